@@ -1,0 +1,99 @@
+/* base/bytes.h: borrowed byte strings, and integers at unaligned addresses. */
+#pragma once
+
+#include <endian.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Not terminated. `data` may be NULL when `size` is 0. */
+struct slice {
+    const uint8_t *data;
+    size_t size;
+};
+
+static inline struct slice slice_of(const void *data, size_t size)
+{
+    return (struct slice){data, size};
+}
+
+static inline struct slice slice_of_string(const char *text)
+{
+    return slice_of(text, strlen(text));
+}
+
+/* Byte order; a prefix comes first. */
+static inline int slice_compare(struct slice a, struct slice b)
+{
+    size_t shared = a.size < b.size ? a.size : b.size;
+    int order = shared ? memcmp(a.data, b.data, shared) : 0;
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
+static inline bool slice_equal(struct slice a, struct slice b)
+{
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline uint16_t load_be16(const void *from)
+{
+    uint16_t raw;
+    memcpy(&raw, from, sizeof raw);
+    return be16toh(raw);
+}
+
+static inline uint32_t load_be32(const void *from)
+{
+    uint32_t raw;
+    memcpy(&raw, from, sizeof raw);
+    return be32toh(raw);
+}
+
+static inline uint64_t load_be64(const void *from)
+{
+    uint64_t raw;
+    memcpy(&raw, from, sizeof raw);
+    return be64toh(raw);
+}
+
+static inline void store_be16(void *to, uint16_t number)
+{
+    number = htobe16(number);
+    memcpy(to, &number, sizeof number);
+}
+
+static inline void store_be32(void *to, uint32_t number)
+{
+    number = htobe32(number);
+    memcpy(to, &number, sizeof number);
+}
+
+static inline void store_be64(void *to, uint64_t number)
+{
+    number = htobe64(number);
+    memcpy(to, &number, sizeof number);
+}
+
+/* Varints hold seven bits a byte, the lowest first. Both functions return the address after the number. */
+enum { VARINT_MAX_BYTES = 10 };
+
+static inline uint8_t *store_varint(uint8_t *to, uint64_t number)
+{
+    for (; number >= 0x80; number >>= 7)
+        *to++ = (uint8_t)(number | 0x80);
+    *to++ = (uint8_t)number;
+    return to;
+}
+
+/* For bytes that this process wrote. Anything else goes through base/reader.h. */
+static inline const uint8_t *load_varint(const uint8_t *from, uint64_t *number)
+{
+    uint64_t sum = *from & 0x7f;
+    for (unsigned shift = 7; *from++ & 0x80; shift += 7)
+        sum |= (uint64_t)(*from & 0x7f) << shift;
+    *number = sum;
+    return from;
+}
