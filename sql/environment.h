@@ -1,0 +1,14 @@
+/* sql/environment.h: what a statement can know about its session. The session owns it. */
+#pragma once
+
+#include "types/type.h"
+
+struct environment {
+    struct format format;
+    const char *user, *database;
+    const char *const *search_path; /* schema names, with "$user" replaced */
+    size_t search_path_count;
+    const char *current_schema; /* the first of them that exists, or NULL */
+    int32_t backend_pid;
+    int64_t statement_start; /* a timestamptz */
+};

@@ -1,0 +1,42 @@
+/* sql/functions/routine.h: a function, operator, cast or aggregate, resolved for its arguments' types. */
+#pragma once
+
+#include "sql/environment.h"
+
+enum { ROUTINE_MAX_ARGS = 100 };
+
+struct call {
+    const struct routine *routine;
+    const struct value *args;
+    struct arena *arena; /* for the result; an aggregate's step gets one that lasts as long as its state */
+    const struct environment *environment;
+    struct error *err;
+};
+
+/* Returns 0 and sets all of `out`, which may point into the arguments; or -1. */
+typedef int scalar_function(const struct call *call, struct value *out);
+
+/* The state starts zeroed and 16-byte aligned, and owns nothing outside the arena. A step's arguments die
+ * when it returns. finish() gets no arguments, and leaves the state as it is. */
+struct aggregate_methods {
+    size_t state_size;
+    int (*step)(const struct call *call, void *state);
+    int (*finish)(const struct call *call, const void *state, struct value *out);
+};
+
+enum volatility { IMMUTABLE, STABLE, VOLATILE };
+
+enum comparison { COMPARE_NONE, COMPARE_EQ, COMPARE_NE, COMPARE_LT, COMPARE_LE, COMPARE_GT, COMPARE_GE };
+
+struct routine {
+    const char *name;
+    const struct type *const *arg_types; /* one for each argument of this call, which the caller casts to */
+    size_t arg_count;
+    const struct type *result_type;
+    bool
+        strict; /* not called with a NULL argument: a function gives NULL, an aggregate passes the row over */
+    enum volatility volatility;
+    enum comparison comparison; /* set only if it is value_compare() on two types of one key family */
+    scalar_function *scalar;    /* exactly one of these two is set */
+    const struct aggregate_methods *aggregate;
+};

@@ -1,0 +1,22 @@
+/* sql/parse/parser.h: PostgreSQL's own grammar, through libpg_query, behind limits that keep it safe. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+#include "types/type.h"
+
+#include <pg_query/pg_query.pb-c.h>
+
+enum {
+    SQL_MAX_BYTES = 16 << 20,
+    SQL_MAX_DEPTH = 1000,       /* of nested brackets and chained operators together */
+    SQL_STACK_BYTES = 16 << 20, /* what a thread needs to parse, plan and run a statement of that depth */
+};
+
+/* Parses any number of statements of valid UTF-8. The tree lives in `arena`; its locations are byte offsets
+ * into `text`. Returns NULL with 42601, 54000 or 54001. */
+const PgQuery__ParseResult *parse_sql(struct slice text, struct arena *arena, struct error *err);
+
+/* The type and typmod that a column definition or a cast names. */
+int parse_type_name(const PgQuery__TypeName *name, const struct type **type, int32_t *typmod,
+                    struct error *err);

@@ -1,0 +1,23 @@
+/* storage/catalog.h: the schemas and tables of one epoch. It never changes, so any thread may read it. */
+#pragma once
+
+#include "storage/definition.h"
+
+struct catalog;
+
+/* It grows with every change to a definition, and only then. Snapshots that report the same version share
+ * one catalog at one address, so a plan may keep pointers into it and follow them under any such snapshot. */
+uint64_t catalog_version(const struct catalog *catalog);
+
+/* "public" exists from the start. */
+bool catalog_has_schema(const struct catalog *catalog, const char *schema);
+
+/* NULL if there is none. Tables and indexes share their schema's name space. */
+const struct table *catalog_find_table(const struct catalog *catalog, const char *schema, const char *name);
+const struct table *catalog_table_by_id(const struct catalog *catalog, uint32_t id);
+const struct index *catalog_find_index(const struct catalog *catalog, const char *schema, const char *name,
+                                       const struct table **table);
+
+/* In order of id. */
+size_t catalog_table_count(const struct catalog *catalog);
+const struct table *catalog_table_at(const struct catalog *catalog, size_t position);

@@ -1,0 +1,45 @@
+/* storage/definition.h: what tables and indexes are. Definitions that a catalog hands out never change. */
+#pragma once
+
+#include "types/key.h"
+
+enum { NAME_MAX_BYTES = 63, TABLE_MAX_COLUMNS = 1600, KEY_MAX_COLUMNS = 32, TABLE_MAX_INDEXES = 64 };
+
+enum layout { LAYOUT_SORTED, LAYOUT_HASHED };
+
+struct column {
+    const char *name;
+    const struct type *type;
+    int32_t typmod;
+    bool not_null;
+};
+
+struct key_column {
+    uint16_t column; /* its place in the table */
+    struct key_order order;
+};
+
+/* A way to find rows: a table's own key, or a secondary index. */
+struct index {
+    uint32_t id; /* never reused; shared with tables */
+    const char *name;
+    enum layout layout;
+    bool unique; /* recorded, never enforced or trusted for a secondary index */
+    const struct key_column *columns;
+    size_t column_count;
+};
+
+struct table {
+    uint32_t id; /* never reused; it is the table's OID too */
+    const char *schema, *name;
+    const struct column *columns;
+    size_t column_count;
+    struct index key;            /* ascending; it has no columns if the table has no primary key */
+    const struct index *indexes; /* secondary, and ready to read */
+    size_t index_count;
+    const char *topic;  /* NULL if COPY fills the table */
+    const char *format; /* of the topic's events */
+    int copies;         /* 0 for the cluster's default, or COPIES_ALL */
+};
+
+enum { COPIES_ALL = -1 };

@@ -1,0 +1,25 @@
+/* storage/snapshot.h: the store as it was at one published epoch. Taking and reading one takes no lock and
+ * touches no shared counter. A snapshot may move between threads, but only one uses it at a time. */
+#pragma once
+
+#include "storage/catalog.h"
+#include "storage/store.h"
+
+struct snapshot;
+
+/* A reader's handle, which holds nothing until it is pinned. Keep it and pin it again and again. */
+struct snapshot *snapshot_create(struct store *store, struct error *err);
+void snapshot_destroy(struct snapshot *snapshot);
+
+/* Pins the newest published epoch. All that is read through the snapshot is borrowed until it is unpinned. */
+void snapshot_pin(struct snapshot *snapshot);
+void snapshot_unpin(struct snapshot *snapshot);
+
+uint64_t snapshot_epoch(const struct snapshot *snapshot);
+const struct catalog *snapshot_catalog(const struct snapshot *snapshot);
+
+/* Exact at the snapshot's epoch, and cheap. */
+uint64_t snapshot_row_count(struct snapshot *snapshot, const struct table *table);
+
+/* Fails (55000) if the table may not be read at this epoch, such as while it loads. Cheap. */
+int snapshot_check_table(struct snapshot *snapshot, const struct table *table, struct error *err);

@@ -1,0 +1,17 @@
+/* storage/store.h: all the data of one node. One thread writes it (transaction.h); any read it (snapshot.h).
+ */
+#pragma once
+
+#include "base/error.h"
+
+#include <stddef.h>
+
+struct store;
+
+/* An empty store whose lines may take up to `budget_bytes`. */
+struct store *store_create(size_t budget_bytes, struct error *err);
+/* No snapshot or transaction may be open. */
+void store_destroy(struct store *store);
+
+/* Held by lines now, old images included. Any thread may ask. */
+size_t store_used_bytes(const struct store *store);

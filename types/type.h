@@ -1,0 +1,94 @@
+/* types/type.h: the SQL types, and their text, binary and stored forms. All of it is safe on any thread.
+ *
+ * Values passed in are not NULL. A value that comes out may point into the input or into the arena.
+ * Functions that append to a buffer report only through its `failed` flag. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "types/value.h"
+
+enum { NO_TYPMOD = -1 };
+
+/* Types of one family have the same keys for equal values, so they can share an index or a hash table. */
+enum key_family {
+    KEY_BOOL,
+    KEY_INTEGER,
+    KEY_FLOAT,
+    KEY_NUMERIC,
+    KEY_TEXT,
+    KEY_BPCHAR,
+    KEY_BYTEA,
+    KEY_UUID,
+    KEY_DATE,
+    KEY_TIMESTAMP,
+    KEY_TIMESTAMPTZ,
+};
+
+/* Types live for ever and compare by address. OIDs and typmods are PostgreSQL's. */
+struct type {
+    uint32_t oid;
+    const char *name;     /* as in pg_type: "int4" */
+    const char *sql_name; /* as in messages: "integer" */
+    int16_t length;       /* pg_type.typlen */
+    enum key_family family;
+    bool key_is_exact; /* key_read() can restore the value: no two equal values print differently */
+    const struct type_methods *methods;
+};
+
+extern const struct type type_bool, type_int2, type_int4, type_int8, type_float4, type_float8, type_numeric,
+    type_text, type_varchar, type_bpchar, type_name, type_bytea, type_uuid, type_date, type_timestamp,
+    type_timestamptz;
+/* A quoted literal, NULL or parameter whose context has not given it a type yet. It is held as text. */
+extern const struct type type_unknown;
+
+/* NULL if ectype has no such type. */
+const struct type *type_by_oid(uint32_t oid);
+const struct type *type_by_name(const char *name);
+
+/* Checks the numbers in `numeric(12,2)` and the like. */
+int type_make_typmod(const struct type *type, const int32_t *modifiers, size_t count, int32_t *typmod,
+                     struct error *err);
+/* As format_type() does: "character varying(40)". */
+void type_describe(const struct type *type, int32_t typmod, struct buffer *out);
+
+/* The session's settings that reading and printing depend on. */
+struct format {
+    const struct time_zone *zone; /* NULL is UTC */
+    int extra_float_digits;
+    int64_t now; /* the transaction's start, as a timestamptz */
+};
+
+/* UTC and the shortest exact floats. */
+extern const struct format format_default;
+
+/* Reads a value of the TimeZone setting (22023 if it is none). Zones live for ever. */
+int time_zone_find(const char *name, const struct time_zone **zone, struct error *err);
+/* As SHOW TimeZone prints it. */
+const char *time_zone_name(const struct time_zone *zone);
+
+/* Text must be valid UTF-8 already; see text_check(). The typmod is applied as by an assignment. */
+int value_from_text(const struct type *type, int32_t typmod, struct slice text, const struct format *format,
+                    struct arena *arena, struct value *out, struct error *err);
+void value_to_text(const struct type *type, const struct value *value, const struct format *format,
+                   struct buffer *out);
+
+/* The binary forms of PostgreSQL's protocol. Input is checked, text included. */
+int value_from_binary(const struct type *type, struct slice bytes, struct arena *arena, struct value *out,
+                      struct error *err);
+void value_to_binary(const struct type *type, const struct value *value, struct buffer *out);
+
+/* Rounds, pads or refuses a value to fit a typmod. An explicit cast cuts text where an assignment fails. */
+int value_fit(const struct type *type, int32_t typmod, bool explicit_cast, struct arena *arena,
+              struct value *value, struct error *err);
+
+/* Negative, zero or positive, for two values of the type's family. It agrees with their keys. */
+int value_compare(const struct type *type, const struct value *a, const struct value *b);
+
+/* The compact, self-delimiting form that rows are stored in. Loading trusts its input, allocates nothing,
+ * and returns the address after the value. */
+void value_store(const struct type *type, const struct value *value, struct buffer *out);
+const uint8_t *value_load(const struct type *type, const uint8_t *stored, struct value *out);
+
+/* Fails with 22021 unless `text` is UTF-8 with no zero byte. */
+int text_check(struct slice text, struct error *err);
