@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# Set-up that the scripts share. Progress goes to standard error, so that standard output stays the script's.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+cache_dir=${XDG_CACHE_HOME:-$HOME/.cache}/ectype
+
+say() {
+    echo "==> $*" >&2
+}
+
+die() {
+    echo "error: $*" >&2
+    exit 1
+}
+
+# install_packages LIST...: installs what is missing of scripts/packages/LIST.txt.
+install_packages() {
+    local list package missing=() as_root=()
+    for list; do
+        while read -r package; do
+            [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+                missing+=("$package")
+        done < <(grep -Ev '^(#|$)' "$root/scripts/packages/$list.txt")
+    done
+    ((${#missing[@]})) || return 0
+
+    if ((EUID != 0)); then
+        as_root=(sudo)
+        if ! command -v sudo >/dev/null || ! sudo true; then
+            die "packages are missing and sudo is not available. As root, run: apt-get install ${missing[*]}"
+        fi
+    fi
+    say "installing ${missing[*]}"
+    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+    "${apt[@]}" update >&2 || say "could not update the package lists; trying with those at hand"
+    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2
+}
+
+# Puts the pinned Python tools first on PATH, and links them as build/venv.
+use_python_tools() {
+    local requirements=$root/scripts/packages/requirements.txt venv
+    venv=$cache_dir/venv-$(sha256sum <"$requirements" | cut -c1-12)
+    install_packages python
+    mkdir -p "$cache_dir" "$root/build"
+    (
+        flock 9
+        [[ -e $venv/complete ]] && exit
+        say "installing Python tools"
+        /usr/bin/python3 -m venv --clear "$venv"
+        "$venv/bin/pip" install --quiet --cache-dir "$cache_dir/pip" -r "$requirements" >&2
+        touch "$venv/complete"
+    ) 9>"$cache_dir/venv.lock"
+    ln -sfn "$venv" "$root/build/venv"
+    PATH=$venv/bin:$PATH
+}
+
+# configure release|asan|tsan: prepares the CMake tree build/NAME.
+configure() {
+    local options
+    case $1 in
+    release) options=(-DCMAKE_BUILD_TYPE=Release) ;;
+    asan) options=(-DCMAKE_BUILD_TYPE=Debug -DECTYPE_TESTS=ON "-DECTYPE_SANITIZE=address,undefined") ;;
+    tsan) options=(-DCMAKE_BUILD_TYPE=Debug -DECTYPE_TESTS=ON -DECTYPE_SANITIZE=thread) ;;
+    esac
+    install_packages build
+    cmake -S "$root" -B "$root/build/$1" -G Ninja --log-level=WARNING "${options[@]}" >/dev/null
+}
+
+# compile release|asan|tsan [TARGET...]
+compile() {
+    say "building $1"
+    configure "$1"
+    ninja -C "$root/build/$1" -j "$(nproc)" --quiet "${@:2}" >&2
+}

@@ -1,0 +1,75 @@
+"""Fixtures. Every node is stopped when its scope ends, and fails the test unless it stops cleanly."""
+
+import contextlib
+import itertools
+import urllib.parse
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Node, Server, service  # noqa: E402
+
+database_numbers = itertools.count()
+
+
+@contextlib.contextmanager
+def node_starter(tmp_path_factory):
+    with contextlib.ExitStack() as running:
+
+        def start(*flags, env=None, wait_ready=True):
+            node = Node(tmp_path_factory.mktemp("node"), *flags, env=env)
+            running.callback(node.stop)
+            return node.start(wait_ready)
+
+        yield start
+
+
+@pytest.fixture
+def start_node(tmp_path_factory):
+    """start_node(*flags) gives a running node with a data folder of its own."""
+    with node_starter(tmp_path_factory) as start:
+        yield start
+
+
+@pytest.fixture
+def node(start_node):
+    return start_node()
+
+
+@pytest.fixture(scope="module")
+def module_node(tmp_path_factory):
+    """One node for all the tests of a file."""
+    with node_starter(tmp_path_factory) as start:
+        yield start()
+
+
+@pytest.fixture(scope="session")
+def postgres_service():
+    with service("postgres") as url:
+        yield Server(urllib.parse.urlsplit(url).port, "postgres", "postgres")
+
+
+@pytest.fixture(scope="session")
+def kafka():
+    """The broker's HOST:PORT. Tests share it, so each names topics of its own."""
+    with service("kafka") as address:
+        yield address
+
+
+def new_database(server):
+    name = f"test_{next(database_numbers)}"
+    server.execute(f"CREATE DATABASE {name}")
+    return Server(server.port, server.user, name)
+
+
+@pytest.fixture
+def postgres(postgres_service):
+    """An empty PostgreSQL database."""
+    return new_database(postgres_service)
+
+
+@pytest.fixture(scope="module")
+def module_postgres(postgres_service):
+    """One PostgreSQL database for all the tests of a file."""
+    return new_database(postgres_service)
