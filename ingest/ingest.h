@@ -1,0 +1,38 @@
+/* ingest/ingest.h: the one writer of a store. It replays the control log, follows the tables' topics, and
+ * turns both into epochs on a thread of its own. Any thread may make these calls, unless they say otherwise.
+ */
+#pragma once
+
+#include "storage/change.h"
+#include "storage/store.h"
+
+struct ingest_options {
+    const char *data_folder;          /* made if it is missing */
+    const char *kafka_brokers;        /* NULL for the embedded log */
+    const char *const *kafka_options; /* KEY=VALUE, for librdkafka */
+    size_t kafka_option_count;
+};
+
+struct ingest;
+
+/* Locks the data folder, replays definitions and copied rows into `store`, which must be empty, and starts
+ * the writer. The options are not used after the call. */
+struct ingest *ingest_start(struct store *store, const struct ingest_options *options, struct error *err);
+
+/* Whether the node should serve; once true it stays true. That is when every table has reached the end of its
+ * topic, or cannot for now, as when Kafka has been silent for some seconds. A table that is still behind then
+ * refuses queries until it has caught up. Waits up to `timeout_ms` for it, which may be 0. */
+bool ingest_wait_ready(struct ingest *ingest, int timeout_ms);
+
+/* Ends the writer. Calls that wait for it, now or later, fail with 57P01. Use it to release the workers. */
+void ingest_interrupt(struct ingest *ingest);
+/* Interrupts if need be, and frees. No other call may be running, and every load must have been freed. */
+void ingest_stop(struct ingest *ingest);
+
+/* The calls below block. They behave as their namesakes in sql/command/log_writer.h. */
+int ingest_define(struct ingest *ingest, const struct change *changes, size_t count, struct error *notice,
+                  struct error *err);
+struct load *ingest_load_begin(struct ingest *ingest, const struct table *table, struct error *err);
+int ingest_load_row(struct load *load, const struct value *row, uint64_t line, struct error *err);
+int ingest_load_commit(struct load *load, uint64_t *failed_line, struct error *err);
+void ingest_load_free(struct load *load);

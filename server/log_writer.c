@@ -1,0 +1,24 @@
+#include "server/log_writer.h"
+
+static int define(void *self, const struct change *changes, size_t count, struct error *notice,
+                  struct error *err)
+{
+    return ingest_define(self, changes, count, notice, err);
+}
+
+static struct load *load_begin(void *self, const struct table *table, struct error *err)
+{
+    return ingest_load_begin(self, table, err);
+}
+
+struct log_writer log_writer_over(struct ingest *ingest)
+{
+    return (struct log_writer){
+        .self = ingest,
+        .define = define,
+        .load_begin = load_begin,
+        .load_row = ingest_load_row,
+        .load_commit = ingest_load_commit,
+        .load_free = ingest_load_free,
+    };
+}

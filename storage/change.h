@@ -1,0 +1,29 @@
+/* storage/change.h: what sql asks of ingest. Neither may include the other, so the words they share are here.
+ */
+#pragma once
+
+#include "storage/definition.h"
+
+/* The numbers are stored in the control log. */
+enum change_kind {
+    CHANGE_CREATE_SCHEMA = 1,
+    CHANGE_DROP_SCHEMA = 2,
+    CHANGE_CREATE_TABLE = 3,
+    CHANGE_DROP_TABLE = 4,
+    CHANGE_CREATE_INDEX = 5,
+    CHANGE_DROP_INDEX = 6,
+};
+
+/* One change to the definitions. What exists already is named by id, so a change never lands on a later
+ * table of the same name. It owns nothing. */
+struct change {
+    enum change_kind kind;
+    const char *schema;        /* CREATE and DROP SCHEMA */
+    const struct table *table; /* CREATE TABLE, with any secondary indexes; ids are ignored */
+    const struct index *index; /* CREATE INDEX; its id is ignored */
+    uint32_t table_id;         /* DROP TABLE, CREATE and DROP INDEX */
+    uint32_t index_id;         /* DROP INDEX */
+};
+
+/* The rows of one COPY on their way into the log. It may move between threads. */
+struct load;
