@@ -1,0 +1,1 @@
+ectype_folder(types USES base PACKAGES gmp libutf8proc)

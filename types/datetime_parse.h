@@ -1,0 +1,15 @@
+/* types/datetime_parse.h: reads the text of a date or timestamp. Private to types/. */
+#pragma once
+
+#include "types/methods.h"
+
+struct parsed_datetime {
+    int infinity;    /* its sign, or 0 */
+    int64_t day;     /* not range-checked */
+    int64_t time_us; /* can be a day or more */
+    /* The zone given, or else the session's. If an offset was given instead, it is NULL. */
+    const struct time_zone *zone;
+    int32_t offset_seconds;
+};
+
+int datetime_parse(const struct input *input, struct parsed_datetime *out);
