@@ -132,7 +132,7 @@ static void date_to_text(const struct value *value, const struct format *format,
 /* `zoned` is NULL for a timestamp without zone. */
 static void print_timestamp(const struct value *value, const struct format *zoned, struct buffer *out)
 {
-    if (value->integer == TIMESTAMP_MINUS_INFINITY || value->integer == TIMESTAMP_INFINITY) {
+    if (!timestamp_is_finite(value->integer)) {
         append_infinity(value, out);
         return;
     }
@@ -168,7 +168,7 @@ static const uint8_t *timestamp_load(const uint8_t *stored, struct value *out)
 static int timestamp_from_binary(const struct input *input, struct value *out)
 {
     timestamp_load(input->bytes.data, out);
-    if (out->integer == TIMESTAMP_MINUS_INFINITY || out->integer == TIMESTAMP_INFINITY)
+    if (!timestamp_is_finite(out->integer))
         return 0;
     return timestamp_make(out->integer, out, input->err);
 }

@@ -23,6 +23,11 @@ static inline bool timestamp_in_range(__int128 timestamp)
     return timestamp >= FIRST_DAY * US_PER_DAY && timestamp < TIMESTAMP_END_DAY * US_PER_DAY;
 }
 
+static inline bool timestamp_is_finite(int64_t timestamp)
+{
+    return timestamp != TIMESTAMP_MINUS_INFINITY && timestamp != TIMESTAMP_INFINITY;
+}
+
 /* For a clock's reading, which is always in range. */
 static inline int64_t timestamp_of_clock(int64_t unix_us)
 {

@@ -63,3 +63,5 @@ int numeric_round(const struct value *value, int32_t scale, enum rounding roundi
 /* The square root of a finite value that is not negative, rounded to `scale` decimals. */
 int numeric_square_root(const struct value *value, int scale, struct arena *arena, struct value *out,
                         struct error *err);
+/* The scale that sqrt() gives. */
+int numeric_root_scale(const struct value *value);

@@ -282,3 +282,9 @@ int numeric_square_root(const struct value *value, int scale, struct arena *aren
     decimal_rescale(&decimal, scale, ROUND_NEAREST);
     return decimal_finish(&decimal, arena, out, err);
 }
+
+int numeric_root_scale(const struct value *value)
+{
+    int scale = MIN_QUOTIENT_DIGITS - (2 * leading_group(value).weight + 1);
+    return MIN(MAX(scale, value->scale), MAX_QUOTIENT_SCALE);
+}

@@ -1,3 +1,4 @@
+/* Generated from PostgreSQL 15 by scripts/generate_tables.py. Do not edit. */
 {"acdt", 37800},
 {"acsst", 37800},
 {"acst", 34200},

@@ -7,7 +7,8 @@
 
 #include "sql/functions/routine.h"
 
-/* `count(*)` is "count" with no arguments. A variadic function gets its arguments one by one. */
+/* `count(*)` is "count" with no arguments. A variadic function gets its arguments one by one.
+ * A call named like a type, such as date('2024-01-31'), takes an unknown argument for a literal. */
 const struct routine *resolve_function(const char *name, const struct type *const *arg_types,
                                        size_t arg_count, struct arena *arena, struct error *err);
 

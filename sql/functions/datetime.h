@@ -1,0 +1,15 @@
+/* sql/functions/datetime.h: what the date and time functions share. */
+#pragma once
+
+#include "sql/functions/routine.h"
+
+/* A zone named by an argument: an abbreviation's fixed offset (with a NULL zone), or else a zone. */
+struct named_zone {
+    const struct time_zone *zone;
+    int64_t offset_us;
+};
+
+int named_zone_find(struct slice name, struct named_zone *out, struct error *err);
+
+/* A date's midnight. The infinities stay infinite. */
+int date_as_timestamp(int64_t date, const struct time_zone *zone, struct value *out, struct error *err);

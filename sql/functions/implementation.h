@@ -1,0 +1,70 @@
+/* sql/functions/implementation.h: ties PostgreSQL's signatures to the code that is built here.
+ *
+ * To add a function, write it in its family's file and list it in the table at the end of that file. Its
+ * result type, strictness and volatility come from PostgreSQL's signature. A cast goes by the name of its
+ * target. */
+#pragma once
+
+#include "sql/functions/routine.h"
+
+struct implementation {
+    const char *name; /* NULL ends a table */
+    /* One letter for each argument, as it is after resolution:
+     *
+     *     b bool    i an integer   f a float       n numeric       t text, varchar or name   c char(n)
+     *     y bytea   u uuid         d date          m timestamp     z timestamptz
+     *     s t or c                 ? any type      * any further arguments */
+    const char *args;
+    scalar_function *scalar;
+    const struct aggregate_methods *aggregate;
+    bool aggregates_nulls;
+};
+
+extern const struct implementation comparison_functions[], integer_functions[], float_functions[],
+    numeric_functions[], cast_functions[], text_functions[], search_functions[], case_functions[],
+    like_functions[], datetime_functions[], datetime_unit_functions[], session_functions[],
+    general_aggregates[], sum_aggregates[];
+
+/* NULL if it is not built. */
+const struct implementation *implementation_find(const char *name, const struct type *const *arg_types,
+                                                 size_t arg_count);
+
+/* COMPARE_NONE unless `name` is one of the six comparison operators. */
+enum comparison comparison_named(const char *name);
+
+/* Functions that several families share. */
+scalar_function first_argument, cast_through_text;
+
+static inline int result_value(struct value *out, struct value value)
+{
+    *out = value;
+    return 0;
+}
+
+static inline int result_integer(struct value *out, int64_t integer)
+{
+    return result_value(out, value_integer(integer));
+}
+
+static inline int result_slice(struct value *out, struct slice bytes)
+{
+    return result_value(out, value_bytes(bytes.data, bytes.size));
+}
+
+static inline struct slice arg_slice(const struct call *call, size_t index)
+{
+    return value_slice(&call->args[index]);
+}
+
+/* Makes `out` a new string of `size` bytes for the caller to fill. NULL, with the error set, if it is too
+ * long. */
+uint8_t *result_allocate(const struct call *call, uint64_t size, struct value *out);
+/* Copies the buffer into the arena, and frees it. */
+int result_buffer(const struct call *call, struct buffer *buffer, struct value *out);
+
+/* These fail with 22003 if the number does not fit the routine's result type. */
+int result_checked_integer(const struct call *call, __int128 integer, struct value *out);
+int result_checked_real(const struct call *call, double real, bool may_be_infinite, bool may_be_zero,
+                        struct value *out);
+
+int error_division_by_zero(const struct call *call);

@@ -1,0 +1,9 @@
+/* sql/functions/letter_case.h: changes the case of text as PostgreSQL does under C.UTF-8. */
+#pragma once
+
+#include "sql/functions/routine.h"
+
+enum letter_case { CASE_LOWER, CASE_UPPER, CASE_TITLE };
+
+/* Converts one argument. If any argument is a name, whose collation is "C", only ASCII has case. */
+int letter_case_convert(const struct call *call, size_t index, enum letter_case wanted, struct value *out);
