@@ -12,7 +12,8 @@ uint64_t catalog_version(const struct catalog *catalog);
 /* "public" exists from the start. */
 bool catalog_has_schema(const struct catalog *catalog, const char *schema);
 
-/* NULL if there is none. Tables and indexes share their schema's name space. */
+/* NULL if there is none. Tables and indexes share their schema's name space. An index that is found by
+ * name may be the table's key, or one that is still being filled. */
 const struct table *catalog_find_table(const struct catalog *catalog, const char *schema, const char *name);
 const struct table *catalog_table_by_id(const struct catalog *catalog, uint32_t id);
 const struct index *catalog_find_index(const struct catalog *catalog, const char *schema, const char *name,

@@ -27,6 +27,7 @@ struct index {
     bool unique; /* recorded, never enforced or trusted for a secondary index */
     const struct key_column *columns;
     size_t column_count;
+    const struct access *access; /* storage's own; ignored in a new definition */
 };
 
 struct table {
@@ -37,9 +38,10 @@ struct table {
     struct index key;            /* ascending; it has no columns if the table has no primary key */
     const struct index *indexes; /* secondary, and ready to read */
     size_t index_count;
-    const char *topic;  /* NULL if COPY fills the table */
-    const char *format; /* of the topic's events */
-    int copies;         /* 0 for the cluster's default, or COPIES_ALL */
+    const char *topic;    /* NULL if COPY fills the table */
+    const char *format;   /* of the topic's events */
+    int copies;           /* 0 for the cluster's default, or COPIES_ALL */
+    size_t filling_count; /* indexes that follow the ready ones in `indexes`, and may not be read yet */
 };
 
 enum { COPIES_ALL = -1 };

@@ -34,7 +34,7 @@ int transaction_drop_index(struct transaction *transaction, const struct table *
 int transaction_create_index(struct transaction *transaction, const struct table *table,
                              const struct index *index, struct error *err);
 /* Does a bounded step of the work in progress, such as filling indexes. Returns 1 if more is left, 0 or -1.
- */
+ * An index that becomes ready is a change to a definition. */
 int transaction_advance(struct transaction *transaction, struct error *err);
 
 /* Fails with 23505 if the key is taken, and 23502 for NULL in a NOT NULL column. */

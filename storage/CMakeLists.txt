@@ -1,0 +1,1 @@
+ectype_folder(storage USES base types)

@@ -1,0 +1,135 @@
+#include "storage/scan.h"
+
+#include "storage/table/state.h"
+
+#include <assert.h>
+
+enum { SHORT_KEY_BYTES = 64 };
+
+enum scan_state { SCAN_ENDED, SCAN_WALKING, SCAN_NO_MEMORY };
+
+struct scan {
+    enum scan_state state;
+    bool looks_up;              /* the index lacks a wanted column, so each row is fetched from the table */
+    const struct access *index; /* what is walked */
+    const struct access *rows;  /* what is decoded: the index itself, or else the table */
+    struct row_reader reader;   /* of `rows` */
+    const struct snapshot *snapshot;
+    struct arena *arena;
+    /* A hashed index's bound, with its hash in front. */
+    uint8_t *bound;
+    size_t bound_capacity;
+    uint8_t short_bound[SHORT_KEY_BYTES];
+    struct walk walk;
+};
+
+static bool holds_all(const struct index *index, const struct table *table, const bool *wanted)
+{
+    for (size_t i = 0; index != &table->key && i < table->column_count; i++)
+        if (wanted[i] && !index->access->format.holds[i])
+            return false;
+    return true;
+}
+
+struct scan *scan_create(struct snapshot *snapshot, const struct table *table, const struct index *index,
+                         const bool *wanted, struct arena *arena)
+{
+    struct scan *scan = arena_alloc(arena, sizeof *scan);
+    if (!scan)
+        return NULL;
+    /* Field by field, since clearing the walk would be most of the cost. */
+    scan->state = SCAN_ENDED;
+    scan->looks_up = !holds_all(index, table, wanted);
+    scan->index = index->access;
+    scan->rows = scan->looks_up ? table->key.access : index->access;
+    scan->reader = row_reader_of(&scan->rows->format, wanted);
+    scan->snapshot = snapshot;
+    scan->arena = arena;
+    scan->bound = scan->short_bound;
+    scan->bound_capacity = sizeof scan->short_bound;
+    return scan;
+}
+
+static struct slice put_hash_in_front(struct slice key, uint8_t *space)
+{
+    store_be32(space, hash_of(key));
+    memcpy(space + HASH_BYTES, key.data, key.size);
+    return slice_of(space, HASH_BYTES + key.size);
+}
+
+static bool reserve_bound(struct scan *scan, size_t size)
+{
+    if (size <= scan->bound_capacity)
+        return true;
+    uint8_t *bound = arena_alloc(scan->arena, 2 * size);
+    if (bound) {
+        scan->bound = bound;
+        scan->bound_capacity = 2 * size;
+    }
+    return bound != NULL;
+}
+
+void scan_seek(struct scan *scan, const struct key_range *range, bool backward)
+{
+    struct slice low = range->low, high = range->high;
+    if (scan->index->contents->hashed) {
+        assert(slice_equal(low, high) && !range->exclude_low && !range->exclude_high);
+        if (!reserve_bound(scan, HASH_BYTES + low.size)) {
+            scan->state = SCAN_NO_MEMORY;
+            return;
+        }
+        if (low.size > 0)
+            low = high = put_hash_in_front(low, scan->bound);
+    }
+    struct view view = scan->snapshot->view;
+    walk_start(&scan->walk, view, access_shards(scan->index, view), probe_of(low, range->exclude_low),
+               probe_of(high, !range->exclude_high), backward);
+    scan->state = SCAN_WALKING;
+}
+
+/* Replaces an index's cell with its row's. Returns false if the arena is full. */
+static bool look_up(const struct scan *scan, struct shard_view *from, struct cell *cell,
+                    struct arena *scratch)
+{
+    struct slice key = cell_key(from, *cell, scratch);
+    if (!key.data)
+        return false;
+    key = row_key_rest(&scan->index->format, access_bare_key(scan->index, key));
+    uint8_t short_key[SHORT_KEY_BYTES];
+    if (scan->rows->contents->hashed) {
+        size_t size = HASH_BYTES + key.size;
+        uint8_t *space = size <= sizeof short_key ? short_key : arena_alloc(scratch, size);
+        if (!space)
+            return false;
+        key = put_hash_in_front(key, space);
+    }
+    from->shard = shard_map_pick(access_shards(scan->rows, from->view), key);
+    bool found = shard_find(*from, key, cell);
+    assert(found);
+    return found;
+}
+
+/* No key is a prefix of another, so one that equals the bound ahead is the last: a point read ends here. */
+static bool reaches_stop(const struct walk *walk, struct cell cell)
+{
+    return walk->stop && cell.bytes[0] == walk->stop->key.size && cell.bytes[0] != KEY_IS_LONG &&
+           memcmp(cell.bytes + 1, walk->stop->key.data, cell.bytes[0]) == 0;
+}
+
+int scan_next(struct scan *scan, struct value *columns, struct arena *scratch, struct error *err)
+{
+    if (scan->state != SCAN_WALKING)
+        return scan->state == SCAN_ENDED ? 0 : error_no_memory(err);
+    struct cell cell;
+    if (!walk_next(&scan->walk, &cell)) {
+        scan->state = SCAN_ENDED;
+        return 0;
+    }
+    if (reaches_stop(&scan->walk, cell))
+        scan->state = SCAN_ENDED;
+    struct shard_view from = scan->walk.from;
+    if ((scan->looks_up && !look_up(scan, &from, &cell, scratch)) ||
+        !access_read_cell(scan->rows, &scan->reader, &from, cell, columns, scratch))
+        return error_no_memory(err);
+    return 1;
+}

@@ -1,0 +1,59 @@
+#include "storage/table/state.h"
+
+#include <stdlib.h>
+
+struct snapshot *snapshot_create(struct store *store, struct error *err)
+{
+    struct snapshot *snapshot = malloc(sizeof *snapshot);
+    struct pin *pin = snapshot ? pin_take(&store->history) : NULL;
+    if (!pin) {
+        free(snapshot);
+        error_no_memory(err);
+        return NULL;
+    }
+    *snapshot = (struct snapshot){.view.pin = pin, .store = store};
+    return snapshot;
+}
+
+void snapshot_destroy(struct snapshot *snapshot)
+{
+    if (snapshot)
+        pin_give_back(snapshot->view.pin);
+    free(snapshot);
+}
+
+void snapshot_pin(struct snapshot *snapshot)
+{
+    snapshot->view = pin_set(snapshot->view.pin);
+    snapshot->catalog = chain_read(&snapshot->store->records.catalogs, snapshot->view);
+}
+
+void snapshot_unpin(struct snapshot *snapshot)
+{
+    pin_clear(snapshot->view.pin);
+    snapshot->view.epoch = 0;
+    snapshot->catalog = NULL;
+}
+
+uint64_t snapshot_epoch(const struct snapshot *snapshot)
+{
+    return snapshot->view.epoch;
+}
+
+const struct catalog *snapshot_catalog(const struct snapshot *snapshot)
+{
+    return snapshot->catalog;
+}
+
+uint64_t snapshot_row_count(struct snapshot *snapshot, const struct table *table)
+{
+    return shard_map_entry_count(access_shards(table->key.access, snapshot->view), snapshot->view);
+}
+
+int snapshot_check_table(struct snapshot *snapshot, const struct table *table, struct error *err)
+{
+    const struct blockade *blockade = chain_read(&table->key.access->contents->blockades, snapshot->view);
+    if (!blockade->blocked)
+        return 0;
+    return error_set(err, "55000", NULL, "table \"%s\" cannot be read: %s", table->name, blockade->reason);
+}

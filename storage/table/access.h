@@ -1,0 +1,71 @@
+/* storage/table/access.h: the way from a table's key, or an index, to its shards.
+ *
+ *   table with a key     [hash] key parts                     -> the row's other columns
+ *   table without one    hash of the row (8) | serial number  -> the row
+ *   secondary index      [hash] own parts | the table's key   -> columns that their parts cannot restore
+ *
+ * The hash in brackets is there in a hashed layout. It covers the own parts only, and is no part of the
+ * table's key as an index repeats it. A table without a key is a B-tree in either layout. */
+#pragma once
+
+#include "storage/table/row.h"
+#include "storage/tree/walk.h"
+
+/* What changes about a table or an index without changing its definition. It outlives catalog versions. */
+struct contents {
+    struct object object;
+    uint32_t id;
+    bool hashed;
+    struct chain shard_maps;
+    struct chain blockades; /* of a table */
+};
+
+struct blockade {
+    struct object object;
+    char reason[sizeof((struct error *)0)->message];
+    bool blocked;
+};
+
+struct access {
+    struct contents *contents;
+    struct row_format format;
+};
+
+/* With no shard map yet, and one reference. */
+struct contents *contents_create(struct writer *writer, uint32_t id, bool hashed);
+/* `reason` is NULL to let readers in. */
+int contents_block(struct writer *writer, struct contents *contents, const char *reason);
+
+static inline const struct shard_map *access_shards(const struct access *access, struct view view)
+{
+    return chain_read(&access->contents->shard_maps, view);
+}
+
+/* A stored key without its hash. */
+static inline struct slice access_bare_key(const struct access *access, struct slice key)
+{
+    size_t skip = access->contents->hashed ? HASH_BYTES : 0;
+    return slice_of(key.data + skip, key.size - skip);
+}
+
+/* Makes `key` the stored key of `row`, as far as the own parts go. */
+void access_write_key(const struct access *access, const struct value *row, struct buffer *key);
+
+/* Fills the reader's columns from a cell. Returns false if the arena is full. */
+static inline bool access_read_cell(const struct access *access, const struct row_reader *reader,
+                                    const struct shard_view *from, struct cell cell, struct value *row,
+                                    struct arena *arena)
+{
+    if (reader->part_count > 0) {
+        struct slice key = cell_key(from, cell, arena);
+        if (!key.data || !row_read_key(reader, access_bare_key(access, key).data, row, arena))
+            return false;
+    }
+    if (reader->field_count > 0) {
+        struct slice value = cell_value(from, cell, arena);
+        if (!value.data)
+            return false;
+        row_read_value(reader, value, row);
+    }
+    return true;
+}

@@ -1,0 +1,238 @@
+/* The changes of transaction.h that concern whole schemas, tables and indexes. */
+#include "storage/table/state.h"
+
+static int check_name(const char *name, struct error *err)
+{
+    if (strlen(name) > NAME_MAX_BYTES)
+        return error_set(err, "42622", NULL, "name \"%s\" is longer than %d bytes", name, NAME_MAX_BYTES);
+    return 0;
+}
+
+static int check_schema(const struct catalog *catalog, const char *name, struct error *err)
+{
+    if (!catalog_has_schema(catalog, name))
+        return error_set(err, "3F000", NULL, "schema \"%s\" does not exist", name);
+    return 0;
+}
+
+static int name_is_taken(const char *name, struct error *err)
+{
+    return error_set(err, "42P07", NULL, "relation \"%s\" already exists", name);
+}
+
+static int check_new_relation(const struct catalog *catalog, const char *schema, const char *name,
+                              struct error *err)
+{
+    if (catalog_find_table(catalog, schema, name) || catalog_find_index(catalog, schema, name, NULL))
+        return name_is_taken(name, err);
+    return check_name(name, err);
+}
+
+static int check_columns(const struct table *table, struct error *err)
+{
+    if (table->column_count > TABLE_MAX_COLUMNS)
+        return error_set(err, "54011", NULL, "tables can have at most %d columns", TABLE_MAX_COLUMNS);
+    for (size_t i = 0; i < table->column_count; i++) {
+        const char *name = table->columns[i].name;
+        if (check_name(name, err) != 0)
+            return -1;
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (strcmp(table->columns[earlier].name, name) == 0)
+                return error_set(err, "42701", NULL, "column \"%s\" specified more than once", name);
+    }
+    return 0;
+}
+
+static int check_index_columns(const struct table *table, const struct index *index, struct error *err)
+{
+    if (index->column_count > KEY_MAX_COLUMNS)
+        return error_set(err, "54011", NULL, "cannot use more than %d columns in an index", KEY_MAX_COLUMNS);
+    for (size_t i = 0; i < index->column_count; i++)
+        if (index->columns[i].column >= table->column_count)
+            return error_set(err, "42703", NULL, "table \"%s\" has no column number %d", table->name,
+                             index->columns[i].column + 1);
+    return 0;
+}
+
+static int check_key(const struct catalog *catalog, const struct table *table, struct error *err)
+{
+    const struct index *key = &table->key;
+    if (check_index_columns(table, key, err) != 0)
+        return -1;
+    for (size_t i = 0; i < key->column_count; i++)
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (key->columns[earlier].column == key->columns[i].column)
+                return error_set(err, "42701", NULL, "column \"%s\" appears twice in primary key constraint",
+                                 table->columns[key->columns[i].column].name);
+    if (key->column_count == 0 || !key->name)
+        return 0;
+    if (strcmp(key->name, table->name) == 0)
+        return name_is_taken(key->name, err);
+    return check_new_relation(catalog, table->schema, key->name, err);
+}
+
+int transaction_create_schema(struct transaction *transaction, const char *name, struct error *err)
+{
+    if (catalog_has_schema(transaction_catalog(transaction), name))
+        return error_set(err, "42P06", NULL, "schema \"%s\" already exists", name);
+    if (check_name(name, err) != 0)
+        return -1;
+    return records_add_schema(transaction->records, transaction_writer(transaction, err), name);
+}
+
+int transaction_drop_schema(struct transaction *transaction, const char *name, struct error *err)
+{
+    const struct catalog *catalog = transaction_catalog(transaction);
+    if (check_schema(catalog, name, err) != 0)
+        return -1;
+    for (size_t i = 0; i < catalog_table_count(catalog); i++)
+        if (strcmp(catalog_table_at(catalog, i)->schema, name) == 0)
+            return error_set(err, "2BP01", "Drop its tables first.",
+                             "cannot drop schema %s because other objects depend on it", name);
+    return records_drop_schema(transaction->records, transaction_writer(transaction, err), name);
+}
+
+/* Empty shards under a new id. The caller releases the result. */
+static struct contents *create_contents(struct transaction *transaction, bool hashed)
+{
+    struct writer *writer = &transaction->writer;
+    uint32_t id;
+    if (records_take_id(transaction->records, writer, &id) != 0)
+        return NULL;
+    struct contents *contents = contents_create(writer, id, hashed);
+    if (contents && records_reset_shards(transaction->records, writer, contents, NULL, 0) != 0) {
+        object_release(writer->history, &contents->object);
+        return NULL;
+    }
+    return contents;
+}
+
+int transaction_create_table(struct transaction *transaction, const struct table *table, struct error *err)
+{
+    const struct catalog *catalog = transaction_catalog(transaction);
+    if (check_schema(catalog, table->schema, err) != 0 ||
+        check_new_relation(catalog, table->schema, table->name, err) != 0 || check_columns(table, err) != 0 ||
+        check_key(catalog, table, err) != 0)
+        return -1;
+
+    struct writer *writer = transaction_writer(transaction, err);
+    bool hashed = table->key.layout == LAYOUT_HASHED && table->key.column_count > 0;
+    struct access access = {.contents = create_contents(transaction, hashed)};
+    if (!access.contents)
+        return -1;
+    struct table created = *table;
+    created.id = access.contents->id;
+    created.key.access = &access;
+    created.index_count = created.filling_count = 0;
+    bool failed = records_take_id(transaction->records, writer, &created.key.id) != 0 ||
+                  contents_block(writer, access.contents, NULL) != 0 ||
+                  records_put_table(transaction->records, writer, &created) != 0;
+    object_release(writer->history, &access.contents->object);
+    return failed ? -1 : 0;
+}
+
+static int check_new_index(const struct catalog *catalog, const struct table *table,
+                           const struct index *index, struct error *err)
+{
+    if (index->column_count == 0)
+        return error_set(err, "42P17", NULL, "must specify at least one column");
+    if (table_all_index_count(table) == TABLE_MAX_INDEXES)
+        return error_set(err, "54000", NULL, "tables can have at most %d indexes", TABLE_MAX_INDEXES);
+    if (check_new_relation(catalog, table->schema, index->name, err) != 0)
+        return -1;
+    return check_index_columns(table, index, err);
+}
+
+int transaction_create_index(struct transaction *transaction, const struct table *table,
+                             const struct index *index, struct error *err)
+{
+    if (check_new_index(transaction_catalog(transaction), table, index, err) != 0)
+        return -1;
+    struct writer *writer = transaction_writer(transaction, err);
+    struct access access = {.contents = create_contents(transaction, index->layout == LAYOUT_HASHED)};
+    if (!access.contents)
+        return -1;
+    struct index indexes[TABLE_MAX_INDEXES];
+    size_t count = table_all_index_count(table);
+    memcpy(indexes, table->indexes, count * sizeof *indexes);
+    indexes[count] = *index;
+    indexes[count].id = access.contents->id;
+    indexes[count].access = &access;
+    struct table changed = *table;
+    changed.indexes = indexes;
+    changed.filling_count++;
+    int result = records_put_table(transaction->records, writer, &changed);
+    object_release(writer->history, &access.contents->object);
+    return result;
+}
+
+int index_make_ready(struct transaction *transaction, const struct table *table)
+{
+    struct table changed = *table;
+    changed.index_count++;
+    changed.filling_count--;
+    return records_put_table(transaction->records, &transaction->writer, &changed);
+}
+
+/* Changes that make room, or tell readers why there is none, must work when the budget is spent. */
+static struct writer *begin_overdraft(struct transaction *transaction, struct error *err)
+{
+    transaction->writer.history->overdraft = true;
+    return transaction_writer(transaction, err);
+}
+
+static int end_overdraft(struct writer *writer, int result)
+{
+    writer->history->overdraft = false;
+    return result;
+}
+
+int transaction_drop_table(struct transaction *transaction, const struct table *table, struct error *err)
+{
+    struct writer *writer = begin_overdraft(transaction, err);
+    return end_overdraft(writer, records_drop_table(transaction->records, writer, table));
+}
+
+int transaction_drop_index(struct transaction *transaction, const struct table *table,
+                           const struct index *index, struct error *err)
+{
+    if (index->id == table->key.id)
+        return error_set(err, "2BP01", NULL,
+                         "cannot drop index %s because constraint %s on table %s requires it", index->name,
+                         index->name, table->name);
+    struct index indexes[TABLE_MAX_INDEXES];
+    struct table changed = *table;
+    changed.indexes = indexes;
+    size_t kept = 0;
+    for (size_t i = 0; i < table_all_index_count(table); i++) {
+        if (table->indexes[i].id != index->id)
+            indexes[kept++] = table->indexes[i];
+        else if (i < table->index_count)
+            changed.index_count--;
+        else
+            changed.filling_count--;
+    }
+    struct writer *writer = begin_overdraft(transaction, err);
+    int result = records_forget_contents(transaction->records, writer, index->access->contents);
+    if (result == 0)
+        result = records_put_table(transaction->records, writer, &changed);
+    return end_overdraft(writer, result);
+}
+
+int transaction_truncate(struct transaction *transaction, const struct table *table, struct error *err)
+{
+    struct writer *writer = begin_overdraft(transaction, err);
+    int result = records_reset_shards(transaction->records, writer, table->key.access->contents, NULL, 0);
+    for (size_t i = 0; result == 0 && i < table_all_index_count(table); i++)
+        result =
+            records_reset_shards(transaction->records, writer, table->indexes[i].access->contents, NULL, 0);
+    return end_overdraft(writer, result);
+}
+
+int transaction_block_table(struct transaction *transaction, const struct table *table, const char *reason,
+                            struct error *err)
+{
+    struct writer *writer = begin_overdraft(transaction, err);
+    return end_overdraft(writer,
+                         records_block(transaction->records, writer, table->key.access->contents, reason));
+}

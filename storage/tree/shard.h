@@ -1,0 +1,25 @@
+/* storage/tree/shard.h: one hash map or one B+tree, as a map from keys to values.
+ * The keys of a hashed shard begin with their hash (hash_map.h). After a failure the epoch must be discarded.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "storage/tree/hash_map.h"
+
+/* Empty, with one reference. */
+struct shard *shard_create(struct writer *writer, bool hashed);
+
+static inline uint64_t shard_entry_count(struct shard_view from)
+{
+    return shard_line(&from, HEAD_LINE)->head.entry_count;
+}
+
+bool shard_find(struct shard_view from, struct slice key, struct cell *cell);
+
+enum put_mode { PUT_REPLACE, PUT_IF_ABSENT };
+
+/* Both return 1 if the key was there, 0 if not, or -1. Its old value is appended to `old` unless that is
+ * NULL. */
+int shard_put(struct writer *writer, struct shard *shard, struct slice key, struct slice value,
+              enum put_mode mode, struct buffer *old);
+int shard_remove(struct writer *writer, struct shard *shard, struct slice key, struct buffer *old);

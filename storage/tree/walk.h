@@ -1,0 +1,39 @@
+/* storage/tree/walk.h: visits the cells between two probes, across the shards of a map. It allocates nothing.
+ * The probes' keys are borrowed. The writer's walk ends with its next change to those shards. */
+#pragma once
+
+#include "storage/tree/shard_map.h"
+
+struct walk {
+    struct shard_view from; /* where the last cell came from */
+    struct probe low, high;
+    const struct probe *stop; /* the one ahead, or NULL if it bounds nothing */
+    bool backward, in_tree;
+    const struct shard_map *map;
+    size_t shard_position, shards_left;
+    const struct line *bucket;
+    unsigned bucket_position;
+    uint32_t next_bucket, buckets_left;
+    struct cursor cursor;
+};
+
+/* Sorted cells come in order. A hashed map ignores `backward`, and takes bounds with one hash, or none. */
+void walk_start(struct walk *walk, struct view view, const struct shard_map *map, struct probe low,
+                struct probe high, bool backward);
+/* Forward through one shard. If it is hashed, the bounds lie in one bucket, or there are none. */
+void walk_start_in_shard(struct walk *walk, struct shard_view from, struct probe low, struct probe high);
+
+/* The slow path of walk_next(): buckets, and the ends of shards. */
+bool walk_next_elsewhere(struct walk *walk, struct cell *cell);
+
+static inline bool walk_next_in_tree(struct walk *walk, struct cell *cell)
+{
+    return walk->in_tree && cursor_move(&walk->cursor, walk->backward, cell) &&
+           (!walk->stop || (cell_compare(&walk->from, cell->bytes, walk->stop) < 0) != walk->backward);
+}
+
+/* Returns false at the end, and must not be called after that. */
+static inline bool walk_next(struct walk *walk, struct cell *cell)
+{
+    return walk_next_in_tree(walk, cell) || walk_next_elsewhere(walk, cell);
+}
