@@ -17,13 +17,13 @@ VOLATILITY = "CASE p.provolatile WHEN 's' THEN 'STABLE' WHEN 'v' THEN 'VOLATILE'
 
 
 def signatures(name: str, args: str, result: str, join: str = "") -> str:
-    """Leaves out what takes the type internal, which no SQL expression has."""
+    """Leaves out what takes the type internal, which no SQL expression has. No operator is variadic."""
     return f"""
         SELECT format('{{"%s", %s, {{%s}}, %s, %s, %L, %s%s}},', {name}, p.pronargs,
                       coalesce(nullif(array_to_string({args}, ', '), ''), '0'), {result}, {VOLATILITY},
                       CASE WHEN p.proretset THEN 's' WHEN a.aggkind <> 'n' THEN 'o' ELSE p.prokind END,
                       p.proisstrict::int,
-                      CASE WHEN p.provariadic <> 0 OR p.pronargdefaults > 0
+                      CASE WHEN {not join} AND (p.provariadic <> 0 OR p.pronargdefaults > 0)
                            THEN format(', %s, %s', p.provariadic, p.pronargdefaults) END)
         FROM pg_proc p LEFT JOIN pg_aggregate a ON a.aggfnoid = p.oid {join}
         WHERE p.pronamespace = 'pg_catalog'::regnamespace AND 'internal'::regtype <> ALL (p.proargtypes)
@@ -39,25 +39,32 @@ TABLES = {
     """,
     "sql/functions/tables/casts.inc": f"""
         SELECT format('{{%s, %s, CAST_%s, %L, %s}},', castsource, casttarget,
-                      CASE castcontext WHEN 'i' THEN 'IMPLICIT' WHEN 'a' THEN 'ASSIGNMENT' ELSE 'EXPLICIT' END,
+                      CASE castcontext WHEN 'i' THEN 'IMPLICIT' WHEN 'a' THEN 'ASSIGNMENT'
+                                       ELSE 'EXPLICIT' END,
                       castmethod, {VOLATILITY})
         FROM pg_cast LEFT JOIN pg_proc p ON p.oid = castfunc ORDER BY castsource, casttarget
     """,
     "sql/functions/tables/functions.inc": signatures("proname", "proargtypes", "prorettype"),
     "sql/functions/tables/operators.inc": signatures(
-        "oprname", "array_remove(ARRAY[oprleft, oprright], 0)", "oprresult", "JOIN pg_operator ON oprcode = p.oid"
+        "oprname",
+        "array_remove(ARRAY[oprleft, oprright], 0)",
+        "oprresult",
+        "JOIN pg_operator ON oprcode = p.oid",
     ),
     # An abbreviation that is defined by a zone's name has had several offsets.
     "types/zone_abbreviations.inc": r"""
         SELECT format('{"%s", %s},', lower(m[1]), CASE WHEN m[2] ~ '/' THEN 'OFFSET_VARIES' ELSE m[2] END)
-        FROM pg_config, regexp_matches(pg_read_file(setting || '/timezonesets/Default'), '^(\w+)\s+(\S+)', 'gn') m
+        FROM pg_config,
+             regexp_matches(pg_read_file(setting || '/timezonesets/Default'), '^(\w+)\s+(\S+)', 'gn') m
         WHERE name = 'SHAREDIR' ORDER BY m[1] COLLATE "C"
     """,
 }
 
 
 def query(url: str, sql: str) -> str:
-    return subprocess.run(["psql", "-XAt", "-c", sql, url], check=True, stdout=subprocess.PIPE, text=True).stdout
+    return subprocess.run(
+        ["psql", "-XAt", "-c", sql, url], check=True, stdout=subprocess.PIPE, text=True
+    ).stdout
 
 
 def main() -> None:

@@ -70,6 +70,7 @@ static int timestamp_from_text(const struct input *input, struct value *out)
     __int128 us = (__int128)parsed.day * US_PER_DAY + parsed.time_us;
     if (input->type == &type_timestamptz)
         us = timestamp_from_local(us, parsed.zone) - (__int128)parsed.offset_seconds * US_PER_SECOND;
+    us += parsed.fraction_us;
     if (parsed.infinity)
         us = parsed.infinity < 0 ? TIMESTAMP_MINUS_INFINITY : TIMESTAMP_INFINITY;
     else if (!timestamp_in_range(us))

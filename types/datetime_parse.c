@@ -43,7 +43,7 @@ struct parser {
     unsigned claimed;
     int64_t year, month, day, day_of_year, hour, minute, second, microsecond;
     int meridiem_hours;
-    bool short_year, month_is_word, before_christ, time_follows;
+    bool short_year, month_is_word, before_christ, time_follows, zone_is_abbreviated;
 };
 
 static bool has(const struct parser *parser, unsigned parts)
@@ -227,6 +227,8 @@ static size_t split_runs(char *at, char **runs)
 /* A month's name goes first, wherever it stands, because it settles what the numbers mean. */
 static enum outcome read_date(struct parser *parser, char *text)
 {
+    if (parser->zone_is_abbreviated) /* PostgreSQL lets only some abbreviations come before a date. */
+        return UNSUPPORTED;
     char *runs[DATETIME_MAX_FIELDS];
     size_t count = split_runs(text, runs);
     bool month_is_word = false;
@@ -324,6 +326,7 @@ static enum outcome read_word(struct parser *parser, const char *text, const str
 {
     int32_t offset;
     int found = zone_abbreviation(slice_of_string(text), &offset, parser->input->err);
+    parser->zone_is_abbreviated |= found;
     if (found)
         return found < 0 ? DESCRIBED : claim_offset(parser, offset);
     const struct datetime_word *word = datetime_word(slice_of_string(text));
@@ -430,7 +433,8 @@ static enum outcome parse(struct parser *parser)
             return FIELD_OVERFLOW;
         parser->hour = parser->hour % 12 + parser->meridiem_hours;
     }
-    parser->out->time_us = time_us(parser);
+    parser->out->time_us = time_us(parser) - parser->microsecond;
+    parser->out->fraction_us = parser->microsecond;
     return outcome;
 }
 

@@ -4,9 +4,10 @@
 #include "types/methods.h"
 
 struct parsed_datetime {
-    int infinity;    /* its sign, or 0 */
-    int64_t day;     /* not range-checked */
-    int64_t time_us; /* can be a day or more */
+    int infinity;        /* its sign, or 0 */
+    int64_t day;         /* not range-checked */
+    int64_t time_us;     /* can be a day or more */
+    int64_t fraction_us; /* apart, because rounding up to a second does not affect the zone's offset */
     /* The zone given, or else the session's. If an offset was given instead, it is NULL. */
     const struct time_zone *zone;
     int32_t offset_seconds;

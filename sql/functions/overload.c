@@ -133,11 +133,29 @@ static size_t count_exact_or_preferred(const struct signature *signature, struct
     return count;
 }
 
+/* A variadic signature gives way to a plain one that takes the same types. */
+static bool is_hidden(const struct signature *signature, struct overloads overloads, size_t count)
+{
+    for (size_t i = 0; signature->variadic && i < overloads.count; i++) {
+        const struct signature *plain = &overloads.list[i];
+        bool same = !plain->variadic && plain->arg_count == count;
+        for (size_t arg = 0; same && arg < count; arg++)
+            same = plain->args[arg] == signature_arg(signature, arg);
+        if (same)
+            return true;
+    }
+    return false;
+}
+
+static bool is_offered(struct overloads overloads, size_t index, size_t count)
+{
+    return takes_count(&overloads.list[index], count) && !is_hidden(&overloads.list[index], overloads, count);
+}
+
 const struct signature *overload_exact(struct overloads overloads, struct arguments args)
 {
     for (size_t i = 0; i < overloads.count; i++)
-        if (takes_count(&overloads.list[i], args.count) &&
-            count_exact(&overloads.list[i], args) == args.count)
+        if (is_offered(overloads, i, args.count) && count_exact(&overloads.list[i], args) == args.count)
             return &overloads.list[i];
     return NULL;
 }
@@ -233,7 +251,7 @@ const struct signature *overload_best(struct overloads overloads, struct argumen
     assert(overloads.count <= MAX_OVERLOADS);
     struct candidates candidates = {.count = 0};
     for (size_t i = 0; i < overloads.count; i++)
-        if (takes_count(&overloads.list[i], args.count) && accepts(&overloads.list[i], args))
+        if (is_offered(overloads, i, args.count) && accepts(&overloads.list[i], args))
             candidates.list[candidates.count++] = &overloads.list[i];
     *ambiguous = candidates.count > 1;
     if (candidates.count > 1)

@@ -86,6 +86,8 @@ static const struct routine *make_routine(const struct request *request, const s
     size_t count = request->args.count;
     uint32_t oids[ROUTINE_MAX_ARGS + 1];
     const struct type *types[ROUTINE_MAX_ARGS + 1];
+    if (signature->kind != KIND_SCALAR && signature->kind != KIND_AGGREGATE)
+        return refuse_unbuilt(request, signature);
     if (overload_instantiate(signature, request->args, oids, request->err) != 0)
         return NULL;
     for (size_t i = 0; i <= count; i++) {

@@ -70,8 +70,7 @@ static int right(const struct call *call, struct value *out)
 {
     struct slice text = arg_slice(call, 0);
     int64_t count = call->args[1].integer;
-    /* PostgreSQL negates the count in 32 bits, where the lowest integer stays negative. */
-    int64_t skipped = count < 0 ? (int32_t)-count : (int64_t)text_length(text) - count;
+    int64_t skipped = count < 0 ? -count : (int64_t)text_length(text) - count;
     return result_slice(out, without_prefix(call, text, skipped));
 }
 
