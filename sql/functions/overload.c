@@ -77,7 +77,7 @@ struct binding {
     const struct type *compatible;
 };
 
-static bool bind(const struct signature *signature, struct arguments args, struct binding *binding)
+static bool bind_arguments(const struct signature *signature, struct arguments args, struct binding *binding)
 {
     const struct type *compatible[ROUTINE_MAX_ARGS], *clash;
     size_t compatible_count = 0;
@@ -105,7 +105,7 @@ static bool bind(const struct signature *signature, struct arguments args, struc
 static bool accepts(const struct signature *signature, struct arguments args)
 {
     struct binding binding;
-    return bind(signature, args, &binding);
+    return bind_arguments(signature, args, &binding);
 }
 
 static bool takes_count(const struct signature *signature, size_t count)
@@ -269,7 +269,7 @@ int overload_instantiate(const struct signature *signature, struct arguments arg
                          struct error *err)
 {
     struct binding binding = {NULL, &type_text};
-    bind(signature, args, &binding);
+    bind_arguments(signature, args, &binding);
     for (size_t i = 0; i <= args.count; i++) {
         uint32_t declared = i < args.count ? signature_arg(signature, i) : signature->result;
         if (i < args.count && ((needs_element(declared) && !binding.element) ||
