@@ -12,6 +12,8 @@ struct column {
     const struct type *type;
     int32_t typmod;
     bool not_null;
+    bool has_default;         /* other than NULL */
+    const char *default_text; /* that default as text, or NULL unless it is a constant */
 };
 
 struct key_column {
@@ -30,6 +32,9 @@ struct index {
     const struct access *access; /* storage's own; ignored in a new definition */
 };
 
+/* How events without a schema write decimals: in base64, or as numbers in strings. */
+enum decimal_mode { DECIMALS_UNSTATED, DECIMALS_PRECISE, DECIMALS_STRING };
+
 struct table {
     uint32_t id; /* never reused; it is the table's OID too */
     const char *schema, *name;
@@ -42,6 +47,7 @@ struct table {
     const char *format;   /* of the topic's events */
     int copies;           /* 0 for the cluster's default, or COPIES_ALL */
     size_t filling_count; /* indexes that follow the ready ones in `indexes`, and may not be read yet */
+    enum decimal_mode decimals;
 };
 
 enum { COPIES_ALL = -1 };

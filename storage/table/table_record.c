@@ -38,6 +38,7 @@ void table_record_write(const struct table *table, struct buffer *out)
     write_string(out, table->name);
     write_optional_string(out, table->topic);
     write_optional_string(out, table->format);
+    buffer_append_byte(out, (uint8_t)table->decimals);
     buffer_append_be32(out, (uint32_t)table->copies);
     buffer_append_be16(out, (uint16_t)table->column_count);
     for (size_t i = 0; i < table->column_count; i++) {
@@ -46,6 +47,8 @@ void table_record_write(const struct table *table, struct buffer *out)
         buffer_append_be32(out, column->type->oid);
         buffer_append_be32(out, (uint32_t)column->typmod);
         buffer_append_byte(out, column->not_null);
+        buffer_append_byte(out, column->has_default);
+        write_optional_string(out, column->default_text);
     }
     write_index(out, &table->key);
     buffer_append_byte(out, (uint8_t)table->index_count);
@@ -88,6 +91,8 @@ static bool read_columns(struct reader *reader, struct table *table, struct aren
         columns[i].type = type_by_oid(reader_be32(reader));
         columns[i].typmod = (int32_t)reader_be32(reader);
         columns[i].not_null = reader_byte(reader);
+        columns[i].has_default = reader_byte(reader);
+        columns[i].default_text = read_optional_string(reader);
         reader->failed |= !columns[i].type;
     }
     table->columns = columns;
@@ -103,6 +108,7 @@ static bool read_table(struct reader *reader, struct decoded_table *decoded)
     table->name = reader_string(reader);
     table->topic = read_optional_string(reader);
     table->format = read_optional_string(reader);
+    table->decimals = (enum decimal_mode)reader_byte(reader);
     table->copies = (int32_t)reader_be32(reader);
     if (!read_columns(reader, table, &decoded->arena) ||
         !read_index(reader, table, &table->key, &decoded->arena))
