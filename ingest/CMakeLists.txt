@@ -1,0 +1,1 @@
+ectype_folder(ingest USES storage PACKAGES rdkafka)

@@ -1,0 +1,28 @@
+/* ingest/control/control.h: the control log, control.log in the data folder: definitions and COPY, in order.
+ *
+ * A statement is applied to an open epoch, appended and synced, and only then published. So the log holds
+ * only what succeeded, and a reader sees only what is durable. Replaying it gives every table the id it had.
+ */
+#pragma once
+
+#include "ingest/control/row_file.h"
+#include "ingest/log/files.h"
+
+struct control {
+    struct frame_file file;
+    struct path rows_folder;
+    uint64_t last_load_number; /* that the replay met */
+};
+
+/* Replays the log into an empty store, and removes the row files that it does not need. The control must be
+ * closed even if this fails. */
+int control_open(struct control *control, const char *data_folder, struct store *store, struct error *err);
+void control_close(struct control *control);
+
+/* After a failure the transaction must be discarded. `failed_line` is as for row_file_insert(). */
+int control_apply(struct control *control, struct transaction *transaction,
+                  const struct control_record *record, uint64_t *failed_line, struct error *err);
+int control_append(struct control *control, const struct control_record *record, struct error *err);
+
+/* Removes the row files of the tables that are not in this published catalog. */
+void control_sweep(struct control *control, const struct catalog *catalog);

@@ -1,0 +1,189 @@
+#include "ingest/control/record.h"
+
+#include "base/reader.h"
+
+static void write_name(struct buffer *out, const char *name)
+{
+    buffer_append(out, name, strlen(name) + 1);
+}
+
+static void write_optional(struct buffer *out, const char *text)
+{
+    buffer_append_byte(out, text != NULL);
+    if (text)
+        write_name(out, text);
+}
+
+static void write_index(struct buffer *out, const struct index *index)
+{
+    write_optional(out, index->name);
+    buffer_append_byte(out, (uint8_t)index->layout);
+    buffer_append_byte(out, index->unique);
+    buffer_append_varint(out, index->column_count);
+    for (size_t i = 0; i < index->column_count; i++) {
+        buffer_append_varint(out, index->columns[i].column);
+        buffer_append_byte(out, index->columns[i].order.descending);
+        buffer_append_byte(out, index->columns[i].order.nulls_first);
+    }
+}
+
+static void write_column(struct buffer *out, const struct column *column)
+{
+    write_name(out, column->name);
+    buffer_append_varint(out, column->type->oid);
+    buffer_append_varint(out, (uint32_t)column->typmod);
+    buffer_append_byte(out, column->not_null);
+    buffer_append_byte(out, column->has_default);
+    write_optional(out, column->default_text);
+}
+
+static void write_table(struct buffer *out, const struct table *table)
+{
+    write_name(out, table->schema);
+    write_name(out, table->name);
+    write_optional(out, table->topic);
+    write_optional(out, table->format);
+    buffer_append_byte(out, (uint8_t)table->decimals);
+    buffer_append_varint(out, (uint32_t)table->copies);
+    buffer_append_varint(out, table->column_count);
+    for (size_t i = 0; i < table->column_count; i++)
+        write_column(out, &table->columns[i]);
+    write_index(out, &table->key);
+    buffer_append_varint(out, table->index_count);
+    for (size_t i = 0; i < table->index_count; i++)
+        write_index(out, &table->indexes[i]);
+}
+
+static void write_change(struct buffer *out, const struct change *change)
+{
+    buffer_append_byte(out, (uint8_t)change->kind);
+    buffer_append_varint(out, change->table_id);
+    buffer_append_varint(out, change->index_id);
+    if (change->kind == CHANGE_CREATE_SCHEMA || change->kind == CHANGE_DROP_SCHEMA)
+        write_name(out, change->schema);
+    else if (change->kind == CHANGE_CREATE_TABLE)
+        write_table(out, change->table);
+    else if (change->kind == CHANGE_CREATE_INDEX)
+        write_index(out, change->index);
+}
+
+void control_record_encode(const struct control_record *record, struct buffer *out)
+{
+    buffer_append_byte(out, (uint8_t)record->kind);
+    if (record->kind == RECORD_ROWS) {
+        buffer_append_varint(out, record->rows.table_id);
+        buffer_append_varint(out, record->rows.number);
+        buffer_append_varint(out, record->rows.row_count);
+        return;
+    }
+    buffer_append_varint(out, record->change_count);
+    for (size_t i = 0; i < record->change_count; i++)
+        write_change(out, &record->changes[i]);
+}
+
+static uint64_t read_up_to(struct reader *in, uint64_t most)
+{
+    uint64_t number = reader_varint(in);
+    in->failed = in->failed || number > most;
+    return number > most ? 0 : number;
+}
+
+/* Reads a count and makes room for that many items. The count is 0 if there is no room. */
+static void *read_array(struct reader *in, struct arena *arena, size_t most, size_t item_size, size_t *count)
+{
+    *count = read_up_to(in, most);
+    void *items = arena_array(arena, *count, item_size);
+    if (!items) {
+        in->failed = true;
+        *count = 0;
+    }
+    return items;
+}
+
+static const char *read_optional(struct reader *in)
+{
+    return reader_byte(in) ? reader_string(in) : NULL;
+}
+
+static void read_index(struct reader *in, struct arena *arena, struct index *index)
+{
+    index->name = read_optional(in);
+    index->layout = (enum layout)read_up_to(in, LAYOUT_HASHED);
+    index->unique = reader_byte(in);
+    struct key_column *columns =
+        read_array(in, arena, KEY_MAX_COLUMNS, sizeof *columns, &index->column_count);
+    for (size_t i = 0; i < index->column_count; i++) {
+        columns[i].column = (uint16_t)read_up_to(in, TABLE_MAX_COLUMNS - 1);
+        columns[i].order.descending = reader_byte(in);
+        columns[i].order.nulls_first = reader_byte(in);
+    }
+    index->columns = columns;
+}
+
+static void read_column(struct reader *in, struct column *column)
+{
+    column->name = reader_string(in);
+    column->type = type_by_oid((uint32_t)read_up_to(in, UINT32_MAX));
+    column->typmod = (int32_t)read_up_to(in, UINT32_MAX);
+    column->not_null = reader_byte(in);
+    column->has_default = reader_byte(in);
+    column->default_text = read_optional(in);
+    in->failed = in->failed || !column->type;
+}
+
+static void read_table(struct reader *in, struct arena *arena, struct table *table)
+{
+    table->schema = reader_string(in);
+    table->name = reader_string(in);
+    table->topic = read_optional(in);
+    table->format = read_optional(in);
+    table->decimals = (enum decimal_mode)read_up_to(in, DECIMALS_STRING);
+    table->copies = (int32_t)read_up_to(in, UINT32_MAX);
+    struct column *columns = read_array(in, arena, TABLE_MAX_COLUMNS, sizeof *columns, &table->column_count);
+    for (size_t i = 0; i < table->column_count; i++)
+        read_column(in, &columns[i]);
+    table->columns = columns;
+    read_index(in, arena, &table->key);
+    struct index *indexes = read_array(in, arena, TABLE_MAX_INDEXES, sizeof *indexes, &table->index_count);
+    for (size_t i = 0; i < table->index_count; i++)
+        read_index(in, arena, &indexes[i]);
+    table->indexes = indexes;
+}
+
+static void read_change(struct reader *in, struct arena *arena, struct change *change)
+{
+    change->kind = (enum change_kind)read_up_to(in, CHANGE_DROP_INDEX);
+    change->table_id = (uint32_t)read_up_to(in, UINT32_MAX);
+    change->index_id = (uint32_t)read_up_to(in, UINT32_MAX);
+    struct table *table = arena_array(arena, 1, sizeof *table);
+    if (!table || change->kind < CHANGE_CREATE_SCHEMA) {
+        in->failed = true;
+    } else if (change->kind == CHANGE_CREATE_SCHEMA || change->kind == CHANGE_DROP_SCHEMA) {
+        change->schema = reader_string(in);
+    } else if (change->kind == CHANGE_CREATE_TABLE) {
+        read_table(in, arena, table);
+        change->table = table;
+    } else if (change->kind == CHANGE_CREATE_INDEX) {
+        read_index(in, arena, &table->key);
+        change->index = &table->key;
+    }
+}
+
+bool control_record_decode(struct slice bytes, struct arena *arena, struct control_record *record)
+{
+    struct reader in = reader_of(bytes);
+    *record = (struct control_record){.kind = (enum record_kind)reader_byte(&in)};
+    if (record->kind == RECORD_ROWS) {
+        record->rows.table_id = (uint32_t)read_up_to(&in, UINT32_MAX);
+        record->rows.number = reader_varint(&in);
+        record->rows.row_count = reader_varint(&in);
+    } else if (record->kind == RECORD_DEFINITIONS) {
+        struct change *changes = read_array(&in, arena, bytes.size, sizeof *changes, &record->change_count);
+        for (size_t i = 0; i < record->change_count; i++)
+            read_change(&in, arena, &changes[i]);
+        record->changes = changes;
+    } else {
+        return false;
+    }
+    return reader_finished(&in);
+}

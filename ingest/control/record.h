@@ -1,0 +1,30 @@
+/* ingest/control/record.h: the records of the control log, as bytes and back. Each is one statement.
+ *
+ *   definitions  1, count, changes...
+ *   rows         2, table id, load number, row count
+ *
+ * Numbers are varints and names end with a zero byte. The frames that hold records give version and checksum.
+ */
+#pragma once
+
+#include "storage/change.h"
+
+enum record_kind { RECORD_DEFINITIONS = 1, RECORD_ROWS = 2 };
+
+/* The rows of one COPY, which are kept in a file of their own. */
+struct row_file_id {
+    uint32_t table_id;
+    uint64_t number, row_count;
+};
+
+struct control_record {
+    enum record_kind kind;
+    const struct change *changes;
+    size_t change_count;
+    struct row_file_id rows;
+};
+
+void control_record_encode(const struct control_record *record, struct buffer *out);
+
+/* The record points into `bytes` and `arena`. Returns false if it is malformed or the arena is full. */
+bool control_record_decode(struct slice bytes, struct arena *arena, struct control_record *record);

@@ -1,0 +1,195 @@
+/* The embedded log as a node reads it. Appenders are other processes, and inotify tells of their writes. */
+#include "ingest/log/event_log.h"
+#include "ingest/log/topic_file.h"
+
+#include <stdlib.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+struct embedded_log {
+    struct event_log base;
+    char *data_folder;
+    struct log_topic *topics;
+    struct log_topic *turn; /* topics take turns, a batch each */
+    struct error cause;
+};
+
+struct log_topic {
+    struct embedded_log *log;
+    struct log_topic *next;
+    void *owner;
+    struct path path;
+    int watch;
+    struct frame_file file; /* closed until it exists */
+    struct reader batch;
+    int64_t offset, wanted_offset;
+    bool announced, reading;
+    bool at_end; /* ITEM_END was given, and the folder has not changed since */
+};
+
+static struct log_topic *open_topic(struct event_log *base, const char *name, void *owner, struct error *err)
+{
+    struct embedded_log *log = (struct embedded_log *)base;
+    struct path folder, file;
+    if (topic_file_locate(log->data_folder, name, &folder, &file, err) != 0)
+        return NULL;
+    int watch = inotify_add_watch(base->wake_fd, folder.text, IN_MODIFY);
+    if (watch < 0) {
+        file_describe_error("watch", folder.text, err);
+        return NULL;
+    }
+    struct log_topic *topic = malloc(sizeof *topic);
+    if (!topic) {
+        inotify_rm_watch(base->wake_fd, watch);
+        error_no_memory(err);
+        return NULL;
+    }
+    *topic =
+        (struct log_topic){.log = log, .next = log->topics, .owner = owner, .path = file, .watch = watch};
+    log->topics = log->turn = topic;
+    return topic;
+}
+
+static void close_topic(struct log_topic *topic)
+{
+    struct embedded_log *log = topic->log;
+    struct log_topic **link = &log->topics;
+    while (*link != topic)
+        link = &(*link)->next;
+    *link = topic->next;
+    log->turn = log->topics;
+    inotify_rm_watch(log->base.wake_fd, topic->watch);
+    frames_close(&topic->file);
+    free(topic);
+}
+
+static void read_from(struct log_topic *topic, int32_t partition, int64_t offset)
+{
+    (void)partition;
+    if (offset < topic->offset) {
+        frames_rewind(&topic->file);
+        topic->batch = (struct reader){0};
+        topic->offset = 0;
+    }
+    topic->wanted_offset = offset;
+    topic->reading = true;
+    topic->at_end = false;
+}
+
+static void stop_reading(struct log_topic *topic, int32_t partition)
+{
+    (void)partition;
+    topic->reading = false;
+}
+
+/* Returns 1, 0 at the end, or -1. */
+static int read_batch(struct log_topic *topic, struct error *err)
+{
+    if (!topic->file.path &&
+        frames_open(&topic->file, topic->path.text, FRAMES_EVENTS, FRAMES_READ, err) != 0)
+        return error_is(err, "58P01") ? 0 : -1;
+    struct slice payload = {0};
+    int status = frames_next(&topic->file, &payload, err);
+    /* A read that raced with the replacement of a torn tail looks like damage, but only once. */
+    if (status < 0)
+        status = frames_next(&topic->file, &payload, err);
+    topic->batch = reader_of(status > 0 ? payload : slice_of(NULL, 0));
+    return status;
+}
+
+static int read_message(struct log_topic *topic, struct log_item *item, struct error *err)
+{
+    do {
+        while (topic->batch.rest.size == 0) {
+            int status = read_batch(topic, err);
+            if (status <= 0)
+                return status;
+        }
+        topic_file_take(&topic->batch, &item->key, &item->value);
+        if (topic->batch.failed)
+            return frames_damaged(&topic->file, "a batch of events is malformed", err);
+        item->offset = topic->offset++;
+    } while (item->offset < topic->wanted_offset);
+    return 1;
+}
+
+static bool next_of_topic(struct log_topic *topic, struct log_item *item)
+{
+    if (!topic->announced) {
+        topic->announced = true;
+        *item = (struct log_item){.kind = ITEM_PARTITIONS, .owner = topic->owner, .partition = 1};
+        return true;
+    }
+    if (!topic->reading || topic->at_end)
+        return false;
+    *item = (struct log_item){.kind = ITEM_MESSAGE, .owner = topic->owner, .cause = &topic->log->cause};
+    int status = read_message(topic, item, &topic->log->cause);
+    if (status <= 0) {
+        item->kind = status == 0 ? ITEM_END : ITEM_LOST;
+        item->offset = topic->offset;
+        topic->at_end = true;
+        topic->reading = status == 0;
+    }
+    return true;
+}
+
+/* Returns whether any file may have grown. */
+static bool take_notices(struct embedded_log *log)
+{
+    _Alignas(struct inotify_event) uint8_t notices[4096];
+    ssize_t size = read(log->base.wake_fd, notices, sizeof notices);
+    for (ssize_t at = 0; at < size;) {
+        const struct inotify_event *notice = (const void *)(notices + at);
+        for (struct log_topic *topic = log->topics; topic; topic = topic->next)
+            if (topic->watch == notice->wd || (notice->mask & IN_Q_OVERFLOW))
+                topic->at_end = false;
+        at += (ssize_t)(sizeof *notice + notice->len);
+    }
+    return size > 0;
+}
+
+static bool next(struct event_log *base, struct log_item *item)
+{
+    struct embedded_log *log = (struct embedded_log *)base;
+    for (bool whole_round = false;;) {
+        while (log->turn) {
+            struct log_topic *topic = log->turn;
+            bool found = next_of_topic(topic, item);
+            if (!found || topic->batch.rest.size == 0)
+                log->turn = topic->next;
+            if (found)
+                return true;
+        }
+        log->turn = log->topics;
+        if (!take_notices(log) && whole_round)
+            return false;
+        whole_round = true;
+    }
+}
+
+static void destroy(struct event_log *base)
+{
+    struct embedded_log *log = (struct embedded_log *)base;
+    if (base->wake_fd >= 0)
+        close(base->wake_fd);
+    free(log->data_folder);
+    free(log);
+}
+
+struct event_log *embedded_log_open(const char *data_folder, struct error *err)
+{
+    static const struct event_log_methods methods = {open_topic,   close_topic, read_from,
+                                                     stop_reading, next,        destroy};
+    struct embedded_log *log = calloc(1, sizeof *log);
+    if (!log) {
+        error_no_memory(err);
+        return NULL;
+    }
+    log->data_folder = strdup(data_folder);
+    log->base = (struct event_log){&methods, inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
+    if (log->data_folder && log->base.wake_fd >= 0)
+        return &log->base;
+    file_describe_error("set up inotify for", data_folder, err);
+    destroy(&log->base);
+    return NULL;
+}

@@ -1,0 +1,102 @@
+#include "ingest/log/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+int path_join(struct path *path, const char *folder, const char *name, struct error *err)
+{
+    if ((size_t)snprintf(path->text, sizeof path->text, "%s/%s", folder, name) < sizeof path->text)
+        return 0;
+    errno = ENAMETOOLONG;
+    return file_error("use", folder, err);
+}
+
+static const char *sqlstate_of(int cause)
+{
+    switch (cause) {
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
+        return "53100";
+    case EMFILE:
+    case ENFILE:
+        return "53000";
+    case EACCES:
+    case EPERM:
+    case EROFS:
+        return "42501";
+    case ENOENT:
+        return "58P01";
+    default:
+        return "58030";
+    }
+}
+
+void file_describe_error(const char *action, const char *path, struct error *err)
+{
+    enum { SHOWN_BYTES = 160 }; /* of the path, so that the cause always fits */
+    char words[64];
+    int cause = errno;
+    size_t size = strlen(path);
+    const char *tail = size > SHOWN_BYTES ? path + size - SHOWN_BYTES : path;
+    while ((*tail & 0xc0) == 0x80)
+        tail++;
+    error_describe(err, sqlstate_of(cause), NULL, "could not %s \"%s%s\": %s", action,
+                   tail == path ? "" : "...", tail, strerror_r(cause, words, sizeof words));
+}
+
+static const char *parent_of(const char *path, struct path *space)
+{
+    snprintf(space->text, sizeof space->text, "%s", path);
+    return dirname(space->text);
+}
+
+int folder_sync_parent(const char *path, struct error *err)
+{
+    struct path space;
+    const char *parent = parent_of(path, &space);
+    int fd = open(parent, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return file_error("open", parent, err);
+    int status = fsync(fd) == 0 ? 0 : file_error("sync", parent, err);
+    close(fd);
+    return status;
+}
+
+int folder_make(const char *path, struct error *err)
+{
+    int made = mkdir(path, 0700);
+    if (made != 0 && errno == ENOENT && strchr(path, '/')) {
+        struct path space;
+        if (folder_make(parent_of(path, &space), err) != 0)
+            return -1;
+        made = mkdir(path, 0700);
+    }
+    if (made == 0)
+        return folder_sync_parent(path, err);
+    return errno == EEXIST ? 0 : file_error("make the folder", path, err);
+}
+
+int folder_lock(const char *path, struct error *err)
+{
+    if (folder_make(path, err) != 0)
+        return -1;
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return file_error("open the data folder", path, err);
+    if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+        return fd;
+    if (errno == EWOULDBLOCK)
+        error_describe(err, "55006", "Stop that node, or give this one another --data folder.",
+                       "data folder \"%s\" is in use by another node", path);
+    else
+        file_describe_error("lock", path, err);
+    close(fd);
+    return -1;
+}

@@ -1,0 +1,248 @@
+#include "ingest/writer.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+
+enum {
+    EPOCH_MAX_EVENTS = 1 << 16,
+    FILL_STEP_US = 5000,
+    LOADING_WAIT_US = 5000000, /* for which CREATE TABLE waits until its table can be read */
+    PAUSE_FIRST_US = 500000,
+    PAUSE_LONGEST_US = 4000000,
+};
+
+int writer_open(struct writer *writer, struct store *store, const char *data_folder, struct event_log *log,
+                struct error *err)
+{
+    *writer = (struct writer){.store = store, .log = log, .epoch_limit = EPOCH_MAX_EVENTS};
+    writer->view = snapshot_create(store, err);
+    writer->sources = writer->view ? sources_create(log, err) : NULL;
+    if (!writer->sources || control_open(&writer->control, data_folder, store, err) != 0)
+        return -1;
+    struct transaction *transaction = transaction_begin(store, err);
+    if (!transaction)
+        return -1;
+    if (sources_follow_new(writer->sources, transaction, err) != 0) {
+        transaction_discard(transaction);
+        return -1;
+    }
+    transaction_commit(transaction);
+    return 0;
+}
+
+void writer_close(struct writer *writer)
+{
+    if (writer->sources)
+        sources_destroy(writer->sources);
+    if (writer->log)
+        writer->log->methods->destroy(writer->log);
+    if (writer->view)
+        snapshot_destroy(writer->view);
+    control_close(&writer->control);
+}
+
+/* Everything that can fail comes before the append, and the append before the commit. */
+static int publish(struct writer *writer, struct request *request)
+{
+    struct error *err = request->err;
+    const struct control_record *record = &request->record;
+    struct transaction *transaction = transaction_begin(writer->store, err);
+    if (!transaction)
+        return -1;
+    if (control_apply(&writer->control, transaction, record, &request->failed_line, err) != 0 ||
+        (record->change_count > 0 && sources_follow_new(writer->sources, transaction, err) != 0) ||
+        control_append(&writer->control, record, err) != 0) {
+        request->may_be_logged = writer->control.file.broken;
+        transaction_discard(transaction);
+        return -1;
+    }
+    transaction_commit(transaction);
+    return 0;
+}
+
+static void follow_up_change(struct writer *writer, struct request *request, const struct change *change,
+                             const struct catalog *catalog)
+{
+    const struct table *created = change->kind == CHANGE_CREATE_TABLE ? change->table : NULL;
+    if (change->kind == CHANGE_CREATE_INDEX || (created && created->index_count > 0))
+        writer->filling_indexes = request->awaits_indexes = true;
+    if (created && created->topic) {
+        request->loading_table_id = catalog_find_table(catalog, created->schema, created->name)->id;
+        request->deadline_us = clock_monotonic_us() + LOADING_WAIT_US;
+    }
+    if (change->kind == CHANGE_DROP_TABLE)
+        control_sweep(&writer->control, catalog);
+    if (change->kind == CHANGE_DROP_TABLE || change->kind == CHANGE_DROP_INDEX)
+        writer->paused_until_us = 0;
+}
+
+static void execute(struct writer *writer, struct request *request)
+{
+    request->status = publish(writer, request);
+    snapshot_pin(writer->view);
+    const struct catalog *catalog = snapshot_catalog(writer->view);
+    sources_forget_missing(writer->sources, catalog);
+    for (size_t i = 0; i < request->record.change_count && request->status == 0; i++)
+        follow_up_change(writer, request, &request->record.changes[i], catalog);
+    snapshot_unpin(writer->view);
+}
+
+void writer_run_request(struct writer *writer, struct request *request)
+{
+    execute(writer, request);
+    request->next = writer->waiting;
+    writer->waiting = request;
+}
+
+void request_fail_for_shutdown(struct request *request)
+{
+    request->status = error_set(request->err, "57P01", NULL, "the node is shutting down");
+}
+
+static bool has_finished(struct writer *writer, struct request *request)
+{
+    uint32_t table_id = request->loading_table_id;
+    if (request->status != 0)
+        return true;
+    if (request->awaits_indexes && writer->filling_indexes)
+        return false;
+    if (!table_id)
+        return true;
+    bool loading = sources_loading(writer->sources, table_id);
+    if (loading && clock_monotonic_us() < request->deadline_us)
+        return false;
+    if (!sources_stopped(writer->sources, table_id, request->notice) && loading)
+        error_describe(request->notice, "00000", "It refuses queries until it has reached the topic's end.",
+                       "the table is still loading from its topic");
+    return true;
+}
+
+struct request *writer_take_finished(struct writer *writer, bool give_up)
+{
+    for (struct request **link = &writer->waiting, *request; (request = *link); link = &request->next) {
+        bool finished = has_finished(writer, request);
+        if (!finished && !give_up)
+            continue;
+        if (!finished)
+            request_fail_for_shutdown(request);
+        *link = request->next;
+        return request;
+    }
+    return NULL;
+}
+
+bool writer_is_paused(const struct writer *writer)
+{
+    return writer->pause_us > 0 && clock_monotonic_us() < writer->paused_until_us;
+}
+
+/* An epoch holds a copy of every line it touches, so a smaller one may fit where a larger one did not. */
+static void shrink_or_pause(struct writer *writer, size_t event_count, const struct error *cause)
+{
+    writer->epoch_limit = event_count > 1 ? event_count / 2 : 1;
+    if (event_count > 1)
+        return;
+    if (writer->pause_us == 0)
+        log_line(LOG_ERROR,
+                 "ingest is paused, and reads go on: %s. Drop a table or an index, or raise --memory.",
+                 cause->message);
+    writer->pause_us = writer->pause_us == 0 ? PAUSE_FIRST_US : writer->pause_us * 2;
+    if (writer->pause_us > PAUSE_LONGEST_US)
+        writer->pause_us = PAUSE_LONGEST_US;
+    writer->paused_until_us = clock_monotonic_us() + writer->pause_us;
+}
+
+static void note_progress(struct writer *writer)
+{
+    if (writer->pause_us > 0)
+        log_line(LOG_INFO, "ingest has resumed");
+    writer->pause_us = 0;
+    if (writer->epoch_limit < EPOCH_MAX_EVENTS)
+        writer->epoch_limit *= 2;
+}
+
+static bool read_events(struct writer *writer)
+{
+    struct error err;
+    size_t count = 0;
+    struct transaction *transaction = transaction_begin(writer->store, &err);
+    int status =
+        transaction ? sources_read(writer->sources, transaction, writer->epoch_limit, &count, &err) : -1;
+    if (status > 0) {
+        transaction_commit(transaction);
+        sources_commit(writer->sources);
+        if (count > 0)
+            note_progress(writer);
+        return true;
+    }
+    if (transaction)
+        transaction_discard(transaction);
+    sources_discard(writer->sources);
+    if (status < 0 && error_is(&err, "53200"))
+        shrink_or_pause(writer, count, &err);
+    return status < 0;
+}
+
+/* Returns whether it dropped one. */
+static bool drop_unfilled_index(struct writer *writer, const struct error *cause)
+{
+    struct change change = {CHANGE_DROP_INDEX};
+    snapshot_pin(writer->view);
+    const struct catalog *catalog = snapshot_catalog(writer->view);
+    for (size_t i = 0; i < catalog_table_count(catalog) && !change.table_id; i++) {
+        const struct table *table = catalog_table_at(catalog, i);
+        if (table->filling_count == 0)
+            continue;
+        const struct index *index = &table->indexes[table->index_count];
+        log_line(LOG_ERROR, "index \"%s\" could not be built: %s", index->name, cause->message);
+        change.table_id = table->id;
+        change.index_id = index->id;
+    }
+    snapshot_unpin(writer->view);
+    if (!change.table_id)
+        return false;
+    struct error err;
+    struct request request = {.record = {RECORD_DEFINITIONS, &change, 1}, .err = &err};
+    execute(writer, &request);
+    return request.status == 0;
+}
+
+/* An index that cannot be filled is dropped again, as if its statement had failed at once. */
+static void abandon_indexes(struct writer *writer, const struct error *cause)
+{
+    while (drop_unfilled_index(writer, cause))
+        continue;
+    for (struct request *request = writer->waiting; request; request = request->next)
+        if (request->awaits_indexes && request->record.changes[0].kind == CHANGE_CREATE_INDEX) {
+            request->status = -1;
+            *request->err = *cause;
+        }
+}
+
+static void fill_indexes(struct writer *writer)
+{
+    struct error err;
+    int64_t deadline_us = clock_monotonic_us() + FILL_STEP_US;
+    struct transaction *transaction = transaction_begin(writer->store, &err);
+    int status = transaction ? transaction_advance(transaction, &err) : -1;
+    while (status > 0 && clock_monotonic_us() < deadline_us)
+        status = transaction_advance(transaction, &err);
+    writer->filling_indexes = status > 0;
+    if (status >= 0) {
+        transaction_commit(transaction);
+        return;
+    }
+    if (transaction)
+        transaction_discard(transaction);
+    abandon_indexes(writer, &err);
+}
+
+bool writer_step(struct writer *writer)
+{
+    if (writer->filling_indexes)
+        fill_indexes(writer);
+    bool busy = !writer_is_paused(writer) && read_events(writer);
+    if (!busy)
+        transaction_reclaim(writer->store);
+    return busy || writer->filling_indexes;
+}

@@ -1,0 +1,57 @@
+/* ingest/writer.h: makes every epoch: one for each statement, batch of events, or step of an index build.
+ * It never waits for anything but the disk. One thread at a time uses it, and decides when it runs. */
+#pragma once
+
+#include "ingest/control/control.h"
+#include "ingest/sources.h"
+#include "storage/snapshot.h"
+
+/* A statement that a session waits for. The session owns it. */
+struct request {
+    struct request *next;
+    struct control_record record;
+
+    int status;
+    struct error *err, *notice;
+    uint64_t failed_line;
+    bool may_be_logged; /* though it failed */
+
+    bool finished; /* under ingest's mutex */
+
+    /* What it waits for once it is published. */
+    bool awaits_indexes;
+    uint32_t loading_table_id;
+    int64_t deadline_us;
+};
+
+struct writer {
+    struct store *store;
+    struct snapshot *view;
+    struct control control;
+    struct event_log *log;
+    struct sources *sources;
+    struct request *waiting;
+    bool filling_indexes;
+
+    size_t epoch_limit; /* in events; it shrinks while memory is short */
+    int64_t pause_us, paused_until_us;
+};
+
+/* Replays the control log and starts following topics. The writer takes `log`, and must be closed even if
+ * this fails. */
+int writer_open(struct writer *writer, struct store *store, const char *data_folder, struct event_log *log,
+                struct error *err);
+void writer_close(struct writer *writer);
+
+/* Runs the statement, and holds the request until writer_take_finished() gives it back. */
+void writer_run_request(struct writer *writer, struct request *request);
+/* NULL if none has finished. With `give_up`, all have: those that still waited fail with 57P01. */
+struct request *writer_take_finished(struct writer *writer, bool give_up);
+
+/* Applies a batch of events and advances index builds. Returns whether it should be called again at once. */
+bool writer_step(struct writer *writer);
+
+/* Whether events are left unread because memory is full. */
+bool writer_is_paused(const struct writer *writer);
+
+void request_fail_for_shutdown(struct request *request);
