@@ -22,7 +22,7 @@ struct command_result {
 /* Whether command_define() is the one to run, or to refuse, this statement. */
 bool command_is_definition(const PgQuery__Node *statement);
 
-/* On success the change is durable, and new snapshots show it. */
+/* On success the change is durable, and new snapshots show it. The snapshot may be pinned anew. */
 int command_define(const struct command_context *context, const PgQuery__Node *statement,
                    struct command_result *result, struct error *err);
 

@@ -1,0 +1,25 @@
+/* sql/command/definitions.h: turns each kind of definition into changes for the log. */
+#pragma once
+
+#include "sql/command/names.h"
+#include "storage/change.h"
+
+/* Each appends struct change to `changes`: none, with a notice, if IF [NOT] EXISTS leaves nothing to do. */
+int define_table(struct command *command, const PgQuery__CreateStmt *statement, struct buffer *changes);
+int define_index(struct command *command, const PgQuery__IndexStmt *statement, struct buffer *changes);
+int define_drop(struct command *command, const PgQuery__DropStmt *statement, struct buffer *changes);
+
+/* Reads a column's name, type, NOT NULL and default. Its keys are left to the caller. */
+int define_column(struct command *command, const PgQuery__ColumnDef *definition, const char *table_name,
+                  struct column *column);
+
+/* Refuses a collation that does not order by bytes. */
+int define_check_collation(struct command *command, PgQuery__Node *const *names, size_t count);
+
+/* For a relation whose name is taken: returns 0 with a notice under IF NOT EXISTS, or else 42P07. */
+int define_name_taken(struct command *command, const char *name, bool if_not_exists);
+
+static inline void changes_add(struct buffer *changes, struct change change)
+{
+    buffer_append(changes, &change, sizeof change);
+}
