@@ -13,7 +13,7 @@
 
 enum {
     IDLE_TICK_MS = 100,
-    SILENCE_LIMIT_US = 5000000, /* after which a node serves without the tables that are still loading */
+    STALL_LIMIT_US = 5000000, /* after which a node serves without the tables that are still loading */
 };
 
 struct ingest {
@@ -61,13 +61,14 @@ static void hand_back_finished(struct ingest *ingest, bool give_up)
 }
 
 /* Only this thread sets `ready`, so it may read it without the mutex. */
-static void check_ready(struct ingest *ingest, int64_t last_busy_us)
+static void check_ready(struct ingest *ingest)
 {
     if (ingest->ready)
         return;
-    bool loading = sources_loading(ingest->writer.sources, ANY_TABLE);
-    if (loading && !writer_is_paused(&ingest->writer) &&
-        clock_monotonic_us() - last_busy_us < SILENCE_LIMIT_US)
+    const struct sources *sources = ingest->writer.sources;
+    bool loading = sources_loading(sources, ANY_TABLE);
+    int64_t stalled_us = clock_monotonic_us() - sources_last_catching_up_us(sources);
+    if (loading && !writer_is_paused(&ingest->writer) && stalled_us < STALL_LIMIT_US)
         return;
     if (loading)
         log_line(LOG_WARNING,
@@ -88,17 +89,14 @@ static void *run(void *argument)
 {
     struct ingest *ingest = argument;
     struct request *request;
-    int64_t last_busy_us = clock_monotonic_us();
     while (take_request(ingest, &request)) {
         if (request) {
             writer_run_request(&ingest->writer, request);
             hand_back_finished(ingest, false);
         }
         bool busy = writer_step(&ingest->writer);
-        if (busy)
-            last_busy_us = clock_monotonic_us();
         hand_back_finished(ingest, false);
-        check_ready(ingest, last_busy_us);
+        check_ready(ingest);
         if (!busy && !request)
             sleep_until_woken(ingest);
     }

@@ -48,13 +48,15 @@ struct sources {
     struct event_log *log;
     struct source *first;
     size_t loading_count;
+    bool catching_up; /* in the open epoch */
+    int64_t last_catching_up_us;
 };
 
 struct sources *sources_create(struct event_log *log, struct error *err)
 {
-    struct sources *sources = calloc(1, sizeof *sources);
+    struct sources *sources = malloc(sizeof *sources);
     if (sources)
-        sources->log = log;
+        *sources = (struct sources){log, .last_catching_up_us = clock_monotonic_us()};
     else
         error_no_memory(err);
     return sources;
@@ -79,6 +81,11 @@ bool sources_loading(const struct sources *sources, uint32_t table_id)
 {
     const struct follower *follower = table_id == ANY_TABLE ? NULL : find_follower(sources, table_id);
     return follower ? follower->state != FOLLOWER_OPEN : table_id == ANY_TABLE && sources->loading_count > 0;
+}
+
+int64_t sources_last_catching_up_us(const struct sources *sources)
+{
+    return sources->last_catching_up_us;
 }
 
 bool sources_stopped(const struct sources *sources, uint32_t table_id, struct error *cause)
@@ -270,6 +277,7 @@ static int take_message(struct sources *sources, struct transaction *transaction
     struct event event;
     for (struct follower *follower = source->followers; follower; follower = follower->next) {
         struct position *position = &follower->positions[item->partition];
+        sources->catching_up = sources->catching_up || !position->at_end;
         if (item->offset >= position->stop)
             position->at_end = true;
         if (item->offset < position->next || item->offset >= position->stop)
@@ -358,6 +366,9 @@ int sources_read(struct sources *sources, struct transaction *transaction, size_
         if (++item_count % ITEMS_PER_CLOCK_READING == 0 && clock_monotonic_us() >= deadline_us)
             break;
     }
+    if (sources->catching_up)
+        sources->last_catching_up_us = clock_monotonic_us();
+    sources->catching_up = false;
     int opened = sources->loading_count ? open_tables(sources, transaction, err) : 0;
     return opened != 0 ? opened : item_count > 0;
 }

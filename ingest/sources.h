@@ -38,5 +38,7 @@ enum { ANY_TABLE = 0 };
 
 /* Whether the table, or ANY_TABLE, is still loading. */
 bool sources_loading(const struct sources *sources, uint32_t table_id);
+/* When, on the monotonic clock, a table last came nearer to the end of a partition. */
+int64_t sources_last_catching_up_us(const struct sources *sources);
 /* Whether the table has been stopped, and if so, why. */
 bool sources_stopped(const struct sources *sources, uint32_t table_id, struct error *cause);

@@ -16,10 +16,10 @@ int writer_open(struct writer *writer, struct store *store, const char *data_fol
 {
     *writer = (struct writer){.store = store, .log = log, .epoch_limit = EPOCH_MAX_EVENTS};
     writer->view = snapshot_create(store, err);
-    writer->sources = writer->view ? sources_create(log, err) : NULL;
-    if (!writer->sources || control_open(&writer->control, data_folder, store, err) != 0)
+    if (!writer->view || control_open(&writer->control, data_folder, store, err) != 0)
         return -1;
-    struct transaction *transaction = transaction_begin(store, err);
+    writer->sources = sources_create(log, err);
+    struct transaction *transaction = writer->sources ? transaction_begin(store, err) : NULL;
     if (!transaction)
         return -1;
     if (sources_follow_new(writer->sources, transaction, err) != 0) {

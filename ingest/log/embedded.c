@@ -1,4 +1,5 @@
 /* The embedded log as a node reads it. Appenders are other processes, and inotify tells of their writes. */
+#include "base/log.h"
 #include "ingest/log/event_log.h"
 #include "ingest/log/topic_file.h"
 
@@ -47,6 +48,8 @@ static struct log_topic *open_topic(struct event_log *base, const char *name, vo
     *topic =
         (struct log_topic){.log = log, .next = log->topics, .owner = owner, .path = file, .watch = watch};
     log->topics = log->turn = topic;
+    if (access(file.text, F_OK) != 0) /* This is also how a forgotten --kafka shows. */
+        log_line(LOG_INFO, "topic \"%s\" has no events in the embedded log yet", name);
     return topic;
 }
 
