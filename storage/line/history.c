@@ -41,6 +41,8 @@ static size_t used_bytes(const struct history *history)
 
 int history_charge(struct history *history, size_t size, struct error *err)
 {
+    if (history->charges_to_fault && --history->charges_to_fault == 0)
+        return error_no_memory(err);
     if (used_bytes(history) + size > history->budget_bytes && !history->overdraft) {
         history_reclaim(history);
         if (used_bytes(history) + size > history->budget_bytes)

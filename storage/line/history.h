@@ -60,6 +60,7 @@ struct history {
     alignas(CPU_LINE_BYTES) _Atomic size_t used_bytes;
     size_t budget_bytes;
     bool overdraft;             /* ignore the budget, for a change that frees more than it takes */
+    size_t charges_to_fault;    /* for tests: if not 0, that charge from now fails */
     uint64_t epoch;             /* the one being written */
     struct old_image *replaced; /* by that epoch */
     struct old_image *unlinked, *unlinked_last;

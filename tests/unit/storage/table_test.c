@@ -84,9 +84,8 @@ static int write_mixed_epoch(struct items *items, struct transaction *transactio
     return 0;
 }
 
-static void test_budget_spent_at_every_allocation(enum item_key key, enum layout layout, uint64_t *random)
+static void test_failure_at_every_allocation(enum item_key key, enum layout layout, uint64_t *random)
 {
-    enum { SMALLEST_ALLOCATION_BYTES = 48 };
     struct error err;
     struct store *store = store_with_items(key, layout);
     struct items before = {key}, after;
@@ -98,33 +97,44 @@ static void test_budget_spent_at_every_allocation(enum item_key key, enum layout
     transaction_commit(transaction);
 
     struct snapshot *snapshot = snapshot_create(store, &err);
-    size_t used = store_used_bytes(store), failures = 0, last_reached = 0;
+    size_t used = store_used_bytes(store);
     uint64_t seed = check_random(random);
-    for (size_t budget = used;; budget += SMALLEST_ALLOCATION_BYTES) {
-        store_set_budget(store, budget);
+    for (size_t fault = 1;; fault++) {
+        store->history.charges_to_fault = fault;
         after = before;
         transaction = transaction_begin(store, &err);
         if (write_mixed_epoch(&after, transaction, seed, &err) == 0)
             break;
-        size_t reached = store_used_bytes(store);
-        CHECK(error_is(&err, "53200") && reached <= budget, "the budget is kept, and says so");
+        CHECK(error_is(&err, "53200"), "the failure is reported");
         transaction_discard(transaction);
         CHECK(store_used_bytes(store) == used, "a discard gives back every byte");
-        if (reached != last_reached) {
-            failures++;
-            check_store(store);
-            snapshot_pin(snapshot);
-            CHECK(!catalog_has_schema(snapshot_catalog(snapshot), "other"), "no definition is left");
-            items_check(&before, snapshot, random);
-        }
-        last_reached = reached;
+        check_store(store);
+        snapshot_pin(snapshot);
+        CHECK(!catalog_has_schema(snapshot_catalog(snapshot), "other"), "no definition is left");
+        items_check(&before, snapshot, random);
     }
+    CHECK(store->history.charges_to_fault == 1, "every allocation has failed once, and none was passed over");
     transaction_commit(transaction);
-    CHECK(failures > 40, "the epoch failed at many places before it succeeded");
     check_store(store);
     snapshot_pin(snapshot);
     items_check(&after, snapshot, random);
     snapshot_destroy(snapshot);
+    store_destroy(store);
+}
+
+static void test_budget_is_kept(uint64_t *random)
+{
+    struct error err;
+    struct store *store = store_with_items(NOT_KEYED, LAYOUT_SORTED);
+    size_t used = store_used_bytes(store), budget = used + (size_t)20 * LINE_BYTES;
+    store_set_budget(store, budget);
+    struct items items = {NOT_KEYED};
+    struct transaction *transaction = transaction_begin(store, &err);
+    while (items_change(&items, transaction, random, &err) == 0)
+        CHECK(store_used_bytes(store) <= budget, "the budget is never passed");
+    CHECK(error_is(&err, "53200") && strstr(err.message, "budget"), "a spent budget is named");
+    transaction_discard(transaction);
+    CHECK(store_used_bytes(store) == used, "and it comes back");
     store_destroy(store);
 }
 
@@ -135,7 +145,8 @@ int main(void)
         test_against_model(key, LAYOUT_SORTED, &random);
         test_against_model(key, LAYOUT_HASHED, &random);
     }
-    test_budget_spent_at_every_allocation(KEYED_BY_SHELF_AND_LABEL, LAYOUT_HASHED, &random);
-    test_budget_spent_at_every_allocation(NOT_KEYED, LAYOUT_SORTED, &random);
+    test_failure_at_every_allocation(KEYED_BY_SHELF_AND_LABEL, LAYOUT_HASHED, &random);
+    test_failure_at_every_allocation(NOT_KEYED, LAYOUT_SORTED, &random);
+    test_budget_is_kept(&random);
     return 0;
 }
