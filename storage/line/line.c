@@ -115,7 +115,7 @@ struct shard *shard_allocate(struct writer *writer, bool hashed)
         return NULL;
     shard->id = ++writer->last_shard_id;
     shard->hashed = hashed;
-    shard->first_generation = HEAD_LINE / LINE_GENERATION;
+    shard->first_generation = 1; /* as in HEAD_LINE */
     if (line_create(writer, shard, LINE_HEAD))
         return shard;
     object_release(writer->history, &shard->object);

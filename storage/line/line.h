@@ -64,11 +64,12 @@ struct directory {
 
 struct shard {
     struct object object; /* the last reference frees every line */
+    line_id first_free;
+    uint32_t first_generation, last_generation; /* for a new slot; the highest given out */
+    char gap[CPU_LINE_BYTES];                   /* between what every write changes and every read needs */
     uint32_t id;
     bool hashed;
     struct directory lines, buckets;
-    line_id first_free;
-    uint32_t first_generation, last_generation; /* for a new slot; the highest given out */
 };
 
 /* The one thread that changes lines. A function that takes it describes its failure in `err`. */

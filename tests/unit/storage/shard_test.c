@@ -20,9 +20,9 @@ struct model {
 };
 
 struct trial {
+    struct history history;
     const struct profile *profile;
     uint64_t *random;
-    struct history history;
     struct writer writer;
     struct shard_map *map;
     struct model written, committed, seen[SNAPSHOTS];
@@ -100,6 +100,7 @@ static void check_range(const struct trial *trial, const struct model *model, st
 
 static struct probe random_probe(const struct trial *trial, uint8_t *space)
 {
+    CHECK(trial->profile->key_count > 0, "a profile has keys");
     struct slice key =
         make_key(trial->profile, check_random(trial->random) % trial->profile->key_count, space);
     if (check_random(trial->random) % 2)
