@@ -1,0 +1,1 @@
+"""Benchmarks of ectype beside its peers. Each is a module with `run(options) -> list[Result]`."""

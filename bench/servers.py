@@ -1,0 +1,72 @@
+"""Fresh servers on loopback, which are stopped and deleted when their `with` block ends."""
+
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from bench.processes import ROOT, BenchError, clean_environment, command, say, wait_for
+
+
+@dataclass(frozen=True)
+class Server:
+    address: str
+    pid: int
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="ectype-bench.") as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def service(name: str) -> Iterator[Server]:
+    say(f"starting {name}")
+    with scratch_folder() as folder:
+
+        def services(verb: str) -> str:
+            return command(
+                ROOT / "scripts/services", verb, name, show_progress=True, SERVICES_DIR=str(folder)
+            )
+
+        try:
+            address = services("up").split()[-1]
+            pid_file = folder / name / ("data/postmaster.pid" if name == "postgres" else "pid")
+            yield Server(address, int(pid_file.read_text().split()[0]))
+        finally:
+            services("down")
+
+
+@contextmanager
+def ectype(binary: Path, *flags: str) -> Iterator[Server]:
+    with scratch_folder() as folder, (folder / "log").open("w") as log:
+        places = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--data", str(folder / "data")]
+        process = subprocess.Popen(
+            [binary, "serve", *places, *flags], stdout=log, stderr=log, env=clean_environment()
+        )
+
+        def address_once_ready() -> re.Match[str] | None:
+            text = (folder / "log").read_text()
+            if process.poll() is not None:
+                raise BenchError(f"ectype ended with status {process.returncode}\n{text}")
+            return re.search(r"listening for SQL on (\S+)", text) if "ready to answer" in text else None
+
+        try:
+            address = wait_for(address_once_ready, "ectype to start", 60)[1]
+            yield Server(f"postgres://bench@{address}/ectype", process.pid)
+        finally:
+            process.kill()
+            process.wait()
+
+
+def psql(server: Server, sql: str, stdin: str = "") -> str:
+    return command("psql", "--no-psqlrc", "-qAt", "-c", sql, server.address, stdin=stdin).strip()
+
+
+def redis_tool(tool: str, server: Server, *words: object, stdin: str = "") -> str:
+    host, port = server.address.split(":")
+    return command(tool, "-h", host, "-p", port, *words, stdin=stdin).strip()
