@@ -1,0 +1,9 @@
+/* server/connection.h: one SQL client's socket. */
+#pragma once
+
+#include "server/loop.h"
+
+/* Gives a non-blocking socket to the loop, which will close it. From any thread. */
+void connection_open(struct loop *loop, int socket);
+/* On the loop: sends 57P01 to each of its connections, and closes it as soon as it can. */
+void connection_stop_all(struct loop *loop);

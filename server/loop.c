@@ -1,0 +1,91 @@
+#include "server/loop.h"
+
+#include "server/connection.h"
+
+static void run_inbox(uv_async_t *wake)
+{
+    struct loop *loop = wake->data;
+    pthread_mutex_lock(&loop->mutex);
+    struct task_queue tasks = loop->inbox;
+    loop->inbox = (struct task_queue){0};
+    pthread_mutex_unlock(&loop->mutex);
+    for (struct task *task; (task = task_pop(&tasks));)
+        task->run(task->argument);
+}
+
+void loop_post(struct loop *loop, struct task *task)
+{
+    pthread_mutex_lock(&loop->mutex);
+    task_push(&loop->inbox, task);
+    uv_async_send(&loop->wake); /* Under the lock, since this task may be the one that ends the loop. */
+    pthread_mutex_unlock(&loop->mutex);
+}
+
+static void *run(void *argument)
+{
+    struct loop *loop = argument;
+    uv_run(&loop->uv, UV_RUN_DEFAULT);
+    return NULL;
+}
+
+static int start_thread(struct loop *loop, struct error *err)
+{
+    int failure = uv_async_init(&loop->uv, &loop->wake, run_inbox);
+    if (failure)
+        return error_set(err, "53000", NULL, "could not start an event loop: %s", uv_strerror(failure));
+    loop->wake.data = loop;
+    if (task_thread_start(&loop->thread, "ectype-loop", run, loop, err) == 0)
+        return 0;
+    uv_close((uv_handle_t *)&loop->wake, NULL);
+    run(loop);
+    return -1;
+}
+
+int loop_start(struct loop *loop, struct error *err)
+{
+    int failure = uv_loop_init(&loop->uv);
+    if (failure)
+        return error_set(err, "53000", NULL, "could not start an event loop: %s", uv_strerror(failure));
+    loop->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    loop->host.engine = engine_create(err);
+    if (loop->host.engine && start_thread(loop, err) == 0)
+        return 0;
+    if (loop->host.engine)
+        engine_destroy(loop->host.engine);
+    uv_loop_close(&loop->uv);
+    return -1;
+}
+
+static void end_if_empty(struct loop *loop)
+{
+    if (loop->stopping && loop->connection_count == 0)
+        uv_close((uv_handle_t *)&loop->wake, NULL);
+}
+
+void loop_connection_ended(struct loop *loop)
+{
+    loop->connection_count--;
+    end_if_empty(loop);
+}
+
+static void stop(void *argument)
+{
+    struct loop *loop = argument;
+    loop->stopping = true;
+    connection_stop_all(loop);
+    end_if_empty(loop);
+}
+
+void loop_stop(struct loop *loop)
+{
+    loop->stop = (struct task){.run = stop, .argument = loop};
+    loop_post(loop, &loop->stop);
+}
+
+void loop_join(struct loop *loop)
+{
+    pthread_join(loop->thread, NULL);
+    uv_loop_close(&loop->uv);
+    pthread_mutex_destroy(&loop->mutex);
+    engine_destroy(loop->host.engine);
+}

@@ -1,0 +1,38 @@
+/* server/loop.h: one thread that runs a libuv loop for its share of the SQL connections. */
+#pragma once
+
+#include "server/pgwire/wire.h"
+#include "server/workers.h"
+
+#include <uv.h>
+
+struct loop {
+    /* Set by the caller of loop_start(). */
+    struct wire_host host; /* except the engine, which is the loop's own */
+    struct workers *query_workers, *command_workers;
+
+    atomic_size_t connection_count; /* with those that are on their way */
+
+    /* For the loop's thread only. */
+    uv_loop_t uv;
+    struct connection *connections;
+    bool stopping;
+
+    pthread_t thread;
+    uv_async_t wake;
+    pthread_mutex_t mutex;
+    struct task_queue inbox;
+    struct task stop;
+};
+
+/* On failure there is nothing to free. */
+int loop_start(struct loop *loop, struct error *err);
+/* Tells the clients, and closes their connections. Nothing may be given to the loop afterwards. */
+void loop_stop(struct loop *loop);
+/* Waits for a stopped loop, whose connections may be with workers, and frees what it holds. */
+void loop_join(struct loop *loop);
+
+/* Runs the task on the loop. From any thread. */
+void loop_post(struct loop *loop, struct task *task);
+/* On the loop, once a connection is gone. */
+void loop_connection_ended(struct loop *loop);

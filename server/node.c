@@ -1,0 +1,191 @@
+/* The calling thread runs the main loop, which accepts connections, serves HTTP and hears signals. It deals
+ * each SQL connection to the loop that has the fewest. */
+#include "server/node.h"
+
+#include "base/log.h"
+#include "server/connection.h"
+#include "server/http.h"
+#include "server/log_writer.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum {
+    QUERY_WORKERS_PER_LOOP = 32,
+    COMMAND_WORKERS = 32, /* apart from those, so that waiting for the log never holds up a query */
+    SPARE_SOCKETS = 1000, /* beyond the sessions: for start-up, cancel requests and refusals */
+    READY_POLL_MS = 5,
+};
+
+static const int stop_signals[] = {SIGTERM, SIGINT};
+
+struct node {
+    const struct node_config *config;
+    struct store *store;
+    struct ingest *ingest;
+    struct log_writer log;
+    atomic_bool ready;
+
+    struct registry registry;
+    struct workers *query_workers, *command_workers;
+    struct loop *loops;
+    size_t loop_count;
+
+    uv_loop_t uv;
+    uv_signal_t signals[COUNT_OF(stop_signals)];
+    uv_timer_t ready_poll;
+    struct listener sql;
+    struct http http;
+};
+
+static void deal_connection(void *context, int socket)
+{
+    struct node *node = context;
+    struct loop *emptiest = node->loops;
+    size_t total = 0;
+    for (struct loop *loop = node->loops; loop < node->loops + node->loop_count; loop++) {
+        total += loop->connection_count;
+        if (loop->connection_count < emptiest->connection_count)
+            emptiest = loop;
+    }
+    if (total < node->config->max_connections + SPARE_SOCKETS)
+        connection_open(emptiest, socket);
+    else
+        close(socket);
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    log_line(LOG_INFO, "stopping on SIG%s", sigabbrev_np(number));
+    uv_stop(handle->loop);
+}
+
+static void check_ready(uv_timer_t *timer)
+{
+    struct node *node = timer->data;
+    if (!ingest_wait_ready(node->ingest, 0))
+        return;
+    uv_timer_stop(timer);
+    node->ready = true;
+    log_line(LOG_INFO, "ready to answer queries");
+}
+
+static int watch_signals(struct node *node, struct error *err)
+{
+    signal(SIGPIPE, SIG_IGN);
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+        int failure = uv_signal_init(&node->uv, &node->signals[i]);
+        if (failure || (failure = uv_signal_start(&node->signals[i], on_signal, stop_signals[i])))
+            return error_set(err, "58000", NULL, "could not handle signals: %s", uv_strerror(failure));
+    }
+    return 0;
+}
+
+/* The usual soft limit, 1,024, is too few for the default number of connections. */
+static void allow_more_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+static int start_threads(struct node *node, struct error *err)
+{
+    size_t count = node->config->threads;
+    node->loops = calloc(count, sizeof *node->loops);
+    if (!node->loops)
+        return error_no_memory(err);
+    if (!(node->query_workers = workers_create("ectype-query", count * QUERY_WORKERS_PER_LOOP, err)) ||
+        !(node->command_workers = workers_create("ectype-command", COMMAND_WORKERS, err)))
+        return -1;
+    for (; node->loop_count < count; node->loop_count++) {
+        struct loop *loop = &node->loops[node->loop_count];
+        loop->host = (struct wire_host){
+            .store = node->store, .log = &node->log, .registry = &node->registry, .ready = &node->ready};
+        loop->query_workers = node->query_workers;
+        loop->command_workers = node->command_workers;
+        if (loop_start(loop, err) != 0)
+            return -1;
+    }
+    return 0;
+}
+
+/* The ports come first, so that one in use is reported before a long replay. */
+static int start(struct node *node, struct error *err)
+{
+    const struct node_config *config = node->config;
+    allow_more_descriptors();
+    node->sql = (struct listener){.purpose = "SQL", .accept = deal_connection, .context = node};
+    node->http.ready = &node->ready;
+    if (watch_signals(node, err) != 0 || listener_open(&node->sql, &node->uv, &config->listen, err) != 0 ||
+        http_open(&node->http, &node->uv, &config->http, err) != 0 ||
+        !(node->store = store_create(config->memory_bytes, err)) ||
+        !(node->ingest = ingest_start(node->store, &config->ingest, err)))
+        return -1;
+    node->log = log_writer_over(node->ingest);
+    if (start_threads(node, err) != 0)
+        return -1;
+    uv_timer_init(&node->uv, &node->ready_poll);
+    node->ready_poll.data = node;
+    uv_timer_start(&node->ready_poll, check_ready, 0, READY_POLL_MS);
+    return 0;
+}
+
+static void close_handle(uv_handle_t *handle, void *unused)
+{
+    (void)unused;
+    if (!uv_is_closing(handle))
+        uv_close(handle, NULL);
+}
+
+/* Undoes as much of start() as succeeded. */
+static void stop(struct node *node)
+{
+    listener_close(&node->sql);
+    http_close(&node->http);
+    for (size_t i = 0; i < node->loop_count; i++)
+        loop_stop(&node->loops[i]);
+    if (node->ingest)
+        ingest_interrupt(node->ingest);
+    for (size_t i = 0; i < node->loop_count; i++)
+        loop_join(&node->loops[i]);
+    workers_destroy(node->query_workers);
+    workers_destroy(node->command_workers);
+    free(node->loops);
+    if (node->ingest)
+        ingest_stop(node->ingest);
+    if (node->store)
+        store_destroy(node->store);
+
+    /* libuv puts the default action back, and a repeated signal must not spoil a clean exit. */
+    sigset_t repeats;
+    sigemptyset(&repeats);
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+        sigaddset(&repeats, stop_signals[i]);
+    pthread_sigmask(SIG_BLOCK, &repeats, NULL);
+    uv_walk(&node->uv, close_handle, NULL);
+    uv_run(&node->uv, UV_RUN_DEFAULT);
+}
+
+int node_run(const struct node_config *config, struct error *err)
+{
+    struct node node = {.config = config};
+    int failure = uv_loop_init(&node.uv);
+    if (failure)
+        return error_set(err, "53000", NULL, "could not start an event loop: %s", uv_strerror(failure));
+    registry_init(&node.registry, config->max_connections);
+    log_line(LOG_INFO, "ectype %s starting, with %zu threads and %zu MiB for rows", ECTYPE_VERSION,
+             config->threads, config->memory_bytes >> 20);
+
+    int result = start(&node, err);
+    if (result == 0)
+        uv_run(&node.uv, UV_RUN_DEFAULT);
+    stop(&node);
+    registry_free(&node.registry);
+    uv_loop_close(&node.uv);
+    if (result == 0)
+        log_line(LOG_INFO, "stopped");
+    return result;
+}

@@ -1,0 +1,89 @@
+/* Turns what portals yield into messages. */
+#include "server/pgwire/steps.h"
+
+#include "server/pgwire/reply.h"
+
+enum wire_status results_next_statement(struct wire *wire)
+{
+    struct error err;
+    int found = session_script_next(wire->session, &wire->portal, &err);
+    if (found == 0) {
+        wire_sync(wire);
+        return WIRE_CONTINUES;
+    }
+    if (found < 0 || portal_begin(wire->portal, 0, &err) != 0)
+        return wire_fail(wire, &err);
+    const struct description *description = portal_description(wire->portal);
+    if (description->returns_rows)
+        reply_row_description(&wire->output, description);
+    return WIRE_CONTINUES;
+}
+
+/* The script's text lies in the input, which is about to move. It keeps that buffer; the input gets another.
+ */
+static void set_script_text_aside(struct wire *wire)
+{
+    struct slice unread = wire_unread(wire);
+    wire->script_text = wire->input;
+    wire->input = (struct buffer){0};
+    wire->consumed = 0;
+    buffer_append(&wire->input, unread.data, unread.size);
+}
+
+static enum wire_status begin_copy(struct wire *wire, size_t column_count)
+{
+    reply_copy_in(&wire->output, column_count);
+    if (wire->in_script && !wire->script_text.data)
+        set_script_text_aside(wire);
+    if (!wire->input.failed)
+        return WIRE_CONTINUES;
+    struct error err;
+    (void)error_no_memory(&err);
+    return wire_die(wire, &err);
+}
+
+static enum wire_status end_execution(struct wire *wire, enum portal_status status,
+                                      const struct portal_output *output, const struct error *err)
+{
+    wire->portal = NULL;
+    switch (status) {
+    case PORTAL_DONE:
+        reply_command_complete(&wire->output, output);
+        return WIRE_CONTINUES;
+    case PORTAL_EMPTY:
+        reply_bare(&wire->output, REPLY_EMPTY_QUERY);
+        return WIRE_CONTINUES;
+    case PORTAL_SUSPENDED:
+        reply_bare(&wire->output, REPLY_PORTAL_SUSPENDED);
+        return WIRE_CONTINUES;
+    case PORTAL_COPY_IN:
+        return begin_copy(wire, output->count);
+    default:
+        return wire_fail(wire, err);
+    }
+}
+
+enum wire_status results_produce(struct wire *wire, enum thread_kind thread)
+{
+    const struct description *description = portal_description(wire->portal);
+    const struct format *format = session_format(wire->session);
+    size_t rows_start = wire->output.size;
+    struct portal_output output;
+    struct error err;
+    enum portal_status status;
+    while ((status = portal_next(wire->portal, thread, &output, &err)) == PORTAL_ROW) {
+        if (reply_data_row(&wire->output, description, output.row, format, &err) != 0)
+            return wire_fail(wire, &err);
+        if (wire->output.size - rows_start >= WIRE_OUTPUT_BYTES) {
+            portal_rows_sent(wire->portal);
+            return WIRE_OUTPUT_FULL;
+        }
+    }
+    if (status == PORTAL_RESTART)
+        wire->output.size = rows_start;
+    if (status == PORTAL_RESTART || status == PORTAL_NEEDS_QUERY_THREAD)
+        return WIRE_NEEDS_QUERY_THREAD;
+    if (status == PORTAL_NEEDS_COMMAND_THREAD)
+        return WIRE_NEEDS_COMMAND_THREAD;
+    return end_execution(wire, status, &output, &err);
+}

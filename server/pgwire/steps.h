@@ -1,0 +1,31 @@
+/* server/pgwire/steps.h: the parts of wire_advance(), for the files of this folder. */
+#pragma once
+
+#include "base/reader.h"
+#include "server/pgwire/wire.h"
+
+static inline struct slice wire_unread(const struct wire *wire)
+{
+    size_t size = wire->input.size - wire->consumed;
+    return slice_of(size ? wire->input.data + wire->consumed : NULL, size);
+}
+
+/* Reports the error and recovers as the protocol says. */
+enum wire_status wire_fail(struct wire *wire, const struct error *err);
+/* Reports an error that ends the connection. */
+enum wire_status wire_die(struct wire *wire, const struct error *err);
+/* Ends the implicit transaction, and sends ReadyForQuery. */
+void wire_sync(struct wire *wire);
+
+/* Takes one packet of start-up. */
+enum wire_status startup_step(struct wire *wire);
+
+/* Each takes the body of one message. */
+typedef int message_handler(struct wire *wire, struct reader *body, struct error *err);
+message_handler message_query, message_parse, message_bind, message_describe, message_execute, message_close,
+    message_flush, message_sync, message_function_call, message_copy_done, message_copy_fail;
+
+/* Starts the script's next statement, or ends the script. */
+enum wire_status results_next_statement(struct wire *wire);
+/* Goes on with the portal that is being executed. */
+enum wire_status results_produce(struct wire *wire, enum thread_kind thread);
