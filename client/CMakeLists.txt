@@ -1,0 +1,7 @@
+if(NOT TARGET ectype_sql)
+  return()
+endif()
+ectype_folder(client USES base types storage ingest sql server PACKAGES yaml-0.1)
+
+add_executable(ectype main.c)
+target_link_libraries(ectype PRIVATE ectype_client)
