@@ -38,6 +38,7 @@ struct session *session_create(const struct session_config *config, struct error
         return NULL;
     }
     session->config = *config;
+    session->xact.state = SESSION_IDLE;
     session_copy_name(session->user, config->user);
     session_copy_name(session->database, config->database);
     session->config.user = session->environment.user = session->user;
