@@ -75,6 +75,7 @@ static void check_ready(uv_timer_t *timer)
 static int watch_signals(struct node *node, struct error *err)
 {
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* A limit on file size then fails a write, as a full disk does. */
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
         int failure = uv_signal_init(&node->uv, &node->signals[i]);
         if (failure || (failure = uv_signal_start(&node->signals[i], on_signal, stop_signals[i])))
