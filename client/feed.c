@@ -2,6 +2,7 @@
  * here, and a file is checked whole before any of it is appended. */
 #include "client/feed.h"
 
+#include "client/verb.h"
 #include "ingest/format/debezium.h"
 #include "ingest/log/event_log.h"
 #include "ingest/log/topic_file.h"
@@ -16,7 +17,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { READ_BYTES = 256 << 10, EXIT_USAGE = 2 };
+enum { READ_BYTES = 256 << 10 };
 
 static const char usage[] =
     "usage: ectype feed TOPIC [FILE] [--data DIR]\n"
@@ -196,7 +197,7 @@ static int feed_topic(const char *data_folder, const char *topic, const char *fi
     buffer_free(&feed.unread);
     if (!piped && feed.input >= 0)
         close(feed.input);
-    return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+    return failed ? EXIT_FAILED : EXIT_DONE;
 }
 
 int feed_main(int argc, char **argv)
@@ -210,7 +211,7 @@ int feed_main(int argc, char **argv)
     int count = argc - optind;
     if (option != -1 || count < 1 || count > 2) {
         fputs(usage, option == 'h' ? stdout : stderr);
-        return option == 'h' ? EXIT_SUCCESS : EXIT_USAGE;
+        return option == 'h' ? EXIT_DONE : EXIT_USAGE;
     }
     return feed_topic(data_folder && data_folder[0] ? data_folder : "./ectype-data", argv[optind],
                       count == 2 ? argv[optind + 1] : NULL);
