@@ -1,0 +1,1 @@
+ectype_folder(sql USES storage PACKAGES sqlite3 LIBRARIES pg_query)
