@@ -188,6 +188,15 @@ static int convert_numeric(const struct conversion *c, enum decimal_mode *decima
     return is_number(c) || (is_string(c) && wire == WIRE_PLAIN) ? parse(c, c->text) : mismatch(c);
 }
 
+/* 7.0 is a whole number too. */
+static struct slice without_zero_fraction(struct slice number)
+{
+    size_t size = number.size;
+    while (size > 1 && number.data[size - 1] == '0')
+        size--;
+    return number.data[size - 1] == '.' ? slice_of(number.data, size - 1) : number;
+}
+
 /* A decimal from the schema goes through its text, which an integer accepts only if it has no fraction. */
 static int convert_number(const struct conversion *c)
 {
@@ -197,13 +206,16 @@ static int convert_number(const struct conversion *c)
         if (decode_decimal(c, c->text, c->field->scale) != 0)
             return -1;
         value_to_text(&type_numeric, c->out, &format_default, &text);
-        int status = text.failed ? error_no_memory(c->err) : parse(c, buffer_slice(&text));
+        int status =
+            text.failed ? error_no_memory(c->err) : parse(c, without_zero_fraction(buffer_slice(&text)));
         buffer_free(&text);
         return status;
     }
+    if (is_number(c))
+        return parse(c, without_zero_fraction(c->text));
     const struct json_value *value = &c->field->value;
     bool special = json_is(value, "NaN") || json_is(value, "Infinity") || json_is(value, "-Infinity");
-    return is_number(c) || (is_float && special) ? parse(c, c->text) : mismatch(c);
+    return is_float && special ? parse(c, c->text) : mismatch(c);
 }
 
 /* MySQL's booleans are small integers. */
@@ -242,10 +254,12 @@ static int parse_iso_time(const struct conversion *c)
     int year = 0;
     for (; at < text.size && at < 9 && isdigit(text.data[at]); at++)
         year = year * 10 + (text.data[at] - '0');
-    if (at == 0) /* A word such as "now" would make a replay differ. */
-        return json_is(&c->field->value, "infinity") || json_is(&c->field->value, "-infinity")
-                   ? parse(c, text)
-                   : mismatch(c);
+    if (json_is(&c->field->value, "infinity") || json_is(&c->field->value, "-infinity"))
+        return parse(c, text);
+    /* PostgreSQL reads more, but "01/02/2024" would be a guess, and "now" would make a replay differ. */
+    if (at - sign < 4 || at == text.size || text.data[at] != '-')
+        return error_set(c->err, "22007", NULL, "a %s in a string must be in ISO 8601, as in 2024-01-31",
+                         c->column->type->name);
     char written[96];
     bool before_christ = text.data[0] == '-' || (year == 0 && at == 4);
     if ((!sign && !before_christ) || text.size > sizeof written / 2 || memchr(text.data, 0, text.size))
