@@ -1,6 +1,3 @@
-if(NOT TARGET ectype_sql)
-  return()
-endif()
 ectype_folder(client USES base types storage ingest sql server PACKAGES yaml-0.1)
 
 add_executable(ectype main.c)

@@ -1,4 +1,1 @@
-if(NOT TARGET ectype_sql)
-  return()
-endif()
 ectype_folder(server USES base types storage ingest sql PACKAGES libuv LIBRARIES http_parser)

@@ -9,7 +9,7 @@ struct scanner {
 
 static bool looking_at(const struct scanner *scanner, const char pair[2])
 {
-    return scanner->end - scanner->at >= 2 && scanner->at[0] == pair[0] && scanner->at[1] == pair[1];
+    return scanner->end - scanner->at >= 2 && memcmp(scanner->at, pair, 2) == 0;
 }
 
 static void skip_block_comment(struct scanner *scanner)
