@@ -1,0 +1,20 @@
+/* sql/bind/bind.h: gives a parse tree its meaning, as PostgreSQL does. What is not built is refused (0A000).
+ */
+#pragma once
+
+#include "sql/cache/fingerprint.h"
+#include "sql/plan/plan.h"
+#include "sql/query.h"
+
+struct bind_input {
+    const struct catalog *catalog;
+    const struct environment *environment;
+    const struct query_source *source;
+    struct fingerprint
+        *fingerprint; /* of the statement; the binder notes which literals the plan depends on */
+};
+
+/* Binds a SelectStmt or ExplainStmt into `arena`, keeping nothing of the parse tree. Fills `shape`, and of
+ * `plan` the select, literals, tables and slot count. */
+int bind_statement(const struct bind_input *input, const PgQuery__Node *statement, struct arena *arena,
+                   struct plan *plan, struct query_shape *shape, struct error *err);

@@ -1,0 +1,185 @@
+/* sql/bind/binder.h: what the parts of the binder share.
+ * A function that returns a pointer returns NULL on failure, and passes on a NULL expression that it is
+ * given. */
+#pragma once
+
+#include "sql/bind/bind.h"
+#include "sql/functions/resolve.h"
+#include "sql/parse/syntax.h"
+
+/* What a table, subquery or join in FROM lets a query name. */
+struct relation {
+    const char *name;     /* NULL for a join without an alias */
+    const char *schema;   /* set if it is a table without an alias */
+    struct list columns;  /* struct target */
+    bool columns_hidden;  /* a join has taken over its unqualified names */
+    bool lateral_refused; /* it is the left side of a RIGHT or FULL join whose right side is being bound */
+};
+
+struct common_table {
+    const PgQuery__CommonTableExpr *syntax;
+    struct scope *scope; /* what its text can see */
+};
+
+struct scope {
+    struct scope *outer;
+    struct list relations;     /* struct relation */
+    struct list common_tables; /* struct common_table */
+};
+
+struct binder {
+    const struct bind_input *input;
+    struct arena *arena;
+    struct error *err;
+    struct plan *plan;
+    struct list param_types; /* struct type */
+    struct list param_uses;  /* struct expr */
+    size_t depth;
+
+    /* Where the binder is. */
+    struct select *select;
+    struct scope *scope;
+    const char *clause; /* its name, if it allows no aggregates */
+};
+
+/* Describes an error at a place in the text, and is worth NULL. */
+#define bind_fail(binder, location, sqlstate, ...)                                                           \
+    (error_describe((binder)->err, sqlstate, NULL, __VA_ARGS__), bind_locate(binder, location))
+/* The same, worth -1. */
+#define bind_error(...) ((void)bind_fail(__VA_ARGS__), -1)
+
+static inline void *bind_locate(struct binder *binder, int location)
+{
+    syntax_locate(binder->err, location);
+    return NULL;
+}
+
+static inline void *bind_alloc(struct binder *binder, size_t count, size_t item_size)
+{
+    return plan_alloc(binder->arena, count, item_size, binder->err);
+}
+
+static inline int bind_push(struct binder *binder, struct list *list, void *item)
+{
+    return list_push(list, item, binder->arena, binder->err);
+}
+
+/* build.c: makes expressions. */
+const char *bind_copy_string(struct binder *binder, const char *text);
+struct range *make_range(struct binder *binder, const char *name, size_t count);
+struct expr *make_expr(struct binder *binder, enum expr_kind kind, const struct type *type, int location,
+                       struct expr *const *args, size_t arg_count);
+struct expr *make_null(struct binder *binder, const struct type *type, int location);
+struct expr *make_column(struct binder *binder, struct range *range, size_t place, const char *name,
+                         const struct type *type, int32_t typmod);
+/* AND, OR, NOT or IS: a boolean of other booleans. A lone argument of AND or OR is returned as it is. */
+struct expr *make_logic(struct binder *binder, enum expr_kind kind, struct expr *const *args,
+                        size_t arg_count);
+struct expr *make_not(struct binder *binder, struct expr *arg);
+/* Casts the arguments to the routine's types. */
+struct expr *make_call(struct binder *binder, const struct routine *routine, struct expr **args,
+                       int location);
+struct expr *make_operator(struct binder *binder, const char *name, struct expr *left, struct expr *right,
+                           int location);
+unsigned routine_traits(const struct routine *routine);
+
+/* literal.c */
+struct expr *bind_constant(struct binder *binder, const PgQuery__AConst *constant);
+struct expr *bind_param(struct binder *binder, const PgQuery__ParamRef *param);
+/* Gives a literal, NULL or parameter of unknown type a type, in place. */
+struct expr *settle_unknown(struct binder *binder, struct expr *expr, const struct type *type);
+/* Equal literals are kept in the cache key, since the plan now depends on that. */
+bool literals_match(struct binder *binder, const struct literal *a, const struct literal *b);
+
+/* coerce.c */
+struct expr *coerce(struct binder *binder, struct expr *expr, const struct type *type,
+                    enum cast_context context);
+/* For the argument of a clause or construct, which the error names. */
+struct expr *coerce_argument(struct binder *binder, struct expr *expr, const struct type *type,
+                             const char *construct);
+struct expr *coerce_unknown_to_text(struct binder *binder, struct expr *expr);
+/* Casts all to their common type, in place, and tells the typmod that they share. */
+int coerce_to_common(struct binder *binder, struct expr **exprs, size_t count, const char *construct,
+                     int32_t *typmod);
+struct expr *coerce_typmod(struct binder *binder, struct expr *expr, int32_t typmod);
+struct expr *bind_cast(struct binder *binder, const PgQuery__TypeCast *cast);
+
+/* expression.c */
+struct expr *bind_expr(struct binder *binder, const PgQuery__Node *node);
+struct expr **bind_exprs(struct binder *binder, PgQuery__Node *const *nodes, size_t count);
+/* An expression in a clause that allows no aggregates. */
+struct expr *bind_in_clause(struct binder *binder, const PgQuery__Node *node, const char *clause);
+/* Returns what stands for `subject` in an expression that reads it several times; with_subject() completes
+ * it. */
+struct expr *share_subject(struct binder *binder, struct expr *subject);
+struct expr *with_subject(struct binder *binder, struct expr *subject, const struct expr *shared,
+                          struct expr *body);
+int bind_enter(struct binder *binder);
+
+/* operator.c */
+struct expr *bind_operator(struct binder *binder, const PgQuery__AExpr *syntax);
+const char *bind_operator_name(struct binder *binder, PgQuery__Node *const *parts, size_t count,
+                               int location);
+/* Compares two rows of `count` fields, or two plain values. */
+struct expr *compare_rows(struct binder *binder, const char *name, struct expr **left, struct expr **right,
+                          size_t count, int location);
+/* The fields of a row constructor, or a plain value as a row of one. */
+struct expr **bind_fields(struct binder *binder, const PgQuery__Node *node, size_t *count);
+
+/* function.c */
+struct expr *bind_function(struct binder *binder, const PgQuery__FuncCall *call);
+struct expr *bind_value_function(struct binder *binder, const PgQuery__SQLValueFunction *function);
+
+/* sublink.c */
+struct expr *bind_sublink(struct binder *binder, const PgQuery__SubLink *sublink);
+
+/* scope.c */
+struct scope *make_scope(struct binder *binder, struct scope *outer);
+struct expr *bind_column(struct binder *binder, const PgQuery__ColumnRef *reference);
+const struct target *find_column(struct binder *binder, const PgQuery__ColumnRef *reference);
+/* Whether FROM of the current query has a column of that name. */
+bool scope_has_column(const struct scope *scope, const char *name);
+/* Whether the expression reads FROM of the current query, not only of those around it. */
+bool reads_own_columns(struct binder *binder, const struct expr *expr);
+/* Appends the targets that `*` or `name.*` stands for. */
+int expand_star(struct binder *binder, const PgQuery__ColumnRef *star, struct list *targets);
+/* Notes that the current query reads the column, and returns it with its place in the text. */
+struct expr *use_column(struct binder *binder, const struct target *column, int location);
+
+/* from.c: fills the current query's FROM and scope. */
+int bind_from(struct binder *binder, PgQuery__Node *const *items, size_t count);
+/* Binds a subquery as an item of the current query's FROM, and appends its columns. */
+struct from *bind_from_subquery(struct binder *binder, const PgQuery__SelectStmt *syntax, struct scope *scope,
+                                bool keep_unknown, struct list *columns);
+
+struct from *bind_common_table(struct binder *binder, const struct common_table *table, struct list *columns);
+
+/* join.c */
+struct from *make_join(struct binder *binder, enum from_kind kind, struct from *left, struct from *right);
+/* Gives the join its condition and `joined` its columns, from those of its sides. */
+int bind_join_columns(struct binder *binder, const PgQuery__JoinExpr *syntax, const struct relation *left,
+                      const struct relation *right, struct from *join, struct relation *joined);
+
+/* select.c. With `keep_unknown`, a set operation has yet to give literals among the targets their type. */
+struct select *bind_select(struct binder *binder, const PgQuery__SelectStmt *syntax, struct scope *outer,
+                           bool keep_unknown);
+struct target *make_target(struct binder *binder, struct expr *expr, const char *name);
+
+/* set_operation.c: each fills the current query's FROM, scope and targets. */
+int bind_set_operation(struct binder *binder, const PgQuery__SelectStmt *syntax);
+int bind_values(struct binder *binder, const PgQuery__SelectStmt *syntax);
+
+/* clauses.c */
+int bind_order_by(struct binder *binder, const PgQuery__SelectStmt *syntax);
+int bind_group_by(struct binder *binder, const PgQuery__SelectStmt *syntax);
+int bind_distinct(struct binder *binder, const PgQuery__SelectStmt *syntax);
+int bind_limit(struct binder *binder, const PgQuery__SelectStmt *syntax);
+int bind_sort_order(struct binder *binder, const PgQuery__SortBy *syntax, struct key_order *order);
+
+/* grouping.c */
+bool exprs_match(struct binder *binder, const struct expr *a, const struct expr *b);
+/* Checks that a grouped query reads only what its groups determine, and lists the columns to carry. */
+int check_grouping(struct binder *binder);
+
+/* column_name.c: the name that PostgreSQL gives a target without an alias. */
+const char *default_column_name(const PgQuery__Node *node, const struct expr *bound);

@@ -1,0 +1,86 @@
+#include "sql/bind/binder.h"
+
+struct expr *coerce(struct binder *binder, struct expr *expr, const struct type *type,
+                    enum cast_context context)
+{
+    if (!expr || expr->type == type)
+        return expr;
+    if (expr->type == &type_unknown)
+        return settle_unknown(binder, expr, type);
+    const struct routine *routine;
+    if (resolve_cast(expr->type, type, context, binder->arena, &routine, binder->err) != 0)
+        return NULL;
+    struct expr *cast = make_expr(binder, EXPR_CAST, type, -1, &expr, 1);
+    if (cast && routine) {
+        cast->routine = routine;
+        cast->traits |= routine_traits(routine);
+    }
+    return cast;
+}
+
+struct expr *coerce_argument(struct binder *binder, struct expr *expr, const struct type *type,
+                             const char *construct)
+{
+    if (!expr)
+        return NULL;
+    struct expr *cast = coerce(binder, expr, type, CAST_ASSIGNMENT);
+    if (cast || !error_is(binder->err, "42846"))
+        return cast;
+    return bind_fail(binder, expr->location, "42804", "argument of %s must be type %s, not type %s",
+                     construct, type->sql_name, expr->type->sql_name);
+}
+
+struct expr *coerce_unknown_to_text(struct binder *binder, struct expr *expr)
+{
+    return expr && expr->type == &type_unknown ? settle_unknown(binder, expr, &type_text) : expr;
+}
+
+int coerce_to_common(struct binder *binder, struct expr **exprs, size_t count, const char *construct,
+                     int32_t *typmod)
+{
+    const struct type **types = bind_alloc(binder, count, sizeof(const struct type *));
+    if (!types)
+        return -1;
+    for (size_t i = 0; i < count; i++)
+        types[i] = exprs[i]->type;
+    const struct type *common = resolve_common_type(types, count, construct, binder->err);
+    if (!common)
+        return syntax_locate(binder->err, exprs[count - 1]->location);
+
+    for (size_t i = 0; i < count; i++) {
+        struct expr *cast = coerce(binder, exprs[i], common, CAST_IMPLICIT);
+        if (!cast && error_is(binder->err, "42846"))
+            return bind_error(binder, exprs[i]->location, "42846", "%s could not convert type %s to %s",
+                              construct, types[i]->sql_name, common->sql_name);
+        if (!(exprs[i] = cast))
+            return -1;
+        *typmod = i == 0 || cast->typmod == *typmod ? cast->typmod : NO_TYPMOD;
+    }
+    return 0;
+}
+
+struct expr *coerce_typmod(struct binder *binder, struct expr *expr, int32_t typmod)
+{
+    if (!expr || expr->typmod == typmod)
+        return expr;
+    struct expr *fitted =
+        make_expr(binder, typmod == NO_TYPMOD ? EXPR_CAST : EXPR_FIT, expr->type, -1, &expr, 1);
+    if (fitted)
+        fitted->typmod = typmod;
+    return fitted;
+}
+
+struct expr *bind_cast(struct binder *binder, const PgQuery__TypeCast *cast)
+{
+    const struct type *type;
+    int32_t typmod;
+    if (parse_type_name(cast->type_name, &type, &typmod, binder->err) != 0)
+        return NULL;
+    if (type == &type_unknown)
+        return bind_fail(binder, cast->location, "0A000", "casts to type unknown are not supported");
+    struct expr *arg = bind_expr(binder, cast->arg);
+    if (!arg)
+        return NULL;
+    struct expr *result = coerce(binder, arg, type, CAST_EXPLICIT);
+    return result ? coerce_typmod(binder, result, typmod) : bind_locate(binder, cast->location);
+}

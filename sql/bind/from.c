@@ -1,0 +1,271 @@
+/* While FROM is bound, the query's scope lists the relations to the left, which is what LATERAL may see.
+ * Each item appends its relations, and the last one that it appends has the item's columns. */
+#include "sql/bind/binder.h"
+
+static struct from *bind_item(struct binder *binder, const PgQuery__Node *node);
+
+static struct relation *relation_at(const struct binder *binder, size_t place)
+{
+    return binder->scope->relations.items[place];
+}
+
+static int rename_columns(struct binder *binder, struct list *columns, PgQuery__Node *const *names,
+                          size_t count, const char *relation_name)
+{
+    if (count > columns->count)
+        return bind_error(binder, -1, "42P10",
+                          "table \"%s\" has %zu columns available but %zu columns specified", relation_name,
+                          columns->count, count);
+    for (size_t i = 0; i < count; i++) {
+        struct target *renamed = bind_alloc(binder, 1, sizeof *renamed);
+        if (!renamed)
+            return -1;
+        *renamed = *(struct target *)columns->items[i];
+        if (!(renamed->name = bind_copy_string(binder, syntax_string(names[i]))))
+            return -1;
+        columns->items[i] = renamed;
+    }
+    return 0;
+}
+
+static int add_relation(struct binder *binder, struct relation *relation, const PgQuery__Alias *alias)
+{
+    if (alias) {
+        relation->schema = NULL;
+        if (!(relation->name = bind_copy_string(binder, alias->aliasname)) ||
+            rename_columns(binder, &relation->columns, alias->colnames, alias->n_colnames, relation->name) !=
+                0)
+            return -1;
+    }
+    return bind_push(binder, &binder->scope->relations, relation);
+}
+
+/* Compares the names of the relations from `middle` on with those from `first` to there. */
+static int check_names_differ(struct binder *binder, size_t first, size_t middle)
+{
+    for (size_t i = middle; i < binder->scope->relations.count; i++) {
+        for (size_t j = first; j < middle; j++) {
+            const struct relation *a = relation_at(binder, i), *b = relation_at(binder, j);
+            if (a->name && b->name && strcmp(a->name, b->name) == 0 &&
+                !(a->schema && b->schema && strcmp(a->schema, b->schema) != 0))
+                return bind_error(binder, -1, "42712", "table name \"%s\" specified more than once", a->name);
+        }
+    }
+    return 0;
+}
+
+struct from *bind_from_subquery(struct binder *binder, const PgQuery__SelectStmt *syntax, struct scope *scope,
+                                bool keep_unknown, struct list *columns)
+{
+    struct from *from = bind_alloc(binder, 1, sizeof *from);
+    if (!from || !(from->select = bind_select(binder, syntax, scope, keep_unknown)))
+        return NULL;
+    from->kind = FROM_SUBQUERY;
+    from->range = from->select->result;
+    for (size_t i = 0; i < from->select->visible_count; i++) {
+        const struct target *inner = from->select->targets.items[i];
+        struct target *column = make_target(
+            binder, make_column(binder, from->range, i, inner->name, inner->expr->type, inner->expr->typmod),
+            inner->name);
+        if (bind_push(binder, columns, column) != 0)
+            return NULL;
+        column->table_id = inner->table_id;
+        column->column_number = inner->column_number;
+    }
+    return from;
+}
+
+static const struct common_table *find_common_table(const struct scope *scope, const char *name)
+{
+    for (; scope; scope = scope->outer) {
+        for (size_t i = 0; i < scope->common_tables.count; i++) {
+            const struct common_table *table = scope->common_tables.items[i];
+            if (strcmp(table->syntax->ctename, name) == 0)
+                return table;
+        }
+    }
+    return NULL;
+}
+
+struct from *bind_common_table(struct binder *binder, const struct common_table *table, struct list *columns)
+{
+    const PgQuery__CommonTableExpr *syntax = table->syntax;
+    struct from *from =
+        bind_from_subquery(binder, syntax->ctequery->select_stmt, table->scope, false, columns);
+    if (!from ||
+        rename_columns(binder, columns, syntax->aliascolnames, syntax->n_aliascolnames, syntax->ctename) != 0)
+        return NULL;
+    if (from->select->is_volatile)
+        return bind_fail(binder, syntax->location, "0A000", "volatile functions in WITH are not supported");
+    return from;
+}
+
+static const struct table *find_table(struct binder *binder, const PgQuery__RangeVar *name)
+{
+    const struct environment *environment = binder->input->environment;
+    const char *schema = name->schemaname;
+    if (name->catalogname[0])
+        return bind_fail(binder, name->location, "0A000", "cross-database references are not implemented");
+
+    for (size_t i = 0; i < (schema[0] ? 1 : environment->search_path_count); i++) {
+        const char *candidate = schema[0] ? schema : environment->search_path[i];
+        const struct table *table = catalog_find_table(binder->input->catalog, candidate, name->relname);
+        if (table)
+            return table;
+        if (catalog_find_index(binder->input->catalog, candidate, name->relname, &table))
+            return bind_fail(binder, name->location, "42809", "\"%s\" is an index", name->relname);
+    }
+    if (schema[0] ? strcmp(schema, "pg_catalog") == 0 || strcmp(schema, "information_schema") == 0
+                  : strncmp(name->relname, "pg_", 3) == 0)
+        return bind_fail(binder, name->location, "0A000", "system catalog \"%s\" is not supported",
+                         name->relname);
+    return bind_fail(binder, name->location, "42P01", "relation \"%s%s%s\" does not exist", schema,
+                     schema[0] ? "." : "", name->relname);
+}
+
+static struct from *bind_stored_table(struct binder *binder, const PgQuery__RangeVar *name,
+                                      struct relation *relation)
+{
+    const struct table *table = find_table(binder, name);
+    struct from *from = table ? bind_alloc(binder, 1, sizeof *from) : NULL;
+    if (!from || !(from->range = make_range(binder, table->name, table->column_count)))
+        return NULL;
+    from->kind = FROM_TABLE;
+    from->range->table = table;
+    relation->schema = table->schema;
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct column *stored = &table->columns[i];
+        struct target *column = make_target(
+            binder, make_column(binder, from->range, i, stored->name, stored->type, stored->typmod),
+            stored->name);
+        if (bind_push(binder, &relation->columns, column) != 0)
+            return NULL;
+        column->table_id = table->id;
+        column->column_number = (int16_t)(i + 1);
+    }
+    if (!list_has(&binder->plan->tables, table) &&
+        bind_push(binder, &binder->plan->tables, (void *)table) != 0)
+        return NULL;
+    return from;
+}
+
+static struct from *name_item(struct binder *binder, struct from *from, struct relation *relation,
+                              const PgQuery__Alias *alias)
+{
+    if (!from || add_relation(binder, relation, alias) != 0)
+        return NULL;
+    from->range->name = relation->name;
+    return from;
+}
+
+static struct from *bind_named_item(struct binder *binder, const PgQuery__RangeVar *name,
+                                    struct relation *relation)
+{
+    if (!(relation->name = bind_copy_string(binder, name->relname)))
+        return NULL;
+    const struct common_table *common =
+        name->schemaname[0] ? NULL : find_common_table(binder->scope, name->relname);
+    struct from *from = common ? bind_common_table(binder, common, &relation->columns)
+                               : bind_stored_table(binder, name, relation);
+    return name_item(binder, from, relation, name->alias);
+}
+
+static struct from *bind_subquery_item(struct binder *binder, const PgQuery__RangeSubselect *syntax,
+                                       struct relation *relation)
+{
+    struct scope *scope = syntax->lateral ? binder->scope : binder->scope->outer;
+    struct from *from =
+        bind_from_subquery(binder, syntax->subquery->select_stmt, scope, false, &relation->columns);
+    return name_item(binder, from, relation, syntax->alias);
+}
+
+static struct from *bind_right_side(struct binder *binder, const PgQuery__JoinExpr *syntax, size_t first)
+{
+    size_t middle = binder->scope->relations.count;
+    bool refuse_lateral = syntax->jointype == PG_QUERY__JOIN_TYPE__JOIN_RIGHT ||
+                          syntax->jointype == PG_QUERY__JOIN_TYPE__JOIN_FULL;
+    for (size_t i = first; i < middle; i++)
+        relation_at(binder, i)->lateral_refused = refuse_lateral;
+    struct from *right = bind_item(binder, syntax->rarg);
+    for (size_t i = first; i < middle; i++)
+        relation_at(binder, i)->lateral_refused = false;
+    return right && check_names_differ(binder, first, middle) == 0 ? right : NULL;
+}
+
+/* ON sees only the join's own sides, which are the relations from `first` on. */
+static struct expr *bind_on(struct binder *binder, const PgQuery__Node *condition, size_t first)
+{
+    struct scope *whole = binder->scope;
+    struct scope sides = {
+        .outer = whole->outer,
+        .relations = {.items = whole->relations.items + first, .count = whole->relations.count - first},
+    };
+    binder->scope = &sides;
+    struct expr *on = bind_in_clause(binder, condition, "JOIN conditions");
+    binder->scope = whole;
+    return coerce_argument(binder, on, &type_bool, "JOIN/ON");
+}
+
+static struct from *bind_join(struct binder *binder, const PgQuery__JoinExpr *syntax, struct relation *joined)
+{
+    if (syntax->join_using_alias)
+        return bind_fail(binder, -1, "0A000", "an alias for USING is not supported");
+    struct list *relations = &binder->scope->relations;
+    size_t first = relations->count;
+    struct from *left = bind_item(binder, syntax->larg);
+    size_t middle = relations->count;
+    struct from *right = left ? bind_right_side(binder, syntax, first) : NULL;
+    if (!right)
+        return NULL;
+
+    struct from *join =
+        syntax->jointype == PG_QUERY__JOIN_TYPE__JOIN_LEFT    ? make_join(binder, FROM_LEFT_JOIN, left, right)
+        : syntax->jointype == PG_QUERY__JOIN_TYPE__JOIN_RIGHT ? make_join(binder, FROM_LEFT_JOIN, right, left)
+        : syntax->jointype == PG_QUERY__JOIN_TYPE__JOIN_FULL
+            ? make_join(binder, FROM_FULL_JOIN, left, right)
+            : make_join(binder, FROM_INNER_JOIN, left, right);
+    if (!join || (syntax->quals && !(join->on = bind_on(binder, syntax->quals, first))) ||
+        bind_join_columns(binder, syntax, relation_at(binder, middle - 1),
+                          relation_at(binder, relations->count - 1), join, joined) != 0)
+        return NULL;
+
+    for (size_t i = first; i < relations->count; i++)
+        relation_at(binder, i)->columns_hidden = true;
+    if (syntax->alias)
+        relations->count = first;
+    return add_relation(binder, joined, syntax->alias) == 0 ? join : NULL;
+}
+
+static struct from *bind_item(struct binder *binder, const PgQuery__Node *node)
+{
+    struct relation *relation = bind_alloc(binder, 1, sizeof *relation);
+    if (!relation)
+        return NULL;
+    switch (node->node_case) {
+    case PG_QUERY__NODE__NODE_RANGE_VAR:
+        return bind_named_item(binder, node->range_var, relation);
+    case PG_QUERY__NODE__NODE_RANGE_SUBSELECT:
+        return bind_subquery_item(binder, node->range_subselect, relation);
+    case PG_QUERY__NODE__NODE_JOIN_EXPR:
+        return bind_join(binder, node->join_expr, relation);
+    case PG_QUERY__NODE__NODE_RANGE_TABLE_SAMPLE:
+        return bind_fail(binder, node->range_table_sample->location, "0A000", "TABLESAMPLE is not supported");
+    default:
+        return bind_fail(binder, -1, "0A000", "functions in FROM are not supported");
+    }
+}
+
+int bind_from(struct binder *binder, PgQuery__Node *const *items, size_t count)
+{
+    if (count > JOIN_MAX_INPUTS)
+        return bind_error(binder, -1, "54001", "a query can join at most %d tables", JOIN_MAX_INPUTS);
+    struct from **all = &binder->select->from;
+    for (size_t i = 0; i < count; i++) {
+        size_t middle = binder->scope->relations.count;
+        struct from *item = bind_item(binder, items[i]);
+        if (!item || check_names_differ(binder, 0, middle) != 0 ||
+            !(*all = *all ? make_join(binder, FROM_INNER_JOIN, *all, item) : item))
+            return -1;
+    }
+    return 0;
+}

@@ -1,0 +1,96 @@
+#include "sql/bind/binder.h"
+
+#include <stdio.h>
+
+enum { MAX_PARAMS = 65535 };
+
+static struct expr *make_literal(struct binder *binder, const struct type *type, const char *text,
+                                 int location)
+{
+    struct literal *literal = bind_alloc(binder, 1, sizeof *literal);
+    struct expr *expr = make_expr(binder, EXPR_LITERAL, type, location, NULL, 0);
+    if (!literal || !expr || !(literal->text = bind_copy_string(binder, text)))
+        return NULL;
+    literal->number = binder->plan->literals.count;
+    literal->type = type;
+    literal->location = location;
+    literal->token = fingerprint_lift(binder->input->fingerprint, location, text, &literal->negated);
+    expr->literal = literal;
+    return bind_push(binder, &binder->plan->literals, literal) == 0 ? expr : NULL;
+}
+
+struct expr *bind_constant(struct binder *binder, const PgQuery__AConst *constant)
+{
+    int location = constant->location;
+    if (constant->isnull)
+        return make_null(binder, &type_unknown, location);
+    switch (constant->val_case) {
+    case PG_QUERY__A__CONST__VAL_IVAL: {
+        char text[16];
+        snprintf(text, sizeof text, "%d", constant->ival->ival);
+        return make_literal(binder, &type_int4, text, location);
+    }
+    case PG_QUERY__A__CONST__VAL_FVAL:
+        return make_literal(binder, number_type(slice_of_string(constant->fval->fval)), constant->fval->fval,
+                            location);
+    case PG_QUERY__A__CONST__VAL_SVAL:
+        return make_literal(binder, &type_unknown, constant->sval->sval, location);
+    case PG_QUERY__A__CONST__VAL_BOOLVAL: {
+        struct expr *expr = make_expr(binder, EXPR_CONSTANT, &type_bool, location, NULL, 0);
+        if (expr)
+            expr->value = value_integer(constant->boolval->boolval != 0);
+        return expr;
+    }
+    default:
+        return bind_fail(binder, location, "0A000", "bit strings are not supported");
+    }
+}
+
+struct expr *bind_param(struct binder *binder, const PgQuery__ParamRef *param)
+{
+    if (!binder->input->source->allow_params || param->number < 1 || param->number > MAX_PARAMS)
+        return bind_fail(binder, param->location, "42P02", "there is no parameter $%d", param->number);
+    while (binder->param_types.count < (size_t)param->number)
+        if (bind_push(binder, &binder->param_types, (void *)&type_unknown) != 0)
+            return NULL;
+    size_t place = (size_t)param->number - 1;
+    struct expr *expr =
+        make_expr(binder, EXPR_PARAM, binder->param_types.items[place], param->location, NULL, 0);
+    if (bind_push(binder, &binder->param_uses, expr) != 0)
+        return NULL;
+    expr->param = place;
+    return expr;
+}
+
+struct expr *settle_unknown(struct binder *binder, struct expr *expr, const struct type *type)
+{
+    if (expr->kind == EXPR_LITERAL) {
+        struct value checked;
+        if (value_from_text(type, NO_TYPMOD, slice_of_string(expr->literal->text),
+                            &binder->input->environment->format, binder->arena, &checked, binder->err) != 0)
+            return bind_locate(binder, expr->location);
+        expr->literal->type = type;
+    } else if (expr->kind == EXPR_PARAM) {
+        void **deduced = &binder->param_types.items[expr->param];
+        if (*deduced != &type_unknown && *deduced != type)
+            return bind_fail(binder, expr->location, "42P08", "inconsistent types deduced for parameter $%zu",
+                             expr->param + 1);
+        *deduced = (void *)type;
+    } else if (expr->kind != EXPR_CONSTANT) {
+        return bind_fail(binder, expr->location, "0A000",
+                         "a computed value of unknown type is not supported");
+    }
+    expr->type = type;
+    return expr;
+}
+
+bool literals_match(struct binder *binder, const struct literal *a, const struct literal *b)
+{
+    if (a->type != b->type || strcmp(a->text, b->text) != 0)
+        return false;
+    if (a->token != b->token) {
+        fingerprint_pin(binder->input->fingerprint, a->token);
+        fingerprint_pin(binder->input->fingerprint, b->token);
+    }
+    return true;
+}

@@ -1,0 +1,100 @@
+/* sql/plan/plan.h: the typed plan: a tree of nodes, each of which gives rows by writing slots.
+ * A finished plan never changes, so any number of runs on any threads can share it. */
+#pragma once
+
+#include "sql/plan/select.h"
+
+/* SQLite's own limit. */
+enum { JOIN_MAX_INPUTS = 64 };
+
+enum node_kind {
+    NODE_SCAN,
+    NODE_ONE_ROW,
+    NODE_VALUES,    /* a row for each of `values.rows` */
+    NODE_PROJECT,   /* computes slots from its input's row */
+    NODE_JOIN,      /* nested loops over its inputs, on SQLite's VM */
+    NODE_HASH,      /* keeps its input's rows, and gives those with the wanted keys each time it starts */
+    NODE_FULL_JOIN, /* of two inputs */
+    NODE_AGGREGATE,
+    NODE_DISTINCT, /* the first row for each value of `keys` */
+    NODE_SORT,     /* on SQLite's VM */
+    NODE_LIMIT,
+    NODE_APPEND,
+    NODE_INTERSECT,
+    NODE_EXCEPT,
+};
+
+struct key_bound {
+    struct expr *value; /* NULL if there is no bound */
+    bool exclusive;
+};
+
+/* How a scan finds its rows: the index's first columns are fixed, and the next may have a range. */
+struct access {
+    const struct range *range;
+    const struct index *index;
+    /* A value for each fixed column, or NULL for IS NULL. At `list_column` it is an EXPR_IN instead. */
+    struct expr *equal[KEY_MAX_COLUMNS];
+    size_t equal_count;
+    int list_column;            /* or -1 */
+    struct key_bound low, high; /* in the order of values, not of the index */
+    bool backward;
+    struct list conditions; /* struct expr: all that the above stand for */
+};
+
+struct slots {
+    size_t *numbers;
+    size_t count;
+};
+
+struct node {
+    enum node_kind kind;
+    size_t number;       /* a run keeps its state under it */
+    struct list inputs;  /* struct node */
+    struct list filter;  /* struct expr: a row is given only if all are true */
+    struct slots writes; /* the slots that it gives its consumer */
+
+    /* As an input of NODE_JOIN. */
+    bool is_outer;            /* a row of NULLs stands in if it has none */
+    struct list outer_filter; /* struct expr: tested after that */
+
+    union {
+        const struct access *scan;
+        const struct from *values;
+        struct expr **projection; /* one for each slot that it writes */
+        const char *join_sql;
+        struct {
+            struct list build_keys, probe_keys; /* struct expr */
+            struct list conditions;             /* struct expr: a pair of rows must meet all, keys included */
+            bool lazy; /* read the input as it is the first time, in case there is no second */
+        } hash;        /* HASH and FULL_JOIN */
+        struct {
+            const struct select *select;
+            struct slots carried;
+        } aggregate;
+        struct {
+            struct list keys; /* struct sort_key */
+            bool all;         /* INTERSECT, EXCEPT */
+        } keyed;              /* those two, DISTINCT and SORT */
+        struct {
+            struct expr *count, *offset;
+        } limit;
+    };
+};
+
+/* A table's size when a join order was chosen by it. */
+struct size_assumption {
+    const struct table *table;
+    uint64_t rows;
+};
+
+struct plan {
+    struct node *root;
+    const struct select *select;
+    size_t slot_count, node_count, memo_count, set_count;
+    struct list subqueries; /* struct subquery */
+    struct list literals;   /* struct literal */
+    struct list folded; /* struct expr: constants that PostgreSQL computes, and can fail on, before any row */
+    struct list tables; /* struct table */
+    struct list assumptions; /* struct size_assumption */
+};

@@ -1,0 +1,206 @@
+/* A query's nodes, from the bottom: FROM and WHERE, grouping, the targets, DISTINCT, ORDER BY, DISTINCT ON,
+ * LIMIT. */
+#include "sql/plan/planning.h"
+
+struct node *make_leaf(struct planner *planner, enum node_kind kind)
+{
+    struct node *node = planner_alloc(planner, 1, sizeof *node);
+    if (node) {
+        node->kind = kind;
+        node->number = planner->plan->node_count++;
+    }
+    return node;
+}
+
+struct node *make_node(struct planner *planner, enum node_kind kind, struct node *input)
+{
+    struct node *node = input ? make_leaf(planner, kind) : NULL;
+    if (!node || planner_push(planner, &node->inputs, input) != 0)
+        return NULL;
+    node->writes = input->writes;
+    return node;
+}
+
+int add_input(struct planner *planner, struct node *node, struct node *input)
+{
+    if (planner_push(planner, &node->inputs, input) != 0)
+        return -1;
+    struct slots before = node->writes;
+    size_t *numbers = planner_alloc(planner, before.count + input->writes.count, sizeof *numbers);
+    if (!numbers)
+        return -1;
+    node->writes = (struct slots){numbers, before.count + input->writes.count};
+    for (size_t i = 0; i < node->writes.count; i++)
+        numbers[i] = i < before.count ? before.numbers[i] : input->writes.numbers[i - before.count];
+    return 0;
+}
+
+int used_slots(struct planner *planner, const struct range *range, struct slots *slots)
+{
+    *slots = (struct slots){planner_alloc(planner, range->count, sizeof(size_t)), 0};
+    for (size_t i = 0; slots->numbers && i < range->count; i++)
+        if (range->used[i])
+            slots->numbers[slots->count++] = range->first_slot + i;
+    return slots->numbers ? 0 : -1;
+}
+
+static struct expr *target_expr(const struct select *select, size_t place)
+{
+    return ((const struct target *)select->targets.items[place])->expr;
+}
+
+/* The keys as the targets' expressions, or as the slots that the targets are computed into. */
+static int list_keys(struct planner *planner, const struct select *select, const struct list *target_keys,
+                     bool computed, struct list *keys)
+{
+    for (size_t i = 0; i < target_keys->count; i++) {
+        const struct target_key *named = target_keys->items[i];
+        struct sort_key *key = planner_alloc(planner, 1, sizeof *key);
+        if (planner_push(planner, keys, key) != 0)
+            return -1;
+        *key = (struct sort_key){target_expr(select, named->target), named->order};
+        if (computed && !(key->expr = slot_reference(planner, select->result, named->target, key->expr)))
+            return -1;
+    }
+    return 0;
+}
+
+struct expr *slot_reference(struct planner *planner, struct range *range, size_t place, struct expr *source)
+{
+    struct expr *expr = planner_alloc(planner, 1, sizeof *expr);
+    if (expr)
+        *expr = (struct expr){
+            .kind = EXPR_COLUMN,
+            .type = source->type,
+            .traits = HAS_ROW_INPUT,
+            .column = {.range = range, .slot = range->first_slot + place, .source = source},
+        };
+    return expr;
+}
+
+static int prepare_aggregate(struct planner *planner, const struct aggregate *aggregate)
+{
+    for (size_t i = 0; i < aggregate->routine->arg_count; i++)
+        if (prepare_expr(planner, aggregate->args[i]) != 0)
+            return -1;
+    for (size_t i = 0; i < aggregate->order.count; i++)
+        if (prepare_expr(planner, ((struct sort_key *)aggregate->order.items[i])->expr) != 0)
+            return -1;
+    return prepare_expr(planner, aggregate->filter);
+}
+
+static struct node *plan_grouping(struct planner *planner, const struct select *select, struct node *input)
+{
+    struct node *node = make_node(planner, NODE_AGGREGATE, input);
+    size_t *carried = planner_alloc(planner, select->carried.count, sizeof *carried);
+    if (!node || !carried || prepare_expr(planner, select->having) != 0 ||
+        expr_split_and(select->having, &node->filter, planner->arena, planner->err) != 0)
+        return NULL;
+    for (size_t i = 0; i < select->carried.count; i++)
+        carried[i] = ((const struct expr *)select->carried.items[i])->column.slot;
+    node->aggregate.select = select;
+    node->aggregate.carried = (struct slots){carried, select->carried.count};
+    for (size_t i = 0; i < select->group.count; i++)
+        if (prepare_expr(planner, select->group.items[i]) != 0)
+            return NULL;
+    for (size_t i = 0; i < select->aggregates.count; i++)
+        if (prepare_aggregate(planner, select->aggregates.items[i]) != 0)
+            return NULL;
+    return node;
+}
+
+struct node *make_projection(struct planner *planner, struct node *input, const struct range *range,
+                             struct expr *const *exprs)
+{
+    struct node *node = make_node(planner, NODE_PROJECT, input);
+    if (!node || used_slots(planner, range, &node->writes) != 0 ||
+        !(node->projection = planner_alloc(planner, node->writes.count, sizeof(struct expr *))))
+        return NULL;
+    for (size_t i = 0; i < node->writes.count; i++) {
+        node->projection[i] = exprs[node->writes.numbers[i] - range->first_slot];
+        if (prepare_expr(planner, node->projection[i]) != 0)
+            return NULL;
+    }
+    return node;
+}
+
+static void mark_used(const struct select *select, const struct list *target_keys)
+{
+    for (size_t i = 0; i < target_keys->count; i++)
+        select->result->used[((const struct target_key *)target_keys->items[i])->target] = true;
+}
+
+/* As in PostgreSQL, a target that nothing reads is not computed, and so cannot fail. */
+static struct node *plan_targets(struct planner *planner, const struct select *select, struct node *input,
+                                 bool sorts)
+{
+    struct expr **exprs = planner_alloc(planner, select->targets.count, sizeof(struct expr *));
+    if (!exprs)
+        return NULL;
+    for (size_t i = 0; i < select->targets.count; i++)
+        exprs[i] = target_expr(select, i);
+    mark_used(select, &select->distinct_keys);
+    if (sorts)
+        mark_used(select, &select->order);
+    return make_projection(planner, input, select->result, exprs);
+}
+
+static struct node *plan_keyed(struct planner *planner, enum node_kind kind, const struct select *select,
+                               const struct list *target_keys, struct node *input)
+{
+    struct node *node = make_node(planner, kind, input);
+    return node && list_keys(planner, select, target_keys, true, &node->keyed.keys) == 0 ? node : NULL;
+}
+
+static struct node *plan_limit(struct planner *planner, const struct select *select, struct node *input)
+{
+    struct node *node = make_node(planner, NODE_LIMIT, input);
+    if (!node || prepare_expr(planner, select->limit) != 0 || prepare_expr(planner, select->offset) != 0)
+        return NULL;
+    node->limit.count = select->limit;
+    node->limit.offset = select->offset;
+    return node;
+}
+
+struct node *plan_select(struct planner *planner, const struct select *select, bool repeated)
+{
+    struct wish wish = {.few_rows = select->limit && !select->grouped,
+                        .repeated = repeated || select->outer_columns.count > 0};
+    struct list conditions = {0};
+    if (prepare_expr(planner, select->where) != 0 ||
+        expr_split_and(select->where, &conditions, planner->arena, planner->err) != 0 ||
+        (!select->grouped && list_keys(planner, select, &select->order, false, &wish.order) != 0))
+        return NULL;
+    struct node *node = plan_from(planner, select->from, &conditions, &wish);
+    bool sorts = select->order.count > 0 && (select->grouped || !wish.ordered);
+
+    if (select->grouped)
+        node = plan_grouping(planner, select, node);
+    node = plan_targets(planner, select, node, sorts);
+    if (select->distinct)
+        node = plan_keyed(planner, NODE_DISTINCT, select, &select->distinct_keys, node);
+    if (sorts)
+        node = plan_keyed(planner, NODE_SORT, select, &select->order, node);
+    if (select->distinct_on)
+        node = plan_keyed(planner, NODE_DISTINCT, select, &select->distinct_keys, node);
+    return select->limit || select->offset ? plan_limit(planner, select, node) : node;
+}
+
+int plan_build(struct plan *plan, struct snapshot *snapshot, struct arena *arena, struct error *err)
+{
+    struct planner planner = {plan, snapshot, arena, err};
+    return (plan->root = plan_select(&planner, plan->select, false)) ? 0 : -1;
+}
+
+bool plan_still_fits(const struct plan *plan, struct snapshot *snapshot)
+{
+    enum { DRIFT_FACTOR = 4, DRIFT_ROWS = 100 };
+    for (size_t i = 0; i < plan->assumptions.count; i++) {
+        const struct size_assumption *assumed = plan->assumptions.items[i];
+        uint64_t rows = snapshot_row_count(snapshot, assumed->table);
+        if (rows > assumed->rows * DRIFT_FACTOR + DRIFT_ROWS ||
+            assumed->rows > rows * DRIFT_FACTOR + DRIFT_ROWS)
+            return false;
+    }
+    return true;
+}

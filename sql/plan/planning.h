@@ -1,0 +1,71 @@
+/* sql/plan/planning.h: what the parts of the planner share. Those that return a pointer return NULL on
+ * failure. */
+#pragma once
+
+#include "sql/plan/planner.h"
+
+struct planner {
+    struct plan *plan;
+    struct snapshot *snapshot;
+    struct arena *arena;
+    struct error *err;
+};
+
+/* What the consumer of some rows would like of them. */
+struct wish {
+    struct list order; /* struct sort_key */
+    bool few_rows;     /* it has a LIMIT */
+    bool repeated;     /* it may ask for them many times */
+    bool ordered;      /* the answer: they come in that order */
+};
+
+static inline void *planner_alloc(struct planner *planner, size_t count, size_t item_size)
+{
+    return plan_alloc(planner->arena, count, item_size, planner->err);
+}
+
+static inline int planner_push(struct planner *planner, struct list *list, void *item)
+{
+    return list_push(list, item, planner->arena, planner->err);
+}
+
+/* planner.c */
+struct node *make_leaf(struct planner *planner, enum node_kind kind);
+/* It gives the slots of its input until told otherwise. A NULL input is a failure passed on. */
+struct node *make_node(struct planner *planner, enum node_kind kind, struct node *input);
+/* Adds an input and the slots that it gives. */
+int add_input(struct planner *planner, struct node *node, struct node *input);
+int used_slots(struct planner *planner, const struct range *range, struct slots *slots);
+/* Reads a slot that `source` is computed into. */
+struct expr *slot_reference(struct planner *planner, struct range *range, size_t place, struct expr *source);
+/* Computes the range's slots that are used, each from the expression at its place. */
+struct node *make_projection(struct planner *planner, struct node *input, const struct range *range,
+                             struct expr *const *exprs);
+struct node *plan_select(struct planner *planner, const struct select *select, bool repeated);
+
+/* prepare.c: plans an expression's subqueries and marks its constant parts. `expr` may be NULL. */
+int prepare_expr(struct planner *planner, struct expr *expr);
+
+/* join_order.c. `conditions` lists struct expr, already prepared. */
+struct node *plan_from(struct planner *planner, const struct from *from, const struct list *conditions,
+                       struct wish *wish);
+
+/* set_plan.c: VALUES, UNION, INTERSECT and EXCEPT. */
+struct node *plan_rows(struct planner *planner, const struct from *from, bool repeated);
+
+/* access.c */
+struct access_choice {
+    struct access access;
+    double rows_read, cost;
+    bool ordered;
+    const struct expr *used[KEY_MAX_COLUMNS + 2]; /* the conditions that the access stands for */
+    size_t used_count;
+};
+
+/* Of the conditions, all that they read outside the table must be at hand when the scan starts. */
+void choose_access(const struct range *range, double table_rows, const struct list *conditions,
+                   const struct wish *wish, struct access_choice *best);
+/* The conditions that the access does not stand for become the node's filter. */
+struct node *make_scan(struct planner *planner, const struct access_choice *choice,
+                       const struct list *conditions);
+bool expr_reads_range(const struct expr *expr, const struct range *range);
