@@ -1,0 +1,27 @@
+/* sql/prepared.h: the insides of an engine and a query, which preparing and running share. */
+#pragma once
+
+#include "sql/cache/plan_cache.h"
+
+struct engine {
+    struct plan_cache *plans;
+    struct vm_pool *vms;
+};
+
+/* A plan with the values of one statement's literals. It lives in its own arena. */
+struct instance {
+    struct arena arena;
+    size_t references; /* its query's, and its runs' */
+    struct shared_plan *shared;
+    struct value *literals;
+};
+
+struct query {
+    struct instance *first; /* it holds the query itself, its source and its shape */
+    struct instance *current;
+    struct query_source source;
+};
+
+/* A new reference to an instance that suits the context, planning again if need be. NULL on failure. */
+struct instance *query_instance(const struct query_context *context, struct query *query, struct error *err);
+void instance_release(struct instance *instance);

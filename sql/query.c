@@ -1,0 +1,236 @@
+#include "sql/query.h"
+
+#include "sql/bind/bind.h"
+#include "sql/parse/lexer.h"
+#include "sql/parse/syntax.h"
+#include "sql/plan/planner.h"
+#include "sql/prepared.h"
+#include "sql/run/vm.h"
+
+#include <stdlib.h>
+
+enum { INLINE_NAMES_BYTES = 128 };
+
+struct engine *engine_create(struct error *err)
+{
+    struct engine *engine = calloc(1, sizeof *engine);
+    if (engine && (engine->plans = plan_cache_create()) && (engine->vms = vm_pool_create()))
+        return engine;
+    engine_destroy(engine);
+    error_no_memory(err);
+    return NULL;
+}
+
+void engine_destroy(struct engine *engine)
+{
+    if (engine && engine->plans)
+        plan_cache_destroy(engine->plans);
+    if (engine && engine->vms)
+        vm_pool_destroy(engine->vms);
+    free(engine);
+}
+
+void instance_release(struct instance *instance)
+{
+    if (--instance->references > 0)
+        return;
+    shared_plan_release(instance->shared);
+    struct arena arena = instance->arena;
+    arena_free(&arena);
+}
+
+static int read_literals(struct instance *instance, const struct fingerprint *fingerprint,
+                         const struct environment *environment, struct error *err)
+{
+    const struct list *literals = &instance->shared->plan.literals;
+    if (!(instance->literals = arena_alloc(&instance->arena, literals->count * sizeof(struct value))))
+        return error_no_memory(err);
+    for (size_t i = 0; i < literals->count; i++) {
+        const struct literal *literal = literals->items[i];
+        const struct literal_token *token = literal->token < 0 ? NULL : &fingerprint->tokens[literal->token];
+        struct slice text = token ? token_value_text(token, literal->negated, &instance->arena)
+                                  : slice_of_string(literal->text);
+        if (!text.data)
+            return error_no_memory(err);
+        if (value_from_text(literal->type, NO_TYPMOD, text, &environment->format, &instance->arena,
+                            &instance->literals[i], err) != 0)
+            return syntax_locate(err, token ? token->location : literal->location);
+    }
+    return 0;
+}
+
+/* Takes over the reference to `shared`, even if it fails. */
+static struct instance *make_instance(struct shared_plan *shared, const struct fingerprint *fingerprint,
+                                      const struct environment *environment, struct error *err)
+{
+    struct arena arena = {0};
+    struct instance *instance = arena_alloc(&arena, sizeof *instance);
+    if (!instance) {
+        shared_plan_release(shared);
+        error_no_memory(err);
+        return NULL;
+    }
+    *instance = (struct instance){.arena = arena, .references = 1, .shared = shared};
+    if (read_literals(instance, fingerprint, environment, err) == 0)
+        return instance;
+    instance_release(instance);
+    return NULL;
+}
+
+static int keep_names(struct shared_plan *shared, const struct query_context *context, struct error *err)
+{
+    struct buffer names = {0};
+    fingerprint_append_names(context, &names);
+    shared->names =
+        slice_of(names.failed ? NULL : arena_copy(&shared->arena, names.data, names.size), names.size);
+    buffer_free(&names);
+    return shared->names.data ? 0 : error_no_memory(err);
+}
+
+static struct shared_plan *make_plan(const struct query_context *context, const struct query_source *source,
+                                     const PgQuery__Node *statement, struct fingerprint *fingerprint,
+                                     struct error *err)
+{
+    struct shared_plan *shared = shared_plan_create();
+    if (!shared) {
+        error_no_memory(err);
+        return NULL;
+    }
+    struct bind_input input = {snapshot_catalog(context->snapshot), context->environment, source,
+                               fingerprint};
+    if (bind_statement(&input, statement, &shared->arena, &shared->plan, &shared->shape, err) != 0 ||
+        plan_build(&shared->plan, context->snapshot, &shared->arena, err) != 0 ||
+        keep_names(shared, context, err) != 0) {
+        shared_plan_release(shared);
+        return NULL;
+    }
+    plan_cache_add(context->engine->plans, fingerprint, shared);
+    return shared;
+}
+
+/* From the cache, or else from `tree` if there is one. Returns 1, 0 if it takes a tree, or -1. */
+static int instantiate(const struct query_context *context, const struct query_source *source,
+                       struct slice statement, const PgQuery__Node *tree, struct instance **instance,
+                       struct error *err)
+{
+    struct fingerprint fingerprint;
+    int status = fingerprint_take(&fingerprint, context, source, statement, err);
+    struct shared_plan *shared =
+        status == 0 ? plan_cache_find(context->engine->plans, &fingerprint, context->snapshot) : NULL;
+    if (status == 0 && !shared && tree && !(shared = make_plan(context, source, tree, &fingerprint, err)))
+        status = -1;
+    if (shared)
+        status = (*instance = make_instance(shared, &fingerprint, context->environment, err)) ? 1 : -1;
+    fingerprint_free(&fingerprint);
+    return status;
+}
+
+static int make_query(const struct query_context *context, const struct query_source *source,
+                      struct slice statement, const PgQuery__Node *tree, struct query **out,
+                      struct error *err)
+{
+    struct instance *instance = NULL;
+    int status = instantiate(context, source, statement, tree, &instance, err);
+    if (status <= 0)
+        return status;
+    struct query *query = arena_alloc(&instance->arena, sizeof *query);
+    const uint8_t *text = arena_copy(&instance->arena, statement.data, statement.size);
+    if (!query || !text) {
+        instance_release(instance);
+        return error_no_memory(err);
+    }
+    /* As in PostgreSQL, a later plan takes the parameters' types as they were first inferred. */
+    const struct query_shape *shape = &instance->shared->shape;
+    *query = (struct query){
+        .first = instance,
+        .current = instance,
+        .source = {slice_of(text, statement.size), shape->param_types, shape->param_count,
+                   source->allow_params},
+    };
+    instance->references++;
+    *out = query;
+    return 1;
+}
+
+int query_find(const struct query_context *context, const struct query_source *source, struct query **query,
+               struct error *err)
+{
+    static const char *const first_words[] = {"select", "with", "values", "table", "explain", NULL};
+    struct slice rest = source->text;
+    struct token first = lexer_next(&rest);
+    if (source->text.size > SQL_MAX_BYTES ||
+        !(token_is_one_of(&first, first_words) || token_is_symbol(&first, '(')))
+        return 0;
+    return make_query(context, source, source->text, NULL, query, err);
+}
+
+struct query *query_prepare(const struct query_context *context, const struct query_source *source,
+                            const PgQuery__RawStmt *statement, struct error *err)
+{
+    size_t start = (size_t)statement->stmt_location;
+    struct slice text = slice_of(source->text.data + start, statement->stmt_len ? (size_t)statement->stmt_len
+                                                                                : source->text.size - start);
+    struct query *query = NULL;
+    make_query(context, source, text, statement->stmt, &query, err);
+    return query;
+}
+
+void query_free(struct query *query)
+{
+    if (query) {
+        instance_release(query->current);
+        instance_release(query->first);
+    }
+}
+
+const struct query_shape *query_shape(const struct query *query)
+{
+    return &query->first->shared->shape;
+}
+
+static bool suits(const struct shared_plan *shared, const struct query_context *context)
+{
+    uint8_t space[INLINE_NAMES_BYTES];
+    struct buffer names = buffer_over(space, sizeof space);
+    fingerprint_append_names(context, &names);
+    bool same_names = slice_equal(buffer_slice(&names), shared->names);
+    buffer_free(&names);
+    return same_names && plan_still_fits(&shared->plan, context->snapshot);
+}
+
+static bool same_columns(const struct query_shape *a, const struct query_shape *b)
+{
+    bool same = a->column_count == b->column_count;
+    for (size_t i = 0; same && i < a->column_count; i++)
+        same = a->columns[i].type == b->columns[i].type && a->columns[i].typmod == b->columns[i].typmod &&
+               strcmp(a->columns[i].name, b->columns[i].name) == 0;
+    return same;
+}
+
+static int plan_again(const struct query_context *context, struct query *query, struct error *err)
+{
+    struct arena arena = {0};
+    struct instance *fresh = NULL;
+    const PgQuery__ParseResult *tree = parse_sql(query->source.text, &arena, err);
+    int status =
+        tree ? instantiate(context, &query->source, query->source.text, tree->stmts[0]->stmt, &fresh, err)
+             : -1;
+    arena_free(&arena);
+    if (status <= 0)
+        return -1;
+    if (!same_columns(&fresh->shared->shape, query_shape(query))) {
+        instance_release(fresh);
+        return error_set(err, "0A000", NULL, "cached plan must not change result type");
+    }
+    instance_release(query->current);
+    query->current = fresh;
+    return 0;
+}
+
+struct instance *query_instance(const struct query_context *context, struct query *query, struct error *err)
+{
+    if (!suits(query->current->shared, context) && plan_again(context, query, err) != 0)
+        return NULL;
+    query->current->references++;
+    return query->current;
+}

@@ -1,0 +1,40 @@
+/* sql/run/cursor.h: a node of a plan while it runs. Each kind has a struct that begins with this one. */
+#pragma once
+
+#include "sql/run/execution.h"
+
+struct cursor {
+    const struct cursor_methods *methods;
+    const struct node *node;
+    struct execution *execution;
+    struct arena row_arena;  /* emptied before each row */
+    struct arena pass_arena; /* emptied at each start */
+    int64_t rows_wanted;     /* a promise by its consumer to take no more, or -1 */
+};
+
+struct cursor_methods {
+    size_t size;
+    int (*start)(struct cursor *cursor);
+    int (*next)(
+        struct cursor *cursor); /* before the node's filter; not called again once it has returned 0 */
+    void (*close)(struct cursor *cursor); /* optional */
+};
+
+extern const struct cursor_methods scan_methods, one_row_methods, values_methods, project_methods,
+    join_methods, hash_methods, full_join_methods, aggregate_methods, sort_methods, limit_methods,
+    append_methods, set_methods;
+
+/* Starts the node's rows, for the first time or anew. Returns NULL on failure. */
+struct cursor *cursor_start(struct execution *execution, const struct node *node);
+struct cursor *cursor_start_limited(struct execution *execution, const struct node *node,
+                                    int64_t rows_wanted);
+
+static inline struct cursor *cursor_start_input(struct cursor *cursor, size_t input)
+{
+    return cursor_start(cursor->execution, cursor->node->inputs.items[input]);
+}
+
+/* Returns 1 with the node's slots written, 0 at the end, or -1. They hold until its next call or start. */
+int cursor_next(struct cursor *cursor);
+
+void cursor_close(struct cursor *cursor);

@@ -1,0 +1,38 @@
+/* sql/run/eval.h: the one evaluator of scalar expressions. */
+#pragma once
+
+#include "sql/run/execution.h"
+
+int eval_compound(struct execution *execution, const struct expr *expr, struct arena *arena,
+                  struct value *out);
+
+/* The result may point into `arena`, or wherever the slots that it reads do. */
+static inline int eval(struct execution *execution, const struct expr *expr, struct arena *arena,
+                       struct value *out)
+{
+    switch (expr->kind) {
+    case EXPR_COLUMN:
+        *out = execution->slots[expr->column.slot];
+        return 0;
+    case EXPR_LITERAL:
+        *out = execution->literals[expr->literal->number];
+        return 0;
+    case EXPR_PARAM:
+        *out = execution->params[expr->param];
+        return 0;
+    default:
+        return eval_compound(execution, expr, arena, out);
+    }
+}
+
+/* Returns 1 if all the conditions (struct expr) are true, 0 if not, or -1. */
+int eval_conditions(struct execution *execution, const struct list *conditions, struct arena *arena);
+
+/* Builds the key of some expressions in `arena`. Both return 1 if no part is NULL, 0 if one is, or -1. */
+int eval_key(struct execution *execution, const struct list *exprs, struct arena *arena, struct slice *key);
+int eval_sort_key(struct execution *execution, const struct list *sort_keys, struct arena *arena,
+                  struct slice *key);
+
+/* In sql/run/subquery.c. */
+int eval_subquery(struct execution *execution, const struct subquery *subquery, struct arena *arena,
+                  struct value *out);

@@ -1,0 +1,79 @@
+#include "sql/run/execution.h"
+
+#include "base/clock.h"
+#include "sql/run/cursor.h"
+#include "sql/run/eval.h"
+#include "sql/run/vm.h"
+
+enum { STEPS_BETWEEN_CHECKS = 1024 };
+
+int execution_no_memory(struct execution *execution)
+{
+    return error_set(execution->err, "53200", "Ask for fewer rows, or add an index that gives their order.",
+                     "out of memory: a statement may use %zu bytes", execution->budget.limit_bytes);
+}
+
+void *execution_alloc(struct execution *execution, struct arena *arena, size_t count, size_t item_size)
+{
+    void *memory = arena_array(arena, count, item_size);
+    if (!memory)
+        execution_no_memory(execution);
+    return memory;
+}
+
+void execution_allow_steps(struct execution *execution, int64_t steps)
+{
+    execution->steps_to_check = steps < STEPS_BETWEEN_CHECKS ? steps : STEPS_BETWEEN_CHECKS;
+    execution->steps_allowed = steps - execution->steps_to_check;
+}
+
+int execution_check_limits(struct execution *execution)
+{
+    const struct run_limits *limits = &execution->limits;
+    if (limits->interrupted && atomic_load_explicit(limits->interrupted, memory_order_relaxed))
+        return error_set(execution->err, "57014", NULL, "canceling statement due to user request");
+    if (limits->deadline_us && clock_monotonic_us() >= limits->deadline_us)
+        return error_set(execution->err, "57014", NULL, "canceling statement due to statement timeout");
+    if (execution->steps_allowed <= 0) {
+        execution->over_budget = true;
+        return error_set(execution->err, "57014", NULL, "statement ran out of steps");
+    }
+    execution_allow_steps(execution, execution->steps_allowed);
+    return 0;
+}
+
+int execution_begin(struct execution *execution)
+{
+    const struct plan *plan = execution->plan;
+    struct arena *arena = &execution->arena;
+    execution->budget.limit_bytes = execution->limits.memory_bytes;
+    *arena = execution_arena(execution);
+    execution_allow_steps(execution, INT64_MAX);
+    if (!(execution->slots = arena_array(arena, plan->slot_count, sizeof(struct value))) ||
+        !(execution->memos = arena_array(arena, plan->memo_count + 1, sizeof(struct memo))) ||
+        !(execution->sets = arena_array(arena, plan->set_count, sizeof(struct value_set *))) ||
+        !(execution->subqueries =
+              arena_array(arena, plan->subqueries.count, sizeof(struct subquery_state *))) ||
+        !(execution->cursors = arena_array(arena, plan->node_count, sizeof(struct cursor *))))
+        return execution_no_memory(execution);
+
+    for (size_t i = 0; i < plan->tables.count; i++)
+        if (snapshot_check_table(execution->snapshot, plan->tables.items[i], execution->err) != 0)
+            return -1;
+    struct value ignored;
+    for (size_t i = 0; i < plan->folded.count; i++)
+        if (eval(execution, plan->folded.items[i], arena, &ignored) != 0)
+            return -1;
+    return 0;
+}
+
+void execution_end(struct execution *execution)
+{
+    for (size_t i = 0; execution->cursors && i < execution->plan->node_count; i++)
+        if (execution->cursors[i])
+            cursor_close(execution->cursors[i]);
+    if (execution->vm)
+        vm_release(execution->vm_pool, execution->vm);
+    buffer_free(&execution->key);
+    arena_free(&execution->arena);
+}

@@ -1,0 +1,116 @@
+/* The nodes that remember no rows. */
+#include "sql/run/cursor.h"
+#include "sql/run/eval.h"
+
+struct plain_cursor {
+    struct cursor cursor;
+    struct cursor *input;
+    size_t place;
+    int64_t to_skip, to_give; /* to_give is -1 if there is no limit */
+};
+
+static struct plain_cursor *plain(struct cursor *cursor)
+{
+    return (struct plain_cursor *)cursor;
+}
+
+static int start_counting(struct cursor *cursor)
+{
+    plain(cursor)->place = 0;
+    return 0;
+}
+
+static int next_one_row(struct cursor *cursor)
+{
+    return plain(cursor)->place++ == 0;
+}
+
+static int compute_slots(struct cursor *cursor, struct expr *const *exprs)
+{
+    struct execution *execution = cursor->execution;
+    struct slots slots = cursor->node->writes;
+    for (size_t i = 0; i < slots.count; i++)
+        if (eval(execution, exprs[i], &cursor->row_arena, &execution->slots[slots.numbers[i]]) != 0)
+            return -1;
+    return 1;
+}
+
+static int next_values(struct cursor *cursor)
+{
+    const struct list *rows = &cursor->node->values->rows;
+    return plain(cursor)->place < rows->count ? compute_slots(cursor, rows->items[plain(cursor)->place++])
+                                              : 0;
+}
+
+static int start_first_input(struct cursor *cursor)
+{
+    plain(cursor)->place = 0;
+    return (plain(cursor)->input = cursor_start_input(cursor, 0)) ? 0 : -1;
+}
+
+static int next_projected(struct cursor *cursor)
+{
+    int status = cursor_next(plain(cursor)->input);
+    return status > 0 ? compute_slots(cursor, cursor->node->projection) : status;
+}
+
+static int next_appended(struct cursor *cursor)
+{
+    struct plain_cursor *self = plain(cursor);
+    int status;
+    while ((status = cursor_next(self->input)) == 0 && ++self->place < cursor->node->inputs.count)
+        if (!(self->input = cursor_start_input(cursor, self->place)))
+            return -1;
+    return status;
+}
+
+/* Leaves `count` as it is if the clause is missing or NULL. */
+static int eval_row_count(struct cursor *cursor, const struct expr *expr, const char *clause,
+                          const char *sqlstate, int64_t *count)
+{
+    struct value value = value_null();
+    if (expr && eval(cursor->execution, expr, &cursor->row_arena, &value) != 0)
+        return -1;
+    if (value.null)
+        return 0;
+    *count = value.integer;
+    return *count < 0 ? error_set(cursor->execution->err, sqlstate, NULL, "%s must not be negative", clause)
+                      : 0;
+}
+
+static int start_limit(struct cursor *cursor)
+{
+    struct plain_cursor *self = plain(cursor);
+    const struct node *node = cursor->node;
+    self->to_skip = 0;
+    self->to_give = -1;
+    if (eval_row_count(cursor, node->limit.offset, "OFFSET", "2201X", &self->to_skip) != 0 ||
+        eval_row_count(cursor, node->limit.count, "LIMIT", "2201W", &self->to_give) != 0)
+        return -1;
+    if (self->to_give == 0)
+        return 0;
+    int64_t wanted;
+    if (self->to_give < 0 || __builtin_add_overflow(self->to_give, self->to_skip, &wanted))
+        wanted = -1;
+    return (self->input = cursor_start_limited(cursor->execution, node->inputs.items[0], wanted)) ? 0 : -1;
+}
+
+static int next_limited(struct cursor *cursor)
+{
+    struct plain_cursor *self = plain(cursor);
+    if (self->to_give == 0)
+        return 0;
+    if (self->to_give > 0)
+        self->to_give--;
+    int status;
+    while ((status = cursor_next(self->input)) > 0 && self->to_skip > 0)
+        self->to_skip--;
+    return status;
+}
+
+const struct cursor_methods one_row_methods = {sizeof(struct plain_cursor), start_counting, next_one_row};
+const struct cursor_methods values_methods = {sizeof(struct plain_cursor), start_counting, next_values};
+const struct cursor_methods project_methods = {sizeof(struct plain_cursor), start_first_input,
+                                               next_projected};
+const struct cursor_methods append_methods = {sizeof(struct plain_cursor), start_first_input, next_appended};
+const struct cursor_methods limit_methods = {sizeof(struct plain_cursor), start_limit, next_limited};

@@ -1,0 +1,108 @@
+/* Subqueries in expressions. One that reads nothing from outside runs once; its value or its rows are kept.
+ */
+#include "sql/run/cursor.h"
+#include "sql/run/eval.h"
+#include "sql/run/saved_row.h"
+
+struct subquery_state {
+    struct value value;
+    struct row_store rows;
+};
+
+static int eval_single_value(struct execution *execution, const struct subquery *subquery,
+                             struct arena *arena, struct value *out)
+{
+    struct cursor *cursor = cursor_start(execution, subquery->node);
+    int status = cursor ? cursor_next(cursor) : -1;
+    *out = subquery->kind == SUBQUERY_EXISTS ? value_integer(status > 0) : value_null();
+    if (status <= 0 || subquery->kind == SUBQUERY_EXISTS)
+        return status < 0 ? -1 : 0;
+    *out = execution->slots[subquery->test->column.slot];
+    if (!value_keep(out, arena))
+        return execution_no_memory(execution);
+    if ((status = cursor_next(cursor)) > 0)
+        return error_set(execution->err, "21000", NULL,
+                         "more than one row returned by a subquery used as an expression");
+    return status;
+}
+
+/* Folds the test of one row into `out`. Returns 1 once that is decided, 0 or -1. */
+static int test_row(struct execution *execution, const struct subquery *subquery, struct arena *scratch,
+                    struct value *out)
+{
+    struct value result;
+    if (eval(execution, subquery->test, scratch, &result) != 0)
+        return -1;
+    bool decides = !result.null && (result.integer != 0) == (subquery->kind == SUBQUERY_ANY);
+    if (decides || result.null)
+        *out = result;
+    return decides;
+}
+
+static int test_fresh_rows(struct execution *execution, const struct subquery *subquery, struct value *out)
+{
+    struct cursor *cursor = cursor_start(execution, subquery->node);
+    int status = -1;
+    while (cursor && (status = cursor_next(cursor)) > 0)
+        if ((status = test_row(execution, subquery, &cursor->row_arena, out)) != 0)
+            break;
+    return status < 0 ? -1 : 0;
+}
+
+static int test_saved_rows(struct execution *execution, const struct subquery *subquery,
+                           const struct row_store *rows, struct arena *arena, struct value *out)
+{
+    struct saved_row *row = rows->first;
+    bool hashed = subquery->probe_keys.count > 0, only_unkeyed = false;
+    if (hashed) {
+        struct saved_row *equal;
+        int whole = row_store_probe(execution, rows, &subquery->probe_keys, arena, &equal);
+        if (whole < 0 || equal) {
+            *out = value_integer(true);
+            return whole < 0 ? -1 : 0;
+        }
+        /* No row is equal. The answer is NULL if one might be, which takes a NULL on one side. */
+        only_unkeyed = whole;
+        row = only_unkeyed ? rows->first_unkeyed : rows->first;
+    }
+    struct arena scratch = execution_arena(execution);
+    int status = 0;
+    for (; row && status == 0 && !(hashed && out->null);
+         row = only_unkeyed ? row->next_with_key : row->next) {
+        unpack_slots(execution, subquery->node->writes, row->packed);
+        status = execution_step(execution) == 0 ? test_row(execution, subquery, &scratch, out) : -1;
+        arena_reset(&scratch);
+    }
+    arena_free(&scratch);
+    return status < 0 ? -1 : 0;
+}
+
+static struct subquery_state *run_once(struct execution *execution, const struct subquery *subquery)
+{
+    struct arena *arena = &execution->arena;
+    struct subquery_state *state = execution_alloc(execution, arena, 1, sizeof *state);
+    if (!state)
+        return NULL;
+    int status = subquery->kind == SUBQUERY_ANY || subquery->kind == SUBQUERY_ALL
+                     ? row_store_fill(execution, &state->rows, subquery->node, &subquery->build_keys, arena)
+                     : eval_single_value(execution, subquery, arena, &state->value);
+    return status == 0 ? state : NULL;
+}
+
+int eval_subquery(struct execution *execution, const struct subquery *subquery, struct arena *arena,
+                  struct value *out)
+{
+    bool tests_rows = subquery->kind == SUBQUERY_ANY || subquery->kind == SUBQUERY_ALL;
+    *out = value_integer(subquery->kind == SUBQUERY_ALL);
+    if (subquery->select->outer_columns.count > 0)
+        return tests_rows ? test_fresh_rows(execution, subquery, out)
+                          : eval_single_value(execution, subquery, arena, out);
+
+    struct subquery_state **state = &execution->subqueries[subquery->number];
+    if (!*state && !(*state = run_once(execution, subquery)))
+        return -1;
+    if (tests_rows)
+        return test_saved_rows(execution, subquery, &(*state)->rows, arena, out);
+    *out = (*state)->value;
+    return 0;
+}
