@@ -6,7 +6,7 @@ import urllib.parse
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "pgwire")
 
 from harness import Node, Server, service  # noqa: E402
 
