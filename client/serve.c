@@ -10,7 +10,20 @@
 
 enum { DEFAULT_MEMORY_PERCENT = 80, MIN_MEMORY_BYTES = 1 << 20 };
 
-enum { LISTEN, HTTP, DATA, KAFKA, KAFKA_OPTION, THREADS, MEMORY, MAX_CONNECTIONS, CONFIG, OPTION_COUNT };
+enum {
+    LISTEN,
+    HTTP,
+    DATA,
+    KAFKA,
+    KAFKA_OPTION,
+    TOPIC_PREFIX,
+    TRANSACTION_TOPIC,
+    THREADS,
+    MEMORY,
+    MAX_CONNECTIONS,
+    CONFIG,
+    OPTION_COUNT
+};
 
 static const struct option_spec specs[OPTION_COUNT] = {
     [LISTEN] = {"listen", "HOST:PORT", "where PostgreSQL clients connect", "127.0.0.1:5439"},
@@ -19,6 +32,9 @@ static const struct option_spec specs[OPTION_COUNT] = {
     [KAFKA] = {"kafka", "BROKERS", "read changes from Kafka, not from the embedded log"},
     [KAFKA_OPTION] = {"kafka-option", "KEY=VALUE", "a librdkafka property; may be repeated",
                       .repeatable = true},
+    [TOPIC_PREFIX] = {"topic-prefix", "PREFIX", "follow every Debezium topic PREFIX.SCHEMA.TABLE"},
+    [TRANSACTION_TOPIC] = {"transaction-topic", "TOPIC",
+                           "where source transactions are marked [PREFIX.transaction]"},
     [THREADS] = {"threads", "N", "event loops [one for each core]"},
     [MEMORY] = {"memory", "SIZE", "for rows and indexes, such as 8GB [80% of the machine or cgroup]"},
     [MAX_CONNECTIONS] = {"max-connections", "N", "sessions at one time", "1000"},
@@ -91,9 +107,14 @@ static int read_log_options(const struct option_value *values, struct ingest_opt
         .kafka_brokers = values[KAFKA].text,
         .kafka_options = values[KAFKA_OPTION].all,
         .kafka_option_count = values[KAFKA_OPTION].count,
+        .topic_prefix = values[TOPIC_PREFIX].text,
+        .transaction_topic = values[TRANSACTION_TOPIC].text,
     };
     if (!*ingest->data_folder)
         return error_set(err, "22023", NULL, "--data is empty");
+    if ((ingest->topic_prefix && topic_name_check(ingest->topic_prefix, err) != 0) ||
+        (ingest->transaction_topic && topic_name_check(ingest->transaction_topic, err) != 0))
+        return -1;
     if (ingest->kafka_brokers && !*ingest->kafka_brokers)
         return error_set(err, "22023", NULL, "--kafka is empty");
     if (ingest->kafka_option_count > 0 && !ingest->kafka_brokers)

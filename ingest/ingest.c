@@ -164,6 +164,11 @@ bool ingest_wait_ready(struct ingest *ingest, int timeout_ms)
     return ready;
 }
 
+struct status *ingest_status(struct ingest *ingest)
+{
+    return ingest->writer.status;
+}
+
 void ingest_interrupt(struct ingest *ingest)
 {
     announce(ingest, &ingest->stopping);

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "ingest/status.h"
 #include "storage/change.h"
 #include "storage/store.h"
 
@@ -11,6 +12,8 @@ struct ingest_options {
     const char *kafka_brokers;        /* NULL for the embedded log */
     const char *const *kafka_options; /* KEY=VALUE, for librdkafka */
     size_t kafka_option_count;
+    const char *topic_prefix;      /* Debezium's, or NULL */
+    const char *transaction_topic; /* NULL for the prefix's own */
 };
 
 struct ingest;
@@ -28,6 +31,14 @@ bool ingest_wait_ready(struct ingest *ingest, int timeout_ms);
 void ingest_interrupt(struct ingest *ingest);
 /* Interrupts if need be, and frees. No other call may be running, and every load must have been freed. */
 void ingest_stop(struct ingest *ingest);
+
+/* It lives as long as `ingest`. */
+struct status *ingest_status(struct ingest *ingest);
+
+/* Both block, and fail with 55000 if nothing has stopped. They act on one table, or on all that has stopped
+ * if `table_id` is 0. Resuming tries the event again. Skipping passes over it, durably, and resumes. */
+int ingest_resume(struct ingest *ingest, uint32_t table_id, struct error *err);
+int ingest_skip(struct ingest *ingest, uint32_t table_id, struct error *err);
 
 /* The calls below block. They behave as their namesakes in sql/command/log_writer.h. */
 int ingest_define(struct ingest *ingest, const struct change *changes, size_t count, struct error *notice,

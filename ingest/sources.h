@@ -10,6 +10,7 @@
  * on the order in which partitions happen to be read. Only the writer's thread may call. */
 #pragma once
 
+#include "base/buffer.h"
 #include "ingest/log/event_log.h"
 #include "storage/transaction.h"
 
@@ -33,6 +34,19 @@ int sources_read(struct sources *sources, struct transaction *transaction, size_
 /* One of these follows the end of every transaction that sources_read() has worked on. */
 void sources_commit(struct sources *sources);
 void sources_discard(struct sources *sources);
+
+/* Appends the state as of the last published epoch: offsets, the last source commit, and which tables are
+ * loading. The caller checks `out->failed`. A stop is not saved: the same event causes it again. */
+void sources_save(const struct sources *sources, struct buffer *out);
+/* Comes once, after sources_follow_new() on the restored catalog and in its transaction, which may hold newer
+ * tables and lack dropped ones. It unblocks the tables that had been loaded. XX001 if the bytes are bad. */
+int sources_restore(struct sources *sources, struct transaction *transaction, struct slice saved,
+                    struct error *err);
+/* Visits each partition that is followed, with the lowest offset that a restart from sources_save() would
+ * read; that is OFFSET_START if it needs them all. */
+void sources_visit_needed(const struct sources *sources,
+                          void (*visit)(void *context, const char *topic, int32_t partition, int64_t offset),
+                          void *context);
 
 enum { ANY_TABLE = 0 };
 

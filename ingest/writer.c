@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "ingest/status_board.h"
 
 enum {
     EPOCH_MAX_EVENTS = 1 << 16,
@@ -15,7 +16,8 @@ int writer_open(struct writer *writer, struct store *store, const char *data_fol
                 struct error *err)
 {
     *writer = (struct writer){.store = store, .log = log, .epoch_limit = EPOCH_MAX_EVENTS};
-    writer->view = snapshot_create(store, err);
+    writer->status = status_create(err);
+    writer->view = writer->status ? snapshot_create(store, err) : NULL;
     if (!writer->view || control_open(&writer->control, data_folder, store, err) != 0)
         return -1;
     writer->sources = sources_create(log, err);
@@ -38,6 +40,8 @@ void writer_close(struct writer *writer)
         writer->log->methods->destroy(writer->log);
     if (writer->view)
         snapshot_destroy(writer->view);
+    if (writer->status)
+        status_destroy(writer->status);
     control_close(&writer->control);
 }
 

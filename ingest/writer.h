@@ -30,6 +30,7 @@ struct writer {
     struct control control;
     struct event_log *log;
     struct sources *sources;
+    struct status *status;
     struct request *waiting;
     bool filling_indexes;
 
