@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "ingest/apply.h"
-#include "ingest/format/debezium.h"
+#include "ingest/format/decoder.h"
 #include "storage/change.h"
 
 #include <inttypes.h>
@@ -37,7 +37,7 @@ struct source {
     struct source *next;
     char name[TOPIC_MAX_BYTES + 1];
     struct log_topic *topic;
-    struct debezium decoder;
+    struct decoder *decoder;
     struct follower *followers;
     int32_t partition_count;
     int32_t announced_count; /* -1 until the log knows; above `partition_count` if memory was short */
@@ -222,7 +222,7 @@ void sources_forget_missing(struct sources *sources, const struct catalog *catal
         }
         *link = source->next;
         sources->log->methods->close_topic(source->topic);
-        debezium_free(&source->decoder);
+        decoder_destroy(source->decoder);
         free(source);
     }
 }
@@ -262,7 +262,9 @@ static int decode(struct source *source, const struct log_item *item, struct eve
 {
     if (item->key.size + item->value.size > MESSAGE_MAX_BYTES)
         return error_set(err, "54000", NULL, "event is larger than %d bytes", MESSAGE_MAX_BYTES);
-    if (debezium_decode(&source->decoder, item->key, item->value, event, err) != 0)
+    if (!source->decoder)
+        source->decoder = decoder_create("debezium", NULL, err);
+    if (!source->decoder || decoder_decode(source->decoder, item->key, item->value, event, err) != 0)
         return -1;
     if (event->op == EVENT_TRUNCATE && source->partition_count > 1)
         return error_set(err, "0A000", "Give the topic one partition if its table is ever truncated.",

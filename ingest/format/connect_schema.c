@@ -1,5 +1,7 @@
 #include "ingest/format/connect_schema.h"
 
+#include <xxhash.h>
+
 static const struct {
     const char *name;
     enum wire_type wire;
@@ -125,6 +127,7 @@ int schema_cache_read(struct schema_cache *cache, struct json *json, const struc
     if (parse_schema(&copy, &entry->arena, &entry->schema, err) != 0)
         return -1;
     entry->text = text;
+    entry->schema.hash = XXH3_64bits(text.data, text.size) | 1;
     *schema = &entry->schema;
     return 0;
 }

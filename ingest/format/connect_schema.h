@@ -11,6 +11,7 @@ struct connect_schema {
     struct field field;
     struct connect_schema *members;
     size_t member_count;
+    uint64_t hash; /* of a whole schema's text; never 0 */
 };
 
 /* Zeroed, it is empty. */

@@ -1,5 +1,7 @@
 #include "ingest/format/debezium.h"
 
+#include "ingest/format/mark.h"
+
 /* What one pass over a message finds. Members come in any order, so they are judged afterwards. */
 struct envelope {
     const struct connect_schema *schema;
@@ -51,6 +53,10 @@ static int read_members(struct debezium *decoder, struct json *json, struct enve
             status = read_record(decoder, json, &decoder->before, &event->before, err);
         } else if (json_is(&name, "op")) {
             envelope->op = json_read(json);
+        } else if (json_is(&name, "source")) {
+            status = origin_read(json, &decoder->arena, &event->origin, err);
+        } else if (json_is(&name, "transaction")) {
+            status = mark_read_place(json, &decoder->arena, &event->transaction, err);
         } else if (outermost && json_is(&name, "schema") && json_peek(json) == JSON_OBJECT) {
             status = schema_cache_read(&decoder->value_schemas, json, &envelope->schema, err);
         } else if (outermost && json_is(&name, "payload")) {
@@ -100,7 +106,9 @@ static int read_value(struct debezium *decoder, struct slice text, struct event 
     if (json_finish(&json, err) != 0)
         return -1;
     schema_describe_record(schema_member(envelope.schema, slice_of_string("before"), 0), &event->before);
-    schema_describe_record(schema_member(envelope.schema, slice_of_string("after"), 1), &event->after);
+    event->row_schema = schema_member(envelope.schema, slice_of_string("after"), 1);
+    event->schema_hash = event->row_schema ? envelope.schema->hash : 0;
+    schema_describe_record(event->row_schema, &event->after);
     return read_op(&envelope, event, err);
 }
 

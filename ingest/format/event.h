@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "ingest/format/origin.h"
 
 /* What an event's schema says of a field, where that changes how it is read. */
 enum wire_type {
@@ -40,9 +41,21 @@ enum event_op {
     EVENT_TRUNCATE,
 };
 
+/* Where an event stands in its source transaction. */
+struct event_transaction {
+    struct slice id; /* as in struct mark; empty if the event does not say, as in a snapshot */
+    int64_t total_order, collection_order; /* from 1: in the transaction, and in its table; 0 if unknown */
+    bool last;                             /* Maxwell's "commit": the transaction ends with this event */
+};
+
 struct event {
     enum event_op op;
     struct record before, after;
     struct record key;     /* of an update, a delete or a tombstone, if it is an object */
     struct field bare_key; /* the same, if it is a lone value; else JSON_NONE */
+    struct origin origin;  /* zeroed for a tombstone */
+    struct event_transaction transaction;
+    const struct connect_schema *row_schema; /* NULL without a schema */
+    uint64_t schema_hash;                    /* equal for events with the same schema; 0 without one */
+    const struct event *next;                /* in the same message, which only Canal's can have */
 };
