@@ -34,6 +34,15 @@ struct index {
 
 /* How events without a schema write decimals: in base64, or as numbers in strings. */
 enum decimal_mode { DECIMALS_UNSTATED, DECIMALS_PRECISE, DECIMALS_STRING };
+/* How events write bytes, and in what units those without a schema count time. */
+enum binary_mode { BINARIES_UNSTATED, BINARIES_BASE64, BINARIES_BASE64_URL_SAFE, BINARIES_HEX };
+enum time_mode {
+    TIMES_ADAPTIVE,
+    TIMES_CONNECT,
+    TIMES_MICROSECONDS,
+    TIMES_NANOSECONDS,
+    TIMES_ADAPTIVE_TIME_US
+};
 
 struct table {
     uint32_t id; /* never reused; it is the table's OID too */
@@ -48,6 +57,8 @@ struct table {
     int copies;           /* 0 for the cluster's default, or COPIES_ALL */
     size_t filling_count; /* indexes that follow the ready ones in `indexes`, and may not be read yet */
     enum decimal_mode decimals;
+    enum binary_mode binaries;
+    enum time_mode times;
 };
 
 enum { COPIES_ALL = -1 };

@@ -3,6 +3,7 @@
 #include "sql/command/definitions.h"
 #include "sql/command/options.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { COPIES_MAX = 64 };
@@ -161,13 +162,21 @@ static int add_keys(struct draft *draft)
     return 0;
 }
 
-/* Returns which of two words the value is, or -1. */
-static int choose(const char *option, const char *value, const char *first, const char *second,
-                  struct error *err)
+/* Returns which of the words the value is, or -1. The list ends with NULL. */
+static int choose(const char *option, const char *value, const char *const *words, struct error *err)
 {
-    if (strcmp(value, first) == 0 || strcmp(value, second) == 0)
-        return strcmp(value, second) == 0;
-    return error_set(err, "22023", NULL, "%s must be '%s' or '%s', not '%s'", option, first, second, value);
+    char list[sizeof err->message] = "";
+    for (int i = 0; words[i]; i++) {
+        if (strcmp(value, words[i]) == 0)
+            return i;
+        size_t size = strlen(list);
+        snprintf(list + size, sizeof list - size, "%s'%s'",
+                 i == 0         ? ""
+                 : words[i + 1] ? ", "
+                                : " or ",
+                 words[i]);
+    }
+    return error_set(err, "22023", NULL, "%s must be %s, not '%s'", option, list, value);
 }
 
 static int read_copies(const char *value, int *copies, struct error *err)
@@ -192,6 +201,11 @@ static bool tunes_postgres(const PgQuery__DefElem *option)
 
 static int read_option(struct command *command, const PgQuery__DefElem *option, struct table *table)
 {
+    static const char *const layouts[] = {"sorted", "hashed", NULL};
+    static const char *const decimals[] = {"precise", "string", NULL};
+    static const char *const binaries[] = {"base64", "base64-url-safe", "hex", NULL};
+    static const char *const times[] = {
+        "adaptive", "connect", "microseconds", "nanoseconds", "adaptive_time_microseconds", NULL};
     struct error *err = command->err;
     const char *name = option->defname, *value = option_text(command, option);
     int choice = 0;
@@ -208,13 +222,20 @@ static int read_option(struct command *command, const PgQuery__DefElem *option, 
             return error_set(err, "0A000", "The only format is 'debezium'.", "format '%s' is not supported",
                              value);
     } else if (strcmp(name, "layout") == 0) {
-        choice = choose(name, value, "sorted", "hashed", err);
+        choice = choose(name, value, layouts, err);
         table->key.layout = choice == 1 ? LAYOUT_HASHED : LAYOUT_SORTED;
     } else if (strcmp(name, "decimals") == 0) {
-        choice = choose(name, value, "precise", "string", err);
+        choice = choose(name, value, decimals, err);
         table->decimals = choice == 1 ? DECIMALS_STRING : DECIMALS_PRECISE;
+    } else if (strcmp(name, "binaries") == 0) {
+        choice = choose(name, value, binaries, err);
+        table->binaries = (enum binary_mode)(choice + 1);
+    } else if (strcmp(name, "times") == 0) {
+        choice = choose(name, value, times, err);
+        table->times = choice < 0 ? TIMES_ADAPTIVE : (enum time_mode)choice;
     } else if (strcmp(name, "oids") != 0 || strcmp(value, "false") != 0) {
-        return error_set(err, "22023", "The parameters are topic, format, decimals, layout and copies.",
+        return error_set(err, "22023",
+                         "The parameters are topic, format, decimals, binaries, times, layout and copies.",
                          "unrecognized parameter \"%s\"", name);
     }
     return choice < 0 ? -1 : 0;

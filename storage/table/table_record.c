@@ -39,6 +39,8 @@ void table_record_write(const struct table *table, struct buffer *out)
     write_optional_string(out, table->topic);
     write_optional_string(out, table->format);
     buffer_append_byte(out, (uint8_t)table->decimals);
+    buffer_append_byte(out, (uint8_t)table->binaries);
+    buffer_append_byte(out, (uint8_t)table->times);
     buffer_append_be32(out, (uint32_t)table->copies);
     buffer_append_be16(out, (uint16_t)table->column_count);
     for (size_t i = 0; i < table->column_count; i++) {
@@ -109,6 +111,8 @@ static bool read_table(struct reader *reader, struct decoded_table *decoded)
     table->topic = read_optional_string(reader);
     table->format = read_optional_string(reader);
     table->decimals = (enum decimal_mode)reader_byte(reader);
+    table->binaries = (enum binary_mode)reader_byte(reader);
+    table->times = (enum time_mode)reader_byte(reader);
     table->copies = (int32_t)reader_be32(reader);
     if (!read_columns(reader, table, &decoded->arena) ||
         !read_index(reader, table, &table->key, &decoded->arena))
