@@ -108,7 +108,8 @@ static struct expr *call_by_name(struct binder *binder, const char *name, struct
                          ROUTINE_MAX_ARGS);
     /* PostgreSQL takes date('...') for a cast, but looks for a function if the argument is a parameter. */
     if (count == 1 && args[0]->kind == EXPR_PARAM && args[0]->type == &type_unknown && type_by_name(name))
-        return bind_fail(binder, location, "0A000", "%s() of a parameter without a type is not supported", name);
+        return bind_fail(binder, location, "0A000", "%s() of a parameter without a type is not supported",
+                         name);
     const struct type **types = bind_alloc(binder, count, sizeof(const struct type *));
     if (!types)
         return NULL;

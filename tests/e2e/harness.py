@@ -220,3 +220,16 @@ def assert_same(ours, theirs, sql, params=None, ordered=None):
         expected.rows.sort(key=repr)
     assert got == expected, f"{sql}\nectype:     {got!r:.2000}\nPostgreSQL: {expected!r:.2000}"
     return got
+
+
+def copy_tables(postgres, ours):
+    """Copies the rows of every table in PostgreSQL's schema `public` to the ectype table of the same name."""
+    for (table,) in postgres.execute(
+        "SELECT tablename FROM pg_tables WHERE schemaname = 'public'"
+    ).fetchall():
+        with (
+            postgres.cursor().copy(f'COPY "{table}" TO STDOUT') as source,
+            ours.cursor().copy(f'COPY "{table}" FROM STDIN') as target,
+        ):
+            for data in source:
+                target.write(data)
