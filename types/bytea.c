@@ -45,6 +45,26 @@ static void append_key(const struct value *value, struct buffer *out)
     out->size = (size_t)(to - out->data);
 }
 
+void key_append_nested(void (*write)(const struct value *, struct buffer *), const struct value *value,
+                       struct buffer *out)
+{
+    uint8_t space[256];
+    struct buffer inner = buffer_over(space, sizeof space);
+    write(value, &inner);
+    struct value bytes = value_bytes(inner.data, inner.size);
+    append_key(&bytes, out);
+    out->failed |= inner.failed;
+    buffer_free(&inner);
+}
+
+int bytes_from_buffer(struct buffer *built, struct arena *arena, struct value *out, struct error *err)
+{
+    *out = value_bytes(built->data, built->size);
+    bool kept = !built->failed && value_keep(out, arena);
+    buffer_free(built);
+    return kept ? 0 : error_no_memory(err);
+}
+
 static const uint8_t *read_key(const uint8_t *part, uint8_t flip, struct arena *arena, struct value *out)
 {
     const uint8_t *end = key_skip_terminated(part, flip);

@@ -12,6 +12,7 @@ struct input {
     const struct format *format;
     struct arena *arena;
     struct error *err;
+    int32_t typmod; /* it is applied afterwards, but it also says what an interval's bare number counts */
 };
 
 /* What a family shares. Keys are written ascending; `flip` is 0xff if every byte was inverted since. */
@@ -66,6 +67,7 @@ void integer_to_binary64(const struct value *value, struct buffer *out);
 /* Methods of types held in `data`. Their keys start with KEY_TAG, to stay clear of the marks for NULL. */
 enum { KEY_TAG = 0x80 };
 int bytes_compare(const struct value *a, const struct value *b);
+void bytes_to_text(const struct value *value, const struct format *format, struct buffer *out);
 void bytes_to_binary(const struct value *value, struct buffer *out);
 void bytes_store(const struct value *value, struct buffer *out);
 const uint8_t *bytes_load(const uint8_t *stored, struct value *out);
@@ -73,4 +75,22 @@ const uint8_t *bytes_load(const uint8_t *stored, struct value *out);
 const uint8_t *key_skip_terminated(const uint8_t *part, uint8_t flip);
 /* Restores the `size` bytes at `from`, copying only if they are inverted. False if the arena is full. */
 bool key_read_bytes(const uint8_t *from, size_t size, uint8_t flip, struct arena *arena, struct value *out);
+/* For a key with structure: `write` appends bytes that order as the value does, and these are then closed so
+ * that key_skip_terminated() passes them. */
+void key_append_nested(void (*write)(const struct value *, struct buffer *), const struct value *value,
+                       struct buffer *out);
 void key_invert(struct buffer *key, size_t from);
+
+/* Makes a value of what `built` holds, in the arena, and frees the buffer. */
+int bytes_from_buffer(struct buffer *built, struct arena *arena, struct value *out, struct error *err);
+
+extern const struct type_methods array_methods;
+int array_from_text(const struct input *input, struct value *out);
+void array_to_text(const struct value *value, const struct format *format, struct buffer *out);
+/* Among the arrays of the built-in types. */
+const struct type *array_type_by_oid(uint32_t oid);
+const struct type *array_type_by_name(const char *name);
+
+/* An enum or an array of one. */
+const struct type *enum_type_by_oid(uint32_t oid);
+const struct type *enum_array_type(const struct type *type);

@@ -113,7 +113,7 @@ static int from_text(const struct input *input, struct value *out)
     return 0;
 }
 
-static void to_text(const struct value *value, const struct format *format, struct buffer *out)
+void bytes_to_text(const struct value *value, const struct format *format, struct buffer *out)
 {
     (void)format;
     buffer_append(out, value->data, value->size);
@@ -187,12 +187,12 @@ static const struct key_methods bpchar_keys = {bpchar_compare, bpchar_append_key
 static const struct typmod_methods varchar_typmod = {make_typmod, describe, varchar_fit};
 static const struct typmod_methods bpchar_typmod = {make_typmod, describe, bpchar_fit};
 
-static const struct type_methods text_methods = {from_text,   to_text,    from_binary, bytes_to_binary,
-                                                 bytes_store, bytes_load, &text_keys};
-static const struct type_methods varchar_methods = {from_text,   to_text,    from_binary, bytes_to_binary,
-                                                    bytes_store, bytes_load, &text_keys,  &varchar_typmod};
-static const struct type_methods bpchar_methods = {from_text,   to_text,    from_binary,  bytes_to_binary,
-                                                   bytes_store, bytes_load, &bpchar_keys, &bpchar_typmod};
+static const struct type_methods text_methods = {from_text,   bytes_to_text, from_binary, bytes_to_binary,
+                                                 bytes_store, bytes_load,    &text_keys};
+static const struct type_methods varchar_methods = {from_text,   bytes_to_text, from_binary, bytes_to_binary,
+                                                    bytes_store, bytes_load,    &text_keys,  &varchar_typmod};
+static const struct type_methods bpchar_methods = {from_text,   bytes_to_text, from_binary,  bytes_to_binary,
+                                                   bytes_store, bytes_load,    &bpchar_keys, &bpchar_typmod};
 
 const struct type type_text = {25, "text", "text", -1, KEY_TEXT, true, &text_methods};
 const struct type type_varchar = {1043, "varchar", "character varying", -1, KEY_TEXT, true, &varchar_methods};

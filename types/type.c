@@ -15,7 +15,7 @@ const struct type *type_by_oid(uint32_t oid)
     for (size_t i = 0; i < COUNT_OF(all_types); i++)
         if (all_types[i]->oid == oid)
             return all_types[i];
-    return NULL;
+    return oid >= FIRST_USER_OID ? enum_type_by_oid(oid) : array_type_by_oid(oid);
 }
 
 const struct type *type_by_name(const char *name)
@@ -23,7 +23,7 @@ const struct type *type_by_name(const char *name)
     for (size_t i = 0; i < COUNT_OF(all_types); i++)
         if (strcmp(all_types[i]->name, name) == 0)
             return all_types[i];
-    return NULL;
+    return array_type_by_name(name);
 }
 
 int type_make_typmod(const struct type *type, const int32_t *modifiers, size_t count, int32_t *typmod,
@@ -64,7 +64,7 @@ int input_overlong(const struct input *input)
 int value_from_text(const struct type *type, int32_t typmod, struct slice text, const struct format *format,
                     struct arena *arena, struct value *out, struct error *err)
 {
-    struct input input = {type, text.size ? text : slice_of("", 0), format, arena, err};
+    struct input input = {type, text.size ? text : slice_of("", 0), format, arena, err, typmod};
     if (type->methods->from_text(&input, out) != 0)
         return -1;
     return value_fit(type, typmod, false, arena, out, err);
@@ -79,9 +79,10 @@ void value_to_text(const struct type *type, const struct value *value, const str
 int value_from_binary(const struct type *type, struct slice bytes, struct arena *arena, struct value *out,
                       struct error *err)
 {
-    struct input input = {type, bytes, &format_default, arena, err};
-    /* A name has a fixed length only in PostgreSQL's storage. */
-    if (type->length > 0 && type != &type_name && bytes.size != (size_t)type->length)
+    struct input input = {type, bytes, &format_default, arena, err, NO_TYPMOD};
+    /* A name or an enum has a fixed length only in PostgreSQL's storage. */
+    if (type->length > 0 && type != &type_name && type->family != KEY_ENUM &&
+        bytes.size != (size_t)type->length)
         return bytes.size < (size_t)type->length ? input_truncated(&input) : input_overlong(&input);
     return type->methods->from_binary(&input, out);
 }

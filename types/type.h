@@ -9,8 +9,11 @@
 #include "types/value.h"
 
 enum { NO_TYPMOD = -1 };
+/* PostgreSQL's own types have the OIDs below it. */
+enum { FIRST_USER_OID = 16384 };
 
-/* Types of one family have the same keys for equal values, so they can share an index or a hash table. */
+/* Types of one family have the same keys for equal values, so they can share an index or a hash table.
+ * Enums and arrays are the exception: see type_shares_keys(). */
 enum key_family {
     KEY_BOOL,
     KEY_INTEGER,
@@ -23,6 +26,13 @@ enum key_family {
     KEY_DATE,
     KEY_TIMESTAMP,
     KEY_TIMESTAMPTZ,
+    KEY_TIME,
+    KEY_TIMETZ,
+    KEY_INTERVAL,
+    KEY_JSON,
+    KEY_JSONB,
+    KEY_ENUM,
+    KEY_ARRAY,
 };
 
 /* Types live for ever and compare by address. OIDs and typmods are PostgreSQL's. */
@@ -34,15 +44,23 @@ struct type {
     enum key_family family;
     bool key_is_exact; /* key_read() can restore the value: no two equal values print differently */
     const struct type_methods *methods;
+    bool incomparable;          /* SQL gives it no equality and no order: json, and arrays of json */
+    const struct type *element; /* of an array type, which takes its typmods too; otherwise NULL */
 };
 
 extern const struct type type_bool, type_int2, type_int4, type_int8, type_float4, type_float8, type_numeric,
     type_text, type_varchar, type_bpchar, type_name, type_bytea, type_uuid, type_date, type_timestamp,
-    type_timestamptz;
+    type_timestamptz, type_time, type_timetz, type_interval, type_json, type_jsonb;
 /* A quoted literal, NULL or parameter whose context has not given it a type yet. It is held as text. */
 extern const struct type type_unknown;
 
-/* NULL if ectype has no such type. */
+static inline bool type_shares_keys(const struct type *a, const struct type *b)
+{
+    return a == b || (a->family == b->family && a->family != KEY_ENUM && a->family != KEY_ARRAY);
+}
+
+/* NULL if ectype has no such type. Array types are named as in pg_type: "_int4". Enums are not found by name.
+ */
 const struct type *type_by_oid(uint32_t oid);
 const struct type *type_by_name(const char *name);
 

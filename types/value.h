@@ -5,7 +5,9 @@
 
 /* bool, integers, date (days since 2000) and timestamps (microseconds since 2000) use `integer`.
  * Both floats use `real`. Text (valid UTF-8), bytea and uuid use `data`, which need not be aligned and is
- * never NULL. A numeric uses `integer` and `scale` while it fits, and `data` beyond that.
+ * never NULL. A numeric uses `integer` and `scale` while it fits, and `data` beyond that. A time uses
+ * `integer` (microseconds since midnight) and json holds its text in `data`. The other types have headers of
+ * their own.
  *
  * `size` is 0 unless `data` is in use, so a value can be copied without knowing its type. */
 struct value {

@@ -1,6 +1,7 @@
 #include "ingest/control/record.h"
 
 #include "base/reader.h"
+#include "types/enum.h"
 
 static void write_name(struct buffer *out, const char *name)
 {
@@ -31,6 +32,7 @@ static void write_column(struct buffer *out, const struct column *column)
 {
     write_name(out, column->name);
     buffer_append_varint(out, column->type->oid);
+    type_append_definition(column->type, out);
     buffer_append_varint(out, (uint32_t)column->typmod);
     buffer_append_byte(out, column->not_null);
     buffer_append_byte(out, column->has_default);
@@ -125,7 +127,7 @@ static void read_index(struct reader *in, struct arena *arena, struct index *ind
 static void read_column(struct reader *in, struct column *column)
 {
     column->name = reader_string(in);
-    column->type = type_by_oid((uint32_t)read_up_to(in, UINT32_MAX));
+    column->type = type_restore((uint32_t)read_up_to(in, UINT32_MAX), in);
     column->typmod = (int32_t)read_up_to(in, UINT32_MAX);
     column->not_null = reader_byte(in);
     column->has_default = reader_byte(in);

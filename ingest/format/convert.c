@@ -329,9 +329,7 @@ int convert_field(const struct field *field, const struct column *column, enum d
     case KEY_TIMESTAMP:
     case KEY_TIMESTAMPTZ:
         return convert_timestamp(&c);
-    case KEY_TEXT:
-    case KEY_BPCHAR:
-    case KEY_UUID:
+    default:
         break;
     }
     return is_string(&c) && field->wire != WIRE_BYTES && field->wire != WIRE_DECIMAL ? parse(&c, c.text)

@@ -14,9 +14,11 @@ static const struct implementation *const families[] = {
 static bool letter_matches(char letter, const struct type *type)
 {
     static const char letters[] = {
-        [KEY_BOOL] = 'b', [KEY_INTEGER] = 'i',   [KEY_FLOAT] = 'f',       [KEY_NUMERIC] = 'n',
-        [KEY_TEXT] = 't', [KEY_BPCHAR] = 'c',    [KEY_BYTEA] = 'y',       [KEY_UUID] = 'u',
-        [KEY_DATE] = 'd', [KEY_TIMESTAMP] = 'm', [KEY_TIMESTAMPTZ] = 'z',
+        [KEY_BOOL] = 'b',   [KEY_INTEGER] = 'i',   [KEY_FLOAT] = 'f',       [KEY_NUMERIC] = 'n',
+        [KEY_TEXT] = 't',   [KEY_BPCHAR] = 'c',    [KEY_BYTEA] = 'y',       [KEY_UUID] = 'u',
+        [KEY_DATE] = 'd',   [KEY_TIMESTAMP] = 'm', [KEY_TIMESTAMPTZ] = 'z', [KEY_TIME] = 'h',
+        [KEY_TIMETZ] = 'w', [KEY_INTERVAL] = 'v',  [KEY_JSON] = 'j',        [KEY_JSONB] = 'k',
+        [KEY_ENUM] = 'e',   [KEY_ARRAY] = 'a',
     };
     char own = letters[type->family];
     return letter == own || letter == '?' || (letter == 's' && (own == 't' || own == 'c'));

@@ -1,6 +1,7 @@
 #include "storage/table/table_record.h"
 
 #include "base/reader.h"
+#include "types/enum.h"
 
 enum { RECORD_VERSION = 1 };
 
@@ -47,6 +48,7 @@ void table_record_write(const struct table *table, struct buffer *out)
         const struct column *column = &table->columns[i];
         write_string(out, column->name);
         buffer_append_be32(out, column->type->oid);
+        type_append_definition(column->type, out);
         buffer_append_be32(out, (uint32_t)column->typmod);
         buffer_append_byte(out, column->not_null);
         buffer_append_byte(out, column->has_default);
@@ -90,7 +92,7 @@ static bool read_columns(struct reader *reader, struct table *table, struct aren
     struct column *columns = arena_array(arena, table->column_count, sizeof *columns);
     for (size_t i = 0; columns && i < table->column_count; i++) {
         columns[i].name = reader_string(reader);
-        columns[i].type = type_by_oid(reader_be32(reader));
+        columns[i].type = type_restore(reader_be32(reader), reader);
         columns[i].typmod = (int32_t)reader_be32(reader);
         columns[i].not_null = reader_byte(reader);
         columns[i].has_default = reader_byte(reader);
