@@ -135,7 +135,8 @@ def test_parameter_types_are_inferred(both, sql, params):
 @pytest.mark.parametrize(
     "sql",
     [
-        "SELECT c, v, c::char(2), coalesce(c, c), CASE WHEN k > 1 THEN c ELSE c END, c::bpchar FROM a JOIN b USING (k)",
+        "SELECT c, v, c::char(2), c::bpchar FROM a JOIN b USING (k)",
+        "SELECT coalesce(c, c), CASE WHEN k > 1 THEN c ELSE c END FROM a",
         "SELECT *, (SELECT v FROM b LIMIT 1) FROM (SELECT c FROM a) s",
         "SELECT c FROM a UNION SELECT c FROM a",
     ],

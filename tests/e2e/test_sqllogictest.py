@@ -1,4 +1,4 @@
-"""The queries of the public sqllogictest corpus get PostgreSQL's answers. Each file takes its rows from there."""
+"""The queries of the public sqllogictest corpus get PostgreSQL's answers."""
 
 import os
 
