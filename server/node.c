@@ -6,6 +6,7 @@
 #include "server/connection.h"
 #include "server/http.h"
 #include "server/log_writer.h"
+#include "server/node_facts.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -26,6 +27,7 @@ struct node {
     struct store *store;
     struct ingest *ingest;
     struct log_writer log;
+    struct node_facts facts;
     atomic_bool ready;
 
     struct registry registry;
@@ -103,8 +105,11 @@ static int start_threads(struct node *node, struct error *err)
         return -1;
     for (; node->loop_count < count; node->loop_count++) {
         struct loop *loop = &node->loops[node->loop_count];
-        loop->host = (struct wire_host){
-            .store = node->store, .log = &node->log, .registry = &node->registry, .ready = &node->ready};
+        loop->host = (struct wire_host){.store = node->store,
+                                        .log = &node->log,
+                                        .facts = &node->facts,
+                                        .registry = &node->registry,
+                                        .ready = &node->ready};
         loop->query_workers = node->query_workers;
         loop->command_workers = node->command_workers;
         if (loop_start(loop, err) != 0)
@@ -126,6 +131,7 @@ static int start(struct node *node, struct error *err)
         !(node->ingest = ingest_start(node->store, &config->ingest, err)))
         return -1;
     node->log = log_writer_over(node->ingest);
+    node->facts = node_facts_over(ingest_status(node->ingest));
     if (start_threads(node, err) != 0)
         return -1;
     uv_timer_init(&node->uv, &node->ready_poll);

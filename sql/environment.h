@@ -9,6 +9,7 @@ struct environment {
     const char *const *search_path; /* schema names, with "$user" replaced */
     size_t search_path_count;
     const char *current_schema; /* the first of them that exists, or NULL */
+    const struct node_facts *node;
     int32_t backend_pid;
     int64_t statement_start; /* a timestamptz */
 };

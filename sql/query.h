@@ -43,6 +43,7 @@ struct query_shape {
     const struct type *const *param_types; /* declared and inferred */
     size_t param_count;
     bool explain; /* the command tag is EXPLAIN */
+    bool reads_tables;
 };
 
 /* A plan with the values of its literals. It copies what it needs of its source. */

@@ -126,6 +126,7 @@ static int open_session(struct wire *wire, struct reader pairs, struct error *er
         .store = host->store,
         .engine = host->engine,
         .log = host->log,
+        .node = host->facts,
         .user = user,
         .database = *database ? database : user,
         .pid = wire->registration.pid,

@@ -19,6 +19,7 @@ struct wire_host {
     struct store *store;
     struct engine *engine;
     const struct log_writer *log;
+    const struct node_facts *facts;
     struct registry *registry;
     const atomic_bool *ready;
 };

@@ -76,6 +76,7 @@ static int describe_result(struct binder *binder, const struct select *select, s
     shape->column_count = shape->explain ? 1 : select->visible_count;
     shape->param_types = (const struct type *const *)binder->param_types.items;
     shape->param_count = binder->param_types.count;
+    shape->reads_tables = binder->plan->tables.count > 0 && !shape->explain;
     return 0;
 }
 

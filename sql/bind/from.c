@@ -123,26 +123,57 @@ static const struct table *find_table(struct binder *binder, const PgQuery__Rang
                      schema[0] ? "." : "", name->relname);
 }
 
+static const struct system_view *find_view(const struct binder *binder, const PgQuery__RangeVar *name)
+{
+    const struct node_facts *node = binder->input->environment->node;
+    for (size_t i = 0; strcmp(name->schemaname, "ectype") == 0 && i < node->view_count; i++)
+        if (strcmp(node->views[i].name, name->relname) == 0)
+            return &node->views[i];
+    return NULL;
+}
+
+/* `table_id` is 0 for a view. */
+static struct from *bind_columns(struct binder *binder, const struct column *columns, size_t count,
+                                 uint32_t table_id, struct relation *relation)
+{
+    struct from *from = bind_alloc(binder, 1, sizeof *from);
+    if (!from || !(from->range = make_range(binder, NULL, count)))
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
+        struct expr *expr =
+            make_column(binder, from->range, i, columns[i].name, columns[i].type, columns[i].typmod);
+        struct target *column = make_target(binder, expr, columns[i].name);
+        if (bind_push(binder, &relation->columns, column) != 0)
+            return NULL;
+        column->table_id = table_id;
+        column->column_number = (int16_t)(table_id ? i + 1 : 0);
+    }
+    return from;
+}
+
+static struct from *bind_view(struct binder *binder, const struct system_view *view,
+                              struct relation *relation)
+{
+    struct from *from = bind_columns(binder, view->columns, view->column_count, 0, relation);
+    if (from) {
+        from->kind = FROM_VIEW;
+        from->view = view;
+        relation->schema = "ectype";
+    }
+    return from;
+}
+
 static struct from *bind_stored_table(struct binder *binder, const PgQuery__RangeVar *name,
                                       struct relation *relation)
 {
     const struct table *table = find_table(binder, name);
-    struct from *from = table ? bind_alloc(binder, 1, sizeof *from) : NULL;
-    if (!from || !(from->range = make_range(binder, table->name, table->column_count)))
+    struct from *from =
+        table ? bind_columns(binder, table->columns, table->column_count, table->id, relation) : NULL;
+    if (!from)
         return NULL;
     from->kind = FROM_TABLE;
     from->range->table = table;
     relation->schema = table->schema;
-    for (size_t i = 0; i < table->column_count; i++) {
-        const struct column *stored = &table->columns[i];
-        struct target *column = make_target(
-            binder, make_column(binder, from->range, i, stored->name, stored->type, stored->typmod),
-            stored->name);
-        if (bind_push(binder, &relation->columns, column) != 0)
-            return NULL;
-        column->table_id = table->id;
-        column->column_number = (int16_t)(i + 1);
-    }
     if (!list_has(&binder->plan->tables, table) &&
         bind_push(binder, &binder->plan->tables, (void *)table) != 0)
         return NULL;
@@ -165,7 +196,9 @@ static struct from *bind_named_item(struct binder *binder, const PgQuery__RangeV
         return NULL;
     const struct common_table *common =
         name->schemaname[0] ? NULL : find_common_table(binder->scope, name->relname);
+    const struct system_view *view = find_view(binder, name);
     struct from *from = common ? bind_common_table(binder, common, &relation->columns)
+                        : view ? bind_view(binder, view, relation)
                                : bind_stored_table(binder, name, relation);
     return name_item(binder, from, relation, name->alias);
 }

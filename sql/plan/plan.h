@@ -9,8 +9,9 @@ enum { JOIN_MAX_INPUTS = 64 };
 
 enum node_kind {
     NODE_SCAN,
+    NODE_VIEW,
     NODE_ONE_ROW,
-    NODE_VALUES,    /* a row for each of `values.rows` */
+    NODE_VALUES,    /* a row for each of `from->rows` */
     NODE_PROJECT,   /* computes slots from its input's row */
     NODE_JOIN,      /* nested loops over its inputs, on SQLite's VM */
     NODE_HASH,      /* keeps its input's rows, and gives those with the wanted keys each time it starts */
@@ -60,7 +61,7 @@ struct node {
 
     union {
         const struct access *scan;
-        const struct from *values;
+        const struct from *from;  /* VIEW and VALUES */
         struct expr **projection; /* one for each slot that it writes */
         const char *join_sql;
         struct {

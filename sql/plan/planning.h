@@ -50,7 +50,7 @@ int prepare_expr(struct planner *planner, struct expr *expr);
 struct node *plan_from(struct planner *planner, const struct from *from, const struct list *conditions,
                        struct wish *wish);
 
-/* set_plan.c: VALUES, UNION, INTERSECT and EXCEPT. */
+/* set_plan.c: system views, VALUES, UNION, INTERSECT and EXCEPT. */
 struct node *plan_rows(struct planner *planner, const struct from *from, bool repeated);
 
 /* access.c */

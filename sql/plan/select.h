@@ -1,10 +1,12 @@
 /* sql/plan/select.h: a query as the binder leaves it: names resolved, types known, and nothing chosen yet. */
 #pragma once
 
+#include "sql/node_facts.h"
 #include "sql/plan/expr.h"
 
 enum from_kind {
     FROM_TABLE,
+    FROM_VIEW,
     FROM_SUBQUERY,
     FROM_VALUES,
     FROM_INNER_JOIN,
@@ -17,7 +19,8 @@ enum from_kind {
 
 struct from {
     enum from_kind kind;
-    struct range *range;       /* what it writes; NULL for a join */
+    struct range *range; /* what it writes; NULL for a join */
+    const struct system_view *view;
     struct select *select;     /* SUBQUERY */
     struct from *left, *right; /* joins; and set operations, whose sides are subqueries */
     struct expr *on;           /* joins; may be NULL */

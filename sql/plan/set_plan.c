@@ -1,11 +1,11 @@
 #include "sql/plan/planning.h"
 
-static struct node *plan_values(struct planner *planner, const struct from *from)
+static struct node *plan_given_rows(struct planner *planner, const struct from *from)
 {
-    struct node *node = make_leaf(planner, NODE_VALUES);
+    struct node *node = make_leaf(planner, from->kind == FROM_VIEW ? NODE_VIEW : NODE_VALUES);
     if (!node || used_slots(planner, from->range, &node->writes) != 0)
         return NULL;
-    node->values = from;
+    node->from = from;
     for (size_t row = 0; row < from->rows.count; row++)
         for (size_t column = 0; column < from->range->count; column++)
             if (prepare_expr(planner, ((struct expr **)from->rows.items[row])[column]) != 0)
@@ -35,8 +35,8 @@ static struct node *key_on_all_columns(struct planner *planner, const struct fro
 
 struct node *plan_rows(struct planner *planner, const struct from *from, bool repeated)
 {
-    if (from->kind == FROM_VALUES)
-        return plan_values(planner, from);
+    if (from->kind == FROM_VALUES || from->kind == FROM_VIEW)
+        return plan_given_rows(planner, from);
     enum node_kind kind = from->kind == FROM_UNION    ? NODE_APPEND
                           : from->kind == FROM_EXCEPT ? NODE_EXCEPT
                                                       : NODE_INTERSECT;

@@ -3,13 +3,14 @@
 #include "sql/run/eval.h"
 
 static const struct cursor_methods *const methods_by_kind[] = {
-    [NODE_SCAN] = &scan_methods,           [NODE_ONE_ROW] = &one_row_methods,
-    [NODE_VALUES] = &values_methods,       [NODE_PROJECT] = &project_methods,
-    [NODE_JOIN] = &join_methods,           [NODE_HASH] = &hash_methods,
-    [NODE_FULL_JOIN] = &full_join_methods, [NODE_AGGREGATE] = &aggregate_methods,
-    [NODE_DISTINCT] = &set_methods,        [NODE_SORT] = &sort_methods,
-    [NODE_LIMIT] = &limit_methods,         [NODE_APPEND] = &append_methods,
-    [NODE_INTERSECT] = &set_methods,       [NODE_EXCEPT] = &set_methods,
+    [NODE_SCAN] = &scan_methods,           [NODE_VIEW] = &view_methods,
+    [NODE_ONE_ROW] = &one_row_methods,     [NODE_VALUES] = &values_methods,
+    [NODE_PROJECT] = &project_methods,     [NODE_JOIN] = &join_methods,
+    [NODE_HASH] = &hash_methods,           [NODE_FULL_JOIN] = &full_join_methods,
+    [NODE_AGGREGATE] = &aggregate_methods, [NODE_DISTINCT] = &set_methods,
+    [NODE_SORT] = &sort_methods,           [NODE_LIMIT] = &limit_methods,
+    [NODE_APPEND] = &append_methods,       [NODE_INTERSECT] = &set_methods,
+    [NODE_EXCEPT] = &set_methods,
 };
 
 static void empty(struct arena *arena)

@@ -71,6 +71,8 @@ static void name_node(const struct node *node, struct buffer *out)
         buffer_append_string(out, "Left Join: ");
     if (node->kind == NODE_SCAN)
         name_scan(node->scan, out);
+    else if (node->kind == NODE_VIEW)
+        buffer_printf(out, "View Scan on ectype.%s", node->from->view->name);
     else if (node->kind == NODE_HASH && node->hash.build_keys.count == 0)
         buffer_append_string(out, "Materialize");
     else if (node->kind == NODE_AGGREGATE && node->aggregate.select->group.count == 0)

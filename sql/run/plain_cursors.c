@@ -37,7 +37,7 @@ static int compute_slots(struct cursor *cursor, struct expr *const *exprs)
 
 static int next_values(struct cursor *cursor)
 {
-    const struct list *rows = &cursor->node->values->rows;
+    const struct list *rows = &cursor->node->from->rows;
     return plain(cursor)->place < rows->count ? compute_slots(cursor, rows->items[plain(cursor)->place++])
                                               : 0;
 }

@@ -25,7 +25,7 @@ int portal_begin(struct portal *portal, uint64_t max_rows, struct error *err)
         (portal->phase == PHASE_FINISHED && !portal->description.returns_rows))
         return error_set(err, "55000", NULL, "portal \"%s\" cannot be run", portal->name);
 
-    session->deadline_us = 0;
+    session->deadline_us = session->waiting_since_us = 0;
     if (session_check_interrupt(session, err) != 0)
         return -1;
     int64_t timeout_ms = settings_number(&session->settings, SETTING_STATEMENT_TIMEOUT);
@@ -83,6 +83,11 @@ static enum portal_status next_of_query(struct portal *portal, enum thread_kind 
         return finish_query(portal, output);
     if (portal->heavy && thread != THREAD_QUERY)
         return PORTAL_NEEDS_QUERY_THREAD;
+    if (portal->phase == PHASE_READY && portal->description.shape->reads_tables) {
+        int secured = freshness_secure(portal->session, thread, err);
+        if (secured <= 0)
+            return secured < 0 ? PORTAL_FAILED : PORTAL_NEEDS_COMMAND_THREAD;
+    }
     if (!portal->run && start_run(portal, thread, err) != 0)
         return PORTAL_FAILED;
 

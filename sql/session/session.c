@@ -43,6 +43,7 @@ struct session *session_create(const struct session_config *config, struct error
     session_copy_name(session->database, config->database);
     session->config.user = session->environment.user = session->user;
     session->config.database = session->environment.database = session->database;
+    session->environment.node = config->node;
     session->environment.backend_pid = config->pid;
     session->budget.limit_bytes = SESSION_MAX_BYTES;
     session->script.arena.budget = &session->budget;

@@ -26,6 +26,7 @@ struct session_config {
     struct store *store;
     struct engine *engine;
     const struct log_writer *log;
+    const struct node_facts *node;
     const char *user, *database;
     int32_t pid;
     const atomic_bool *interrupted; /* while it is set, statements fail with 57014 */

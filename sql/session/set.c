@@ -49,6 +49,9 @@ static int set_value(struct session *session, const char *name, const char *valu
 {
     struct settings *settings = &session->settings;
     int64_t isolation = settings_number(settings, SETTING_TRANSACTION_ISOLATION);
+    if (value && setting_find(name) == &setting_table[SETTING_MIN_POSITION] &&
+        freshness_check_position(session, value, err) != 0)
+        return -1;
     if (settings_set(settings, name, value, local ? LAYER_LOCAL : LAYER_SESSION, err) != 0)
         return -1;
     if (setting_find(name) == &setting_table[SETTING_TRANSACTION_ISOLATION] && session->xact.pinned &&

@@ -42,6 +42,11 @@ int64_t settings_number(const struct settings *settings, enum setting_id id)
     return known_value(settings, id)->number;
 }
 
+const char *settings_known_text(const struct settings *settings, enum setting_id id)
+{
+    return known_value(settings, id)->text;
+}
+
 static void publish(struct settings *settings)
 {
     struct environment *environment = settings->environment;

@@ -40,6 +40,7 @@ int settings_reset_all(struct settings *settings, struct error *err);
 
 /* Valid until the next change. NULL, with 42704, if there is no such setting. */
 const char *settings_text(struct settings *settings, const char *name, struct error *err);
+const char *settings_known_text(const struct settings *settings, enum setting_id id);
 int64_t settings_number(const struct settings *settings, enum setting_id id);
 bool settings_next_report(struct settings *settings, const char **name, const char **value);
 

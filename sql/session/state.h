@@ -26,7 +26,8 @@ struct session {
     struct script script;
     struct portal_set portals;
     struct copy_in *copy;
-    int64_t deadline_us; /* of the execution in progress, or 0 */
+    int64_t deadline_us;      /* of the execution in progress, or 0 */
+    int64_t waiting_since_us; /* for ectype.min_position, or 0 */
     struct budget budget;
     struct settings settings;
     struct prepared_set statements;

@@ -65,6 +65,10 @@ void xact_unpin(struct session *session)
     if (session->xact.pinned)
         snapshot_unpin(session->context.snapshot);
     session->xact.pinned = false;
+    struct freshness *freshness = &session->xact.freshness;
+    freshness->is_read = false;
+    freshness->position[0] = '\0';
+    freshness->as_of_us = 0;
 }
 
 void xact_relax(struct session *session)

@@ -5,7 +5,7 @@
  * all that can be rolled back is settings and portals. */
 #pragma once
 
-#include "sql/session/session.h"
+#include "sql/session/freshness.h"
 
 struct savepoint;
 
@@ -13,6 +13,7 @@ struct xact {
     enum session_state state;
     bool started; /* implicitly, or as a block */
     bool pinned;
+    struct freshness freshness;
     uint64_t catalog_version;     /* that the environment's current schema was found in */
     struct savepoint *savepoints; /* the newest first */
     size_t savepoint_count;
