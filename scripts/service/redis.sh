@@ -20,13 +20,6 @@ service_running() {
     [[ -s $state/pid && /proc/$(<"$state/pid")/cwd -ef $state ]]
 }
 
-redis_gone() {
-    ! service_running
-}
-
 service_down() {
-    if service_running; then
-        kill -KILL "$(<"$state/pid")"
-        wait_until 30 redis_gone
-    fi
+    kill_service
 }

@@ -6,8 +6,9 @@ import urllib.parse
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "pgwire")
+pytest.register_assert_rewrite("debezium", "harness", "pgwire")
 
+from debezium import Debezium, MariaDB  # noqa: E402
 from harness import Node, Server, service  # noqa: E402
 
 database_numbers = itertools.count()
@@ -60,7 +61,7 @@ def kafka():
 def new_database(server):
     name = f"test_{next(database_numbers)}"
     server.execute(f"CREATE DATABASE {name}")
-    return Server(server.port, server.user, name)
+    return type(server)(server.port, server.user, name)
 
 
 @pytest.fixture
@@ -73,3 +74,31 @@ def postgres(postgres_service):
 def module_postgres(postgres_service):
     """One PostgreSQL database for all the tests of a file."""
     return new_database(postgres_service)
+
+
+@pytest.fixture(scope="session")
+def debezium_service(tmp_path_factory):
+    services = Debezium(tmp_path_factory.mktemp("debezium"))
+    try:
+        yield services.up()
+    finally:
+        services.control("down", "debezium")
+
+
+@pytest.fixture
+def debezium(debezium_service):
+    """Kafka Connect and a broker of its own. The connectors that a test adds end with it."""
+    yield debezium_service
+    debezium_service.reset()
+
+
+@pytest.fixture(scope="session")
+def mariadb_service():
+    with service("mariadb") as url:
+        yield MariaDB(urllib.parse.urlsplit(url).port)
+
+
+@pytest.fixture
+def mariadb(mariadb_service):
+    """An empty MariaDB database."""
+    return new_database(mariadb_service)
