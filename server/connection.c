@@ -286,3 +286,15 @@ void connection_stop_all(struct loop *loop)
             wire_abandon(&connection->wire);
     }
 }
+
+void connection_end_old_snapshots(struct loop *loop)
+{
+    for (struct connection *connection = loop->connections, *next; connection; connection = next) {
+        next = connection->next;
+        if (connection->thread == THREAD_LOOP && wire_report_old_snapshot(&connection->wire)) {
+            log_line(LOG_WARNING, "ended a session whose old snapshot held memory that ingest needs");
+            send_output(connection);
+            finish(connection);
+        }
+    }
+}

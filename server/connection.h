@@ -7,3 +7,5 @@
 void connection_open(struct loop *loop, int socket);
 /* On the loop: sends 57P01 to each of its connections, and closes it as soon as it can. */
 void connection_stop_all(struct loop *loop);
+/* On the loop. Those that are with a worker notice by themselves. */
+void connection_end_old_snapshots(struct loop *loop);

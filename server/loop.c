@@ -2,6 +2,8 @@
 
 #include "server/connection.h"
 
+enum { SWEEP_MS = 200 };
+
 static void run_inbox(uv_async_t *wake)
 {
     struct loop *loop = wake->data;
@@ -28,15 +30,28 @@ static void *run(void *argument)
     return NULL;
 }
 
+static void sweep(uv_timer_t *timer)
+{
+    connection_end_old_snapshots(timer->data);
+}
+
+static void close_handles(struct loop *loop)
+{
+    uv_close((uv_handle_t *)&loop->wake, NULL);
+    uv_close((uv_handle_t *)&loop->sweep, NULL);
+}
+
 static int start_thread(struct loop *loop, struct error *err)
 {
     int failure = uv_async_init(&loop->uv, &loop->wake, run_inbox);
     if (failure)
         return error_set(err, "53000", NULL, "could not start an event loop: %s", uv_strerror(failure));
-    loop->wake.data = loop;
+    uv_timer_init(&loop->uv, &loop->sweep);
+    loop->wake.data = loop->sweep.data = loop;
+    uv_timer_start(&loop->sweep, sweep, SWEEP_MS, SWEEP_MS);
     if (task_thread_start(&loop->thread, "ectype-loop", run, loop, err) == 0)
         return 0;
-    uv_close((uv_handle_t *)&loop->wake, NULL);
+    close_handles(loop);
     run(loop);
     return -1;
 }
@@ -59,7 +74,7 @@ int loop_start(struct loop *loop, struct error *err)
 static void end_if_empty(struct loop *loop)
 {
     if (loop->stopping && loop->connection_count == 0)
-        uv_close((uv_handle_t *)&loop->wake, NULL);
+        close_handles(loop);
 }
 
 void loop_connection_ended(struct loop *loop)

@@ -20,6 +20,7 @@ struct loop {
 
     pthread_t thread;
     uv_async_t wake;
+    uv_timer_t sweep;
     pthread_mutex_t mutex;
     struct task_queue inbox;
     struct task stop;

@@ -35,6 +35,14 @@ void snapshot_unpin(struct snapshot *snapshot)
     snapshot->catalog = NULL;
 }
 
+int snapshot_check_revoked(const struct snapshot *snapshot, struct error *err)
+{
+    if (snapshot->view.epoch == 0 || snapshot->view.epoch >= snapshot->store->history.revoked_before)
+        return 0;
+    return error_set(err, "72000", "Keep transactions shorter, or raise --memory.",
+                     "snapshot too old: ingest needs the memory that it holds");
+}
+
 uint64_t snapshot_epoch(const struct snapshot *snapshot)
 {
     return snapshot->view.epoch;

@@ -15,6 +15,10 @@ void snapshot_destroy(struct snapshot *snapshot);
 void snapshot_pin(struct snapshot *snapshot);
 void snapshot_unpin(struct snapshot *snapshot);
 
+/* Fails (72000) if the writer is out of memory and wants back the old images that this pin may hold. Reading
+ * stays safe. A client's reader must then unpin soon; the node's own readers need not ask. */
+int snapshot_check_revoked(const struct snapshot *snapshot, struct error *err);
+
 uint64_t snapshot_epoch(const struct snapshot *snapshot);
 const struct catalog *snapshot_catalog(const struct snapshot *snapshot);
 

@@ -133,6 +133,15 @@ int64_t wire_timeout_ms(const struct wire *wire, enum wire_status status)
     return left_ms > 0 ? left_ms : 1;
 }
 
+bool wire_report_old_snapshot(struct wire *wire)
+{
+    struct error err;
+    if (!wire->session || session_check_snapshot(wire->session, &err) == 0)
+        return false;
+    wire_die(wire, &err);
+    return true;
+}
+
 void wire_report_timeout(struct wire *wire)
 {
     struct error err;

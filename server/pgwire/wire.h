@@ -76,5 +76,8 @@ int64_t wire_timeout_ms(const struct wire *wire, enum wire_status status);
 void wire_report_timeout(struct wire *wire);
 void wire_report_shutdown(struct wire *wire);
 
+/* Appends a last message, and returns true, if the session holds a snapshot that ingest wants back. */
+bool wire_report_old_snapshot(struct wire *wire);
+
 /* Any thread may call this, to make a wire_advance() in progress return WIRE_CLOSED soon. */
 void wire_abandon(struct wire *wire);

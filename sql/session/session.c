@@ -120,6 +120,11 @@ void session_abort(struct session *session)
     xact_fail(session);
 }
 
+int session_check_snapshot(const struct session *session, struct error *err)
+{
+    return snapshot_check_revoked(session->context.snapshot, err);
+}
+
 int session_check_interrupt(const struct session *session, struct error *err)
 {
     if (atomic_load_explicit(session->config.interrupted, memory_order_relaxed))

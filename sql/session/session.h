@@ -46,6 +46,9 @@ const struct format *session_format(const struct session *session);
 /* How long the session may now wait for its client, or 0 for ever. */
 int64_t session_idle_limit_ms(const struct session *session);
 
+/* Fails if the session must end, since it is waiting for its client with a snapshot that is wanted back. */
+int session_check_snapshot(const struct session *session, struct error *err);
+
 enum session_state { SESSION_IDLE = 'I', SESSION_IN_BLOCK = 'T', SESSION_IN_FAILED_BLOCK = 'E' };
 
 /* Commits the implicit transaction, if there is one. */

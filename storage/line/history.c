@@ -39,16 +39,30 @@ static size_t used_bytes(const struct history *history)
     return atomic_load_explicit(&history->used_bytes, memory_order_relaxed);
 }
 
+/* Ending readers is worth it only if what they hold is a noticeable share of the budget. */
+static void revoke_costly_pins(struct history *history)
+{
+    enum { BUDGET_BYTES_PER_HELD_IMAGE = 32 * 1024 };
+    size_t held = 0;
+    for (struct pin *pin = history->pins; pin; pin = pin->next)
+        for (const struct old_image *old = pin->held; old; old = old->next)
+            held++;
+    if (held > history->budget_bytes / BUDGET_BYTES_PER_HELD_IMAGE)
+        history->revoked_before = history->published;
+}
+
 int history_charge(struct history *history, size_t size, struct error *err)
 {
     if (history->charges_to_fault && --history->charges_to_fault == 0)
         return error_no_memory(err);
     if (used_bytes(history) + size > history->budget_bytes && !history->overdraft) {
         history_reclaim(history);
-        if (used_bytes(history) + size > history->budget_bytes)
-            return error_set(err, "53200", "Raise --memory, cache fewer tables, or end long transactions.",
+        if (used_bytes(history) + size > history->budget_bytes) {
+            revoke_costly_pins(history);
+            return error_set(err, "53200", "Raise --memory, or cache fewer tables.",
                              "out of memory: the budget of %zu bytes for data is spent",
                              history->budget_bytes);
+        }
     }
     atomic_store_explicit(&history->used_bytes, used_bytes(history) + size, memory_order_relaxed);
     return 0;

@@ -55,6 +55,7 @@ struct pin {
 struct history {
     alignas(CPU_LINE_BYTES) _Atomic uint64_t published;
     _Atomic uint64_t era, discards;
+    _Atomic uint64_t revoked_before; /* readers of earlier epochs are asked to let go */
     struct pin *_Atomic pins;
 
     alignas(CPU_LINE_BYTES) _Atomic size_t used_bytes;
