@@ -131,7 +131,7 @@ static int make_query(const struct query_context *context, const struct query_so
 {
     struct instance *instance = NULL;
     int status = instantiate(context, source, statement, tree, &instance, err);
-    if (status <= 0)
+    if (!instance)
         return status;
     struct query *query = arena_alloc(&instance->arena, sizeof *query);
     const uint8_t *text = arena_copy(&instance->arena, statement.data, statement.size);
@@ -212,11 +212,10 @@ static int plan_again(const struct query_context *context, struct query *query, 
     struct arena arena = {0};
     struct instance *fresh = NULL;
     const PgQuery__ParseResult *tree = parse_sql(query->source.text, &arena, err);
-    int status =
-        tree ? instantiate(context, &query->source, query->source.text, tree->stmts[0]->stmt, &fresh, err)
-             : -1;
+    if (tree)
+        instantiate(context, &query->source, query->source.text, tree->stmts[0]->stmt, &fresh, err);
     arena_free(&arena);
-    if (status <= 0)
+    if (!fresh)
         return -1;
     if (!same_columns(&fresh->shared->shape, query_shape(query))) {
         instance_release(fresh);

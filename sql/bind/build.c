@@ -1,5 +1,7 @@
 #include "sql/bind/binder.h"
 
+#include <assert.h>
+
 /* Nested BETWEENs and the like share their parts, and would take exponential time to walk. */
 enum { EXPR_MAX_WEIGHT = 1 << 20 };
 
@@ -122,5 +124,6 @@ struct expr *make_operator(struct binder *binder, const char *name, struct expr 
         return NULL;
     const struct routine *routine =
         resolve_operator(name, left->type, right->type, binder->arena, binder->err);
+    assert(!routine || routine->arg_count == 2);
     return make_call(binder, routine, (struct expr *[]){left, right}, location);
 }

@@ -37,7 +37,7 @@ static struct from *bind_side(struct binder *binder, const PgQuery__SelectStmt *
 {
     struct from *side = bind_from_subquery(binder, syntax, binder->scope->outer, true, columns);
     struct expr **row = side ? bind_alloc(binder, columns->count, sizeof(struct expr *)) : NULL;
-    if (bind_push(binder, rows, row) != 0)
+    if (!row || bind_push(binder, rows, row) != 0)
         return NULL;
     for (size_t i = 0; i < columns->count; i++) {
         struct expr *inner = ((struct target *)side->select->targets.items[i])->expr;

@@ -136,8 +136,11 @@ void plan_cache_add(struct plan_cache *cache, const struct fingerprint *fingerpr
         return;
     atomic_fetch_add(&shared->references, 1);
     pthread_mutex_lock(&cache->lock);
-    while (cache->used_bytes + shared->budget.used_bytes > CACHE_MAX_BYTES)
-        evict(cache, cache->oldest);
+    for (struct shared_plan *victim = cache->oldest, *newer;
+         victim && cache->used_bytes + shared->budget.used_bytes > CACHE_MAX_BYTES; victim = newer) {
+        newer = victim->newer;
+        evict(cache, victim);
+    }
     struct shared_plan **bucket = &cache->buckets[shared->hash % BUCKET_COUNT];
     shared->next_in_bucket = *bucket;
     *bucket = shared;

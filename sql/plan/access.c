@@ -199,6 +199,14 @@ void choose_access(const struct range *range, double table_rows, const struct li
     best->rows_read = fmax(1, best->rows_read * table_rows / planned_rows);
 }
 
+bool access_stands_for(const struct access_choice *choice, const struct expr *condition)
+{
+    for (size_t i = 0; i < choice->used_count; i++)
+        if (choice->used[i] == condition)
+            return true;
+    return false;
+}
+
 struct node *make_scan(struct planner *planner, const struct access_choice *choice,
                        const struct list *conditions)
 {
@@ -209,9 +217,7 @@ struct node *make_scan(struct planner *planner, const struct access_choice *choi
     *access = choice->access;
     node->scan = access;
     for (size_t i = 0; i < conditions->count; i++) {
-        bool is_used = false;
-        for (size_t j = 0; j < choice->used_count; j++)
-            is_used = is_used || choice->used[j] == conditions->items[i];
+        bool is_used = access_stands_for(choice, conditions->items[i]);
         if (planner_push(planner, is_used ? &access->conditions : &node->filter, conditions->items[i]) != 0)
             return NULL;
     }

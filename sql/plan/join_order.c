@@ -186,15 +186,14 @@ static int gather(struct joining *joining, size_t next, struct list *all, struct
 static double estimate_rows(const struct item *item, const struct list *conditions)
 {
     double rows = item->rows;
-    size_t untried = conditions->count;
     struct access_choice choice = {0};
     if (item->from->kind == FROM_TABLE) {
         choose_access(item->from->range, item->rows, conditions, &(struct wish){0}, &choice);
         rows = choice.rows_read;
-        untried -= choice.used_count;
     }
-    for (size_t i = conditions->count; untried > 0; untried--)
-        rows *= expr_is_comparison(conditions->items[--i], COMPARE_EQ) ? EQUAL_SHARE : OTHER_SHARE;
+    for (size_t i = 0; i < conditions->count; i++)
+        if (!access_stands_for(&choice, conditions->items[i]))
+            rows *= expr_is_comparison(conditions->items[i], COMPARE_EQ) ? EQUAL_SHARE : OTHER_SHARE;
     return item->is_outer ? fmax(rows, 1) : rows;
 }
 

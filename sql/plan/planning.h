@@ -65,6 +65,7 @@ struct access_choice {
 /* Of the conditions, all that they read outside the table must be at hand when the scan starts. */
 void choose_access(const struct range *range, double table_rows, const struct list *conditions,
                    const struct wish *wish, struct access_choice *best);
+bool access_stands_for(const struct access_choice *choice, const struct expr *condition);
 /* The conditions that the access does not stand for become the node's filter. */
 struct node *make_scan(struct planner *planner, const struct access_choice *choice,
                        const struct list *conditions);

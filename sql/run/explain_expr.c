@@ -1,5 +1,6 @@
 #include "sql/run/explain.h"
 
+#include <assert.h>
 #include <ctype.h>
 
 static void explain_value(const struct execution *execution, const struct type *type,
@@ -121,6 +122,7 @@ void explain_expr(const struct execution *execution, const struct expr *expr, st
         explain_case(execution, expr, out);
         break;
     default:
+        assert(forms[expr->kind].before);
         explain_list(execution, forms[expr->kind].before, expr->args, expr->arg_count,
                      forms[expr->kind].between, forms[expr->kind].after, out);
     }

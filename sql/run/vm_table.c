@@ -49,7 +49,11 @@ static int best_index(sqlite3_vtab *table, sqlite3_index_info *info)
 static int open_cursor(sqlite3_vtab *table, sqlite3_vtab_cursor **cursor)
 {
     (void)table;
-    return (*cursor = calloc(1, sizeof(struct table_cursor))) ? SQLITE_OK : SQLITE_NOMEM;
+    struct table_cursor *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return SQLITE_NOMEM;
+    *cursor = &opened->base;
+    return SQLITE_OK;
 }
 
 static int close_cursor(sqlite3_vtab_cursor *cursor)
