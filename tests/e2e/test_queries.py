@@ -1,12 +1,16 @@
 """Queries against PostgreSQL: the rows, the names and types of the columns, and the SQLSTATE."""
 
+import os
+import random
+import re
 from pathlib import Path
 
 import psycopg
 import pytest
 from harness import answer, assert_same
 
-CASES = (Path(__file__).parent / "queries.sql").read_text().splitlines()
+LINES = (Path(__file__).parent / "queries.sql").read_text().splitlines()
+QUERIES = [line for line in LINES if line and not line.startswith("--")]
 SCHEMA = """
 CREATE TABLE a (id int PRIMARY KEY, k int, n numeric, f float8, s text, c char(3));
 CREATE INDEX ON a (k DESC, n);
@@ -48,7 +52,7 @@ def both(module_node, module_postgres):
         yield ours, theirs
 
 
-@pytest.mark.parametrize("sql", [case for case in CASES if case and not case.startswith("--")])
+@pytest.mark.parametrize("sql", QUERIES)
 def test_same_as_postgres(both, sql):
     for _ in "planned", "cached":
         assert_same(*both, sql, ordered=sql.endswith("--ordered"))
@@ -246,3 +250,27 @@ def test_a_prepared_statement_follows_definitions_and_the_search_path(node):
         assert run().get_value(0, 0) == b"2"
         node.run_psql(stdin="DROP TABLE s.t; CREATE TABLE s.t (a bigint);")
         assert b"must not change result type" in run().error_message
+
+
+def test_mangled_queries_get_postgres_answer_or_an_error(both):
+    """Swapping tokens among the cases makes queries that nobody would think of. Most are wrong."""
+    choose = random.Random(int(os.environ.get("ECTYPE_SEED", "1")))
+    cases = [re.findall(r"'[^']*'|[\w.]+|[<>=!|:]+|\S", sql.removesuffix("--ordered")) for sql in QUERIES]
+    # With these, the answer can depend on the plan or the clock.
+    cases = [
+        case
+        for case in cases
+        if not {"LIMIT", "OFFSET", "string_agg", "DISTINCT", "current_date"} & set(case)
+    ]
+    answered = 0
+    for _ in range(6000):
+        tokens, donor = list(choose.choice(cases)), choose.choice(cases)
+        place, source = choose.randrange(len(tokens)), choose.randrange(len(donor))
+        tokens[place : place + choose.choice([0, 1, 1, 1, 2])] = donor[
+            source : source + choose.choice([0, 1, 1, 3])
+        ]
+        sql = " ".join(tokens)
+        if answer(both[0], sql).sqlstate is None:
+            assert_same(*both, sql, ordered=False)
+            answered += 1
+    assert answered > 300
