@@ -7,11 +7,17 @@ import signal
 import sys
 from pathlib import Path
 
-from bench import ingest, memory, reads
+from bench import freshness, ingest, memory, reads, restart
 from bench.processes import ROOT, BenchError, command
 from bench.results import Options, Result, describe_machine, format_table
 
-BENCHMARKS = {"reads": reads.run, "memory": memory.run, "ingest": ingest.run}
+BENCHMARKS = {
+    "reads": reads.run,
+    "memory": memory.run,
+    "ingest": ingest.run,
+    "freshness": freshness.run,
+    "restart": restart.run,
+}
 
 
 def positive(text: str) -> int:

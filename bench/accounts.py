@@ -34,6 +34,12 @@ def make_accounts(count: int) -> list[Account]:
     return [make_account(account_id, source) for account_id in range(count)]
 
 
+def declare_fed_table(node: Server, topic: str) -> None:
+    """UNIQUE, which ectype does not enforce, gives the table its index before the first event."""
+    indexed = DEFINITION.replace("balance int", "balance int UNIQUE")
+    psql(node, f"CREATE TABLE {indexed} WITH (topic = '{topic}', decimals = 'precise')")
+
+
 def check_table(server: Server, accounts: list[Account]) -> None:
     expected = f"{len(accounts)}|{sum(account.balance for account in accounts)}"
     found = psql(server, "SELECT count(*), sum(balance) FROM accounts")

@@ -1,52 +1,31 @@
-"""Change events a second from a Kafka topic into a table, beside kcat, which only reads the topic.
+"""Change events a second from Kafka into a table with one secondary index, beside kcat, which only reads.
 
-The topic is filled first, with schemaless Debezium JSON as the PostgreSQL connector writes it. ectype is
-timed from CREATE TABLE until the table answers, and its rows are then checked. Tombstones do not count.
+The topics are filled first. ectype is timed from CREATE TABLE until the table answers, and its rows are then
+checked. Tombstones and transaction marks do not count as events.
 """
 
-import base64
+import collections
 import random
 import resource
 import time
 
 import psycopg
-from confluent_kafka import KafkaError, Message, Producer
-from confluent_kafka.admin import AdminClient
-from confluent_kafka.cimpl import NewTopic
 
 from bench import accounts
 from bench.accounts import Account
+from bench.events import EVENTS_PER_TRANSACTION, Sender, Stream
 from bench.processes import BenchError, command, cpu_seconds, install_packages, per_cpu_second, say, wait_for
 from bench.results import Figures, Options, Result
 from bench.servers import Server, ectype, service
 
-TOPIC = "bank.public.accounts"
+STREAMS = {
+    "no schemas": Stream("plain"),
+    "schemas": Stream("described", schemas=True),
+    "transactions": Stream("marked", marked=True),
+}
 PARTITIONS = 4
 INSERT_SHARE, DELETE_SHARE = 0.5, 0.05  # the rest are updates of random rows
 SLOWEST_EVENTS_PER_SECOND = 5000
-
-
-def row_json(account: Account | None) -> str:
-    if account is None:
-        return "null"
-    price = base64.b64encode(account.cents.to_bytes(account.cents.bit_length() // 8 + 1, "big")).decode()
-    return (
-        f'{{"id":{account.id},"branch":{account.branch},"balance":{account.balance},'
-        f'"price":"{price}","note":"{account.note}"}}'
-    )
-
-
-def event_json(number: int, before: Account | None, after: Account | None) -> str:
-    operation = "c" if before is None else "d" if after is None else "u"
-    ms, lsn = 1_700_000_000_000 + number, 24_000_000 + 184 * number
-    times = f'"ts_ms":{ms},"ts_us":{ms}000,"ts_ns":{ms}000000'
-    return (
-        f'{{"before":{row_json(before)},"after":{row_json(after)},'
-        f'"source":{{"version":"3.0.8.Final","connector":"postgresql","name":"bank","snapshot":"false",'
-        f'"db":"bank","sequence":"[\\"{lsn - 184}\\",\\"{lsn}\\"]",{times},"schema":"public",'
-        f'"table":"accounts","txId":{700 + number // 5},"lsn":{lsn},"xmin":null}},'
-        f'"transaction":null,"op":"{operation}",{times}}}'
-    )
 
 
 def change_one(
@@ -67,29 +46,19 @@ def change_one(
     return before.id, before, rows[place]
 
 
-def fill_topic(kafka: Server, events: int) -> tuple[list[Account], int]:
-    """Returns the rows that the events leave, and the number of messages."""
-    admin = AdminClient({"bootstrap.servers": kafka.address})
-    admin.create_topics([NewTopic(TOPIC, PARTITIONS, 1)])[TOPIC].result()
-    failures: list[KafkaError] = []
-
-    def note_failure(error: KafkaError | None, _: Message) -> None:
-        if error:
-            failures.append(error)
-
-    producer = Producer(
-        {"bootstrap.servers": kafka.address, "enable.idempotence": True, "delivery.report.only.error": True}
-    )
+def fill_topics(kafka: Server, stream: Stream, events: int) -> tuple[list[Account], dict[str, int]]:
+    """Returns the rows that the events leave, and the number of messages in each topic."""
+    stream.create(kafka, PARTITIONS)
+    sender, source = Sender(kafka), random.Random(3)
     rows: list[Account] = []
-    source, messages = random.Random(3), 0
+    messages: dict[str, int] = collections.Counter()
     for number in range(events):
-        account_id, before, after = change_one(rows, number, source)
-        event = event_json(number, before, after)
-        for value in [event] if after else [event, None]:
-            producer.produce(TOPIC, value, f'{{"id":{account_id}}}', on_delivery=note_failure)
-            messages += 1
-        if (number % 20_000 == 0 or number == events - 1) and (producer.flush(120) or failures):
-            raise BenchError(f"Kafka did not take the events: {failures[0] if failures else 'timed out'}")
+        for topic, key, value in stream.messages(number, *change_one(rows, number, source)):
+            sender.send(topic, key, value)
+            messages[topic] += 1
+        if number % 20_000 == 0:
+            sender.flush()
+    sender.flush()
     return rows, messages
 
 
@@ -97,9 +66,11 @@ def figures(events: int, seconds: float, cpu: float) -> Figures:
     return {"events_per_second": events / seconds, "events_per_cpu_second": per_cpu_second(events, cpu)}
 
 
-def measure_ectype(kafka: Server, options: Options, rows: list[Account]) -> Figures:
+def measure_ectype(
+    kafka: Server, stream: Stream, options: Options, events: int, rows: list[Account]
+) -> Figures:
     with (
-        ectype(options.binary, "--kafka", kafka.address) as node,
+        ectype(options.binary, "--kafka", kafka.address, *stream.flags) as node,
         psycopg.connect(node.address, autocommit=True) as connection,
     ):
 
@@ -111,13 +82,11 @@ def measure_ectype(kafka: Server, options: Options, rows: list[Account]) -> Figu
             return True
 
         cpu_before, start = cpu_seconds(node.pid), time.monotonic()
-        connection.execute(
-            f"CREATE TABLE {accounts.DEFINITION} WITH (topic = '{TOPIC}', decimals = 'precise')"
-        )
-        wait_for(answers, "the table to load", 60 + options.events / SLOWEST_EVENTS_PER_SECOND)
+        accounts.declare_fed_table(node, stream.topic)
+        wait_for(answers, "the table to load", 60 + events / SLOWEST_EVENTS_PER_SECOND)
         seconds, cpu = time.monotonic() - start, cpu_seconds(node.pid) - cpu_before
         accounts.check_table(node, rows)
-    return figures(options.events, seconds, cpu)
+    return figures(events, seconds, cpu)
 
 
 def children_cpu_seconds() -> float:
@@ -125,31 +94,36 @@ def children_cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def measure_kcat(kafka: Server, events: int, messages: int) -> Figures:
+def measure_kcat(kafka: Server, events: int, messages: dict[str, int]) -> Figures:
     # It fetches as ectype does, and prints a dot for each message.
     settings = ["-Xcheck.crcs=true", "-Xfetch.wait.max.ms=100", "-Xfetch.message.max.bytes=4194304"]
     # librdkafka pauses for a second whenever its queue is full.
     settings += ["-Xqueued.min.messages=10000000", "-Xqueued.max.messages.kbytes=1048576"]
     cpu_before, start = children_cpu_seconds(), time.monotonic()
-    dots = command(
-        "kcat", "-F/dev/null", "-Ceq", "-obeginning", "-f.", "-b", kafka.address, "-t", TOPIC, *settings
-    )
+    for topic, count in messages.items():
+        dots = command(
+            "kcat", "-F/dev/null", "-Ceq", "-obeginning", "-f.", "-b", kafka.address, "-t", topic, *settings
+        )
+        if len(dots) != count:
+            raise BenchError(f"kcat read {len(dots)} messages of {count}")
     seconds, cpu = time.monotonic() - start, children_cpu_seconds() - cpu_before
-    if len(dots) != messages:
-        raise BenchError(f"kcat read {len(dots)} messages of {messages}")
     return figures(events, seconds, cpu)
 
 
 def run(options: Options) -> list[Result]:
     install_packages("bench")
     install_packages("postgres")  # for psql
-    applied, only_read = Result("ectype"), Result("kcat, only reading")
+    events = options.events + -options.events % EVENTS_PER_TRANSACTION
+    results = []
     with service("kafka") as kafka:
-        say(f"producing {options.events:,} events")
-        rows, messages = fill_topic(kafka, options.events)
-        measure_kcat(kafka, options.events, messages)  # warms the broker
-        for number in range(options.rounds):
-            say(f"ingest, round {number + 1} of {options.rounds}")
-            applied.rounds.append(measure_ectype(kafka, options, rows))
-            only_read.rounds.append(measure_kcat(kafka, options.events, messages))
-    return [applied, only_read]
+        for name, stream in STREAMS.items():
+            say(f"producing {events:,} events: {name}")
+            rows, messages = fill_topics(kafka, stream, events)
+            measure_kcat(kafka, events, messages)  # warms the broker
+            applied, only_read = Result(f"{name}: ectype"), Result(f"{name}: kcat, only reading")
+            for number in range(options.rounds):
+                say(f"ingest, round {number + 1} of {options.rounds}")
+                applied.rounds.append(measure_ectype(kafka, stream, options, events, rows))
+                only_read.rounds.append(measure_kcat(kafka, events, messages))
+            results += [applied, only_read]
+    return results

@@ -42,9 +42,10 @@ def service(name: str) -> Iterator[Server]:
 
 
 @contextmanager
-def ectype(binary: Path, *flags: str) -> Iterator[Server]:
+def ectype(binary: Path, *flags: str, data: Path | None = None) -> Iterator[Server]:
+    """It is killed at the end. A `data` folder that the caller gives is kept."""
     with scratch_folder() as folder, (folder / "log").open("w") as log:
-        places = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--data", str(folder / "data")]
+        places = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--data", str(data or folder / "data")]
         process = subprocess.Popen(
             [binary, "serve", *places, *flags], stdout=log, stderr=log, env=clean_environment()
         )
