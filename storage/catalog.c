@@ -127,10 +127,13 @@ static void add_schema(struct catalog *catalog, const char *name)
     snprintf(catalog->schemas[catalog->schema_count++], sizeof(schema_name), "%s", name);
 }
 
-/* With room for `previous` and any one edit, which adds a table and its key at most. */
-static struct catalog *allocate_catalog(struct writer *writer, const struct catalog *previous)
+/* With room for `previous` and any one edit, which adds at most a table, its key and `index_count` indexes.
+ */
+static struct catalog *allocate_catalog(struct writer *writer, const struct catalog *previous,
+                                        size_t index_count)
 {
-    size_t table_slots = previous->table_count + 1, relation_slots = 2 * (previous->relation_count + 2);
+    size_t table_slots = previous->table_count + 1,
+           relation_slots = 2 * (previous->relation_count + 2 + index_count);
     size_t size = sizeof(struct catalog) + table_slots * sizeof(struct decoded_table *) +
                   relation_slots * sizeof(struct relation) +
                   (previous->schema_count + 1) * sizeof(schema_name);
@@ -151,7 +154,8 @@ struct object *catalog_derive(struct writer *writer, const struct catalog *previ
     static const struct catalog empty;
     if (!previous)
         previous = &empty;
-    struct catalog *catalog = allocate_catalog(writer, previous);
+    struct catalog *catalog = allocate_catalog(
+        writer, previous, edit.put_table ? table_all_index_count(&edit.put_table->table) : 0);
     if (!catalog)
         return NULL;
     catalog->version = version;

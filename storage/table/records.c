@@ -1,6 +1,7 @@
 #include "storage/table/records.h"
 
 #include <assert.h>
+#include <stdio.h>
 
 /* PostgreSQL's first OID for users' objects. */
 enum { FIRST_ID = 16384 };
@@ -116,6 +117,19 @@ int records_drop_schema(struct records *records, struct writer *writer, const ch
     return edit_catalog(records, writer, (struct catalog_edit){.drop_schema = name});
 }
 
+static int publish_table(struct records *records, struct writer *writer, struct slice record,
+                         struct contents *const *contents, size_t count)
+{
+    if (put(records, writer, id_key(RECORD_TABLE, contents[0]->id), record) != 0)
+        return -1;
+    struct decoded_table *decoded = table_record_decode(writer, record, contents, count);
+    if (!decoded)
+        return -1;
+    int result = edit_catalog(records, writer, (struct catalog_edit){.put_table = decoded});
+    object_release(writer->history, &decoded->object);
+    return result;
+}
+
 int records_put_table(struct records *records, struct writer *writer, const struct table *table)
 {
     struct contents *contents[1 + TABLE_MAX_INDEXES] = {table->key.access->contents};
@@ -125,14 +139,9 @@ int records_put_table(struct records *records, struct writer *writer, const stru
 
     struct buffer record = {0};
     table_record_write(table, &record);
-    struct decoded_table *decoded = NULL;
-    if (put_buffer(records, writer, id_key(RECORD_TABLE, table->id), &record) == 0)
-        decoded = table_record_decode(writer, buffer_slice(&record), contents, count);
+    int result = record.failed ? error_no_memory(writer->err)
+                               : publish_table(records, writer, buffer_slice(&record), contents, count);
     buffer_free(&record);
-    if (!decoded)
-        return -1;
-    int result = edit_catalog(records, writer, (struct catalog_edit){.put_table = decoded});
-    object_release(writer->history, &decoded->object);
     return result;
 }
 
@@ -205,4 +214,32 @@ int records_put_fill(struct records *records, struct writer *writer, uint32_t in
 {
     struct record_key key = id_key(RECORD_FILL, index_id);
     return position.size ? put(records, writer, key, position) : drop(records, writer, key);
+}
+
+bool records_is_table(struct slice key)
+{
+    return key.data[0] == RECORD_TABLE;
+}
+
+int records_restore(struct records *records, struct writer *writer, struct slice key, struct slice value)
+{
+    if (key.data[0] == RECORD_SHARD)
+        return 0; /* The restored shards have ids of their own. */
+    if (key.data[0] != RECORD_SCHEMA)
+        return shard_put(writer, records->shard, key, value, PUT_REPLACE, NULL) < 0 ? -1 : 0;
+    char name[NAME_MAX_BYTES + 1];
+    snprintf(name, sizeof name, "%.*s", (int)key.size - 1, (const char *)key.data + 1);
+    return records_add_schema(records, writer, name);
+}
+
+int records_restore_table(struct records *records, struct writer *writer, struct slice record,
+                          struct contents *const *contents, size_t count)
+{
+    struct arena arena = {0};
+    struct slice stored = get(records, id_key(RECORD_BLOCKADE, contents[0]->id), &arena);
+    const char *reason = stored.data ? arena_string(&arena, stored) : NULL;
+    int result =
+        reason ? contents_block(writer, contents[0], *reason ? reason : NULL) : error_no_memory(writer->err);
+    arena_free(&arena);
+    return result == 0 ? publish_table(records, writer, record, contents, count) : -1;
 }

@@ -40,3 +40,9 @@ int records_get_fill(struct records *records, struct writer *writer, uint32_t in
                      struct slice *position);
 int records_put_fill(struct records *records, struct writer *writer, uint32_t index_id,
                      struct slice position);
+
+/* Put back the records of an image, in the order of their keys. A table's takes its new, empty contents. */
+bool records_is_table(struct slice key);
+int records_restore(struct records *records, struct writer *writer, struct slice key, struct slice value);
+int records_restore_table(struct records *records, struct writer *writer, struct slice record,
+                          struct contents *const *contents, size_t count);
