@@ -3,6 +3,7 @@
 #include "ingest/log/event_log.h"
 #include "ingest/log/topic_file.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/inotify.h>
 #include <unistd.h>
@@ -19,9 +20,10 @@ struct log_topic {
     struct embedded_log *log;
     struct log_topic *next;
     void *owner;
-    struct path path;
+    struct path folder;
     int watch;
-    struct frame_file file; /* closed until it exists */
+    struct frame_file file; /* the segment that holds `offset`; closed until one is found */
+    bool has_successor;     /* as of when it was opened */
     struct reader batch;
     int64_t offset, wanted_offset;
     bool announced, reading;
@@ -31,8 +33,10 @@ struct log_topic {
 static struct log_topic *open_topic(struct event_log *base, const char *name, void *owner, struct error *err)
 {
     struct embedded_log *log = (struct embedded_log *)base;
-    struct path folder, file;
-    if (topic_file_locate(log->data_folder, name, &folder, &file, err) != 0)
+    struct path folder;
+    struct segment_survey survey;
+    if (topic_file_locate(log->data_folder, name, &folder, err) != 0 ||
+        topic_file_survey(folder.text, 0, &survey, err) != 0)
         return NULL;
     int watch = inotify_add_watch(base->wake_fd, folder.text, IN_MODIFY);
     if (watch < 0) {
@@ -46,9 +50,9 @@ static struct log_topic *open_topic(struct event_log *base, const char *name, vo
         return NULL;
     }
     *topic =
-        (struct log_topic){.log = log, .next = log->topics, .owner = owner, .path = file, .watch = watch};
+        (struct log_topic){.log = log, .next = log->topics, .owner = owner, .folder = folder, .watch = watch};
     log->topics = log->turn = topic;
-    if (access(file.text, F_OK) != 0) /* This is also how a forgotten --kafka shows. */
+    if (survey.last == NO_SEGMENT) /* This is also how a forgotten --kafka shows. */
         log_line(LOG_INFO, "topic \"%s\" has no events in the embedded log yet", name);
     return topic;
 }
@@ -69,10 +73,12 @@ static void close_topic(struct log_topic *topic)
 static void read_from(struct log_topic *topic, int32_t partition, int64_t offset)
 {
     (void)partition;
-    if (offset < topic->offset) {
-        frames_rewind(&topic->file);
+    if (offset == OFFSET_START)
+        offset = 0; /* Nothing compacts this log, so a later start would leave rows out. */
+    if (offset != topic->offset) {
+        frames_close(&topic->file);
         topic->batch = (struct reader){0};
-        topic->offset = 0;
+        topic->offset = offset;
     }
     topic->wanted_offset = offset;
     topic->reading = true;
@@ -85,18 +91,54 @@ static void stop_reading(struct log_topic *topic, int32_t partition)
     topic->reading = false;
 }
 
-/* Returns 1, 0 at the end, or -1. */
-static int read_batch(struct log_topic *topic, struct error *err)
+/* Opens the segment that holds `offset`, which goes back to its start. Returns 1, 0 if there is none, or -1.
+ */
+static int open_segment(struct log_topic *topic, struct error *err)
 {
-    if (!topic->file.path &&
-        frames_open(&topic->file, topic->path.text, FRAMES_EVENTS, FRAMES_READ, err) != 0)
-        return error_is(err, "58P01") ? 0 : -1;
+    struct segment_survey survey;
+    if (topic_file_survey(topic->folder.text, topic->offset, &survey, err) != 0)
+        return -1;
+    if (survey.last == NO_SEGMENT)
+        return 0;
+    if (survey.holding == NO_SEGMENT)
+        return error_set(err, "58P01", "Restore a checkpoint from a backup, or feed the rows to a new topic.",
+                         "the log no longer reaches back to offset %" PRId64 ": it begins at %" PRId64,
+                         topic->offset, survey.first);
+    if (topic->file.path && survey.holding != topic->offset)
+        return survey.holding == survey.last ? 0 : frames_damaged(&topic->file, "events are missing", err);
+    if (topic_file_open(&topic->file, topic->folder.text, survey.holding, FRAMES_READ, err) != 0)
+        return -1;
+    topic->offset = survey.holding;
+    topic->has_successor = survey.holding != survey.last;
+    return 1;
+}
+
+/* These return 1, 0 at the end, or -1. */
+static int read_frame(struct log_topic *topic, struct error *err)
+{
     struct slice payload = {0};
     int status = frames_next(&topic->file, &payload, err);
     /* A read that raced with the replacement of a torn tail looks like damage, but only once. */
     if (status < 0)
         status = frames_next(&topic->file, &payload, err);
     topic->batch = reader_of(status > 0 ? payload : slice_of(NULL, 0));
+    if (status == 0 && topic->has_successor && topic->file.position < SEGMENT_BYTES)
+        return frames_damaged(&topic->file, "events are missing", err);
+    return status;
+}
+
+static int read_batch(struct log_topic *topic, struct error *err)
+{
+    int status = topic->file.path ? read_frame(topic, err) : 0;
+    if (status == 0 && (!topic->file.path || topic->file.position >= SEGMENT_BYTES)) {
+        status = open_segment(topic, err);
+        if (status > 0)
+            return 1;
+    }
+    if (status == 0 && topic->wanted_offset > (topic->file.path ? topic->offset : 0))
+        return error_set(err, "XX001", "Restore the topic's folder from a backup.",
+                         "the log ends before offset %" PRId64 ", to which it has been read",
+                         topic->wanted_offset);
     return status;
 }
 

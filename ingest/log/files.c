@@ -1,9 +1,12 @@
 #include "ingest/log/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -15,6 +18,41 @@ int path_join(struct path *path, const char *folder, const char *name, struct er
         return 0;
     errno = ENAMETOOLONG;
     return file_error("use", folder, err);
+}
+
+enum { NUMBER_DIGITS = 20 };
+
+int path_join_numbered(struct path *path, const char *folder, int64_t number, const char *suffix,
+                       struct error *err)
+{
+    char name[NAME_MAX];
+    snprintf(name, sizeof name, "%0*" PRId64 "%s", NUMBER_DIGITS, number, suffix);
+    return path_join(path, folder, name, err);
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+    int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
+    return (left > right) - (left < right);
+}
+
+int folder_list_numbered(const char *folder, const char *suffix, struct buffer *numbers, struct error *err)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return file_error("list", folder, err);
+    buffer_clear(numbers);
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        const char *name = entry->d_name;
+        int64_t number = strtoll(name, NULL, 10);
+        if (strspn(name, "0123456789") == NUMBER_DIGITS && strcmp(name + NUMBER_DIGITS, suffix) == 0 &&
+            number < INT64_MAX)
+            buffer_append(numbers, &number, sizeof number);
+    }
+    closedir(listing);
+    if (numbers->size > 0)
+        qsort(numbers->data, numbers->size / sizeof(int64_t), sizeof(int64_t), compare_numbers);
+    return numbers->failed ? error_no_memory(err) : 0;
 }
 
 static const char *sqlstate_of(int cause)

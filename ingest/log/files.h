@@ -1,6 +1,7 @@
 /* ingest/log/files.h: folders, and errors from the file system. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 
 #include <limits.h>
@@ -10,6 +11,12 @@ struct path {
 };
 
 int path_join(struct path *path, const char *folder, const char *name, struct error *err);
+
+/* Segments and checkpoints are named by a number of 20 digits and a suffix. */
+int path_join_numbered(struct path *path, const char *folder, int64_t number, const char *suffix,
+                       struct error *err);
+/* Fills `numbers` with an int64_t for each such name in the folder, in ascending order. */
+int folder_list_numbered(const char *folder, const char *suffix, struct buffer *numbers, struct error *err);
 
 /* Describes errno, as "could not ACTION "PATH": cause", with PostgreSQL's SQLSTATE for it. */
 void file_describe_error(const char *action, const char *path, struct error *err);

@@ -16,7 +16,13 @@
 
 enum { FRAMES_VERSION = 1, FRAME_MAX_BYTES = 512 << 20 };
 
-enum frames_kind { FRAMES_CONTROL = 'C', FRAMES_ROWS = 'R', FRAMES_EVENTS = 'E' };
+enum frames_kind {
+    FRAMES_CONTROL = 'C',
+    FRAMES_ROWS = 'R',
+    FRAMES_EVENTS = 'E',
+    FRAMES_MANIFEST = 'M',
+    FRAMES_SHARDS = 'S',
+};
 
 enum frames_mode { FRAMES_READ, FRAMES_APPEND /* reads too, and makes the file if it is missing */ };
 
