@@ -18,6 +18,7 @@ enum {
     KAFKA_OPTION,
     TOPIC_PREFIX,
     TRANSACTION_TOPIC,
+    CHECKPOINT_INTERVAL,
     THREADS,
     MEMORY,
     MAX_CONNECTIONS,
@@ -28,13 +29,15 @@ enum {
 static const struct option_spec specs[OPTION_COUNT] = {
     [LISTEN] = {"listen", "HOST:PORT", "where PostgreSQL clients connect", "127.0.0.1:5439"},
     [HTTP] = {"http", "HOST:PORT", "where /healthz and /readyz are served", "127.0.0.1:9439"},
-    [DATA] = {"data", "DIR", "holds definitions, copied rows and the embedded log", "./ectype-data"},
+    [DATA] = {"data", "DIR", "holds definitions, checkpoints and the embedded log", "./ectype-data"},
     [KAFKA] = {"kafka", "BROKERS", "read changes from Kafka, not from the embedded log"},
     [KAFKA_OPTION] = {"kafka-option", "KEY=VALUE", "a librdkafka property; may be repeated",
                       .repeatable = true},
     [TOPIC_PREFIX] = {"topic-prefix", "PREFIX", "follow every Debezium topic PREFIX.SCHEMA.TABLE"},
     [TRANSACTION_TOPIC] = {"transaction-topic", "TOPIC",
                            "where source transactions are marked [PREFIX.transaction]"},
+    [CHECKPOINT_INTERVAL] = {"checkpoint-interval", "TIME", "between checkpoints, such as 30s; 0 for none",
+                             "5min"},
     [THREADS] = {"threads", "N", "event loops [one for each core]"},
     [MEMORY] = {"memory", "SIZE", "for rows and indexes, such as 8GB [80% of the machine or cgroup]"},
     [MAX_CONNECTIONS] = {"max-connections", "N", "sessions at one time", "1000"},
@@ -99,6 +102,28 @@ static int read_size(const struct option_value *value, size_t *bytes, struct err
     return blame(value, err);
 }
 
+/* A bare number counts seconds. */
+static int read_duration(const struct option_value *value, int64_t *duration_us, struct error *err)
+{
+    static const struct {
+        const char *name;
+        double us;
+    } units[] = {{"", 1e6},     {"ms", 1e3},   {"s", 1e6},    {"m", 60e6},
+                 {"min", 60e6}, {"h", 3600e6}, {"d", 86400e6}};
+    char *unit;
+    double count = strtod(value->text, &unit);
+    for (size_t i = 0; unit != value->text && i < COUNT_OF(units); i++) {
+        double us = count * units[i].us;
+        if (strcmp(unit + strspn(unit, " "), units[i].name) == 0 && us >= 0 && us < (double)(INT64_MAX / 4)) {
+            *duration_us = (int64_t)us;
+            return 0;
+        }
+    }
+    error_describe(err, "22023", "Write it like 500ms, 30s, 5min or 1h.", "\"%s\" is not a length of time",
+                   value->text);
+    return blame(value, err);
+}
+
 static int read_log_options(const struct option_value *values, struct ingest_options *ingest,
                             struct error *err)
 {
@@ -123,7 +148,7 @@ static int read_log_options(const struct option_value *values, struct ingest_opt
         if (!strchr(ingest->kafka_options[i], '='))
             return error_set(err, "22023", NULL, "--kafka-option number %zu is not of the form KEY=VALUE",
                              i + 1);
-    return 0;
+    return read_duration(&values[CHECKPOINT_INTERVAL], &ingest->checkpoint_interval_us, err);
 }
 
 static int configure(const struct option_value *values, struct node_config *config, struct error *err)

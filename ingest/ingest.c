@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "ingest/checkpoint/checkpointer.h"
 #include "ingest/wake.h"
 #include "ingest/writer.h"
 
@@ -18,6 +19,7 @@ enum {
 
 struct ingest {
     struct writer writer;
+    struct checkpointer *checkpointer;
     int lock_fd, wake_fd;
     pthread_t thread;
     _Atomic uint64_t last_load_number;
@@ -97,6 +99,7 @@ static void *run(void *argument)
         bool busy = writer_step(&ingest->writer);
         hand_back_finished(ingest, false);
         check_ready(ingest);
+        checkpointer_step(ingest->checkpointer, ingest->writer.sources, ingest->writer.control.file.position);
         if (!busy && !request)
             sleep_until_woken(ingest);
     }
@@ -113,13 +116,15 @@ static int open_parts(struct ingest *ingest, struct store *store, const struct i
 {
     ingest->lock_fd = folder_lock(options->data_folder, err);
     ingest->wake_fd = ingest->lock_fd < 0 ? -1 : wake_open(err);
-    if (ingest->wake_fd < 0)
+    if (ingest->wake_fd < 0 ||
+        !(ingest->checkpointer = checkpointer_open(store, options, ingest->wake_fd, err)))
         return -1;
+    const struct manifest *restored = checkpointer_restored(ingest->checkpointer);
     struct event_log *log =
         options->kafka_brokers
             ? kafka_log_open(options->kafka_brokers, options->kafka_options, options->kafka_option_count, err)
             : embedded_log_open(options->data_folder, err);
-    if (!log || writer_open(&ingest->writer, store, options->data_folder, log, err) != 0)
+    if (!log || writer_open(&ingest->writer, store, options->data_folder, log, restored, err) != 0)
         return -1;
     ingest->last_load_number = ingest->writer.control.last_load_number;
     return wake_start_thread(&ingest->thread, "ectype-ingest", run, ingest, err);
@@ -127,6 +132,7 @@ static int open_parts(struct ingest *ingest, struct store *store, const struct i
 
 static void free_ingest(struct ingest *ingest)
 {
+    checkpointer_close(ingest->checkpointer);
     writer_close(&ingest->writer);
     if (ingest->wake_fd >= 0)
         close(ingest->wake_fd);
@@ -172,6 +178,7 @@ struct status *ingest_status(struct ingest *ingest)
 void ingest_interrupt(struct ingest *ingest)
 {
     announce(ingest, &ingest->stopping);
+    checkpointer_interrupt(ingest->checkpointer);
     wake_signal(ingest->wake_fd);
 }
 
@@ -179,6 +186,7 @@ void ingest_stop(struct ingest *ingest)
 {
     ingest_interrupt(ingest);
     pthread_join(ingest->thread, NULL);
+    checkpointer_finish(ingest->checkpointer, ingest->writer.sources, ingest->writer.control.file.position);
     free_ingest(ingest);
 }
 
@@ -243,4 +251,9 @@ void ingest_load_free(struct load *load)
 {
     row_writer_close(&load->rows, load->keep_file);
     free(load);
+}
+
+int ingest_checkpoint(struct ingest *ingest, struct error *err)
+{
+    return checkpointer_request(ingest->checkpointer, err);
 }

@@ -12,14 +12,15 @@ struct ingest_options {
     const char *kafka_brokers;        /* NULL for the embedded log */
     const char *const *kafka_options; /* KEY=VALUE, for librdkafka */
     size_t kafka_option_count;
-    const char *topic_prefix;      /* Debezium's, or NULL */
-    const char *transaction_topic; /* NULL for the prefix's own */
+    const char *topic_prefix;       /* Debezium's, or NULL */
+    const char *transaction_topic;  /* NULL for the prefix's own */
+    int64_t checkpoint_interval_us; /* 0 for none but on request and at the stop */
 };
 
 struct ingest;
 
-/* Locks the data folder, replays definitions and copied rows into `store`, which must be empty, and starts
- * the writer. The options are not used after the call. */
+/* Locks the data folder, fills `store`, which must be empty, from a checkpoint and the control log, and
+ * starts the writer. The options are not used after the call. */
 struct ingest *ingest_start(struct store *store, const struct ingest_options *options, struct error *err);
 
 /* Whether the node should serve; once true it stays true. That is when every table has reached the end of its
@@ -29,7 +30,8 @@ bool ingest_wait_ready(struct ingest *ingest, int timeout_ms);
 
 /* Ends the writer. Calls that wait for it, now or later, fail with 57P01. Use it to release the workers. */
 void ingest_interrupt(struct ingest *ingest);
-/* Interrupts if need be, and frees. No other call may be running, and every load must have been freed. */
+/* Interrupts if need be, takes a checkpoint, and frees. No other call may be running, and every load must
+ * have been freed. */
 void ingest_stop(struct ingest *ingest);
 
 /* It lives as long as `ingest`. */
@@ -47,3 +49,4 @@ struct load *ingest_load_begin(struct ingest *ingest, const struct table *table,
 int ingest_load_row(struct load *load, const struct value *row, uint64_t line, struct error *err);
 int ingest_load_commit(struct load *load, uint64_t *failed_line, struct error *err);
 void ingest_load_free(struct load *load);
+int ingest_checkpoint(struct ingest *ingest, struct error *err);

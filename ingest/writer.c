@@ -13,18 +13,21 @@ enum {
 };
 
 int writer_open(struct writer *writer, struct store *store, const char *data_folder, struct event_log *log,
-                struct error *err)
+                const struct manifest *restored, struct error *err)
 {
     *writer = (struct writer){.store = store, .log = log, .epoch_limit = EPOCH_MAX_EVENTS};
     writer->status = status_create(err);
     writer->view = writer->status ? snapshot_create(store, err) : NULL;
-    if (!writer->view || control_open(&writer->control, data_folder, store, err) != 0)
+    if (!writer->view ||
+        control_open(&writer->control, data_folder, store, restored->control_position, err) != 0)
         return -1;
     writer->sources = sources_create(log, err);
     struct transaction *transaction = writer->sources ? transaction_begin(store, err) : NULL;
     if (!transaction)
         return -1;
-    if (sources_follow_new(writer->sources, transaction, err) != 0) {
+    if (sources_follow_new(writer->sources, transaction, err) != 0 ||
+        (restored->number > 0 &&
+         sources_restore(writer->sources, transaction, buffer_slice(&restored->sources), err) != 0)) {
         transaction_discard(transaction);
         return -1;
     }

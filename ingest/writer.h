@@ -2,6 +2,7 @@
  * It never waits for anything but the disk. One thread at a time uses it, and decides when it runs. */
 #pragma once
 
+#include "ingest/checkpoint/manifest.h"
 #include "ingest/control/control.h"
 #include "ingest/sources.h"
 #include "storage/snapshot.h"
@@ -38,10 +39,10 @@ struct writer {
     int64_t pause_us, paused_until_us;
 };
 
-/* Replays the control log and starts following topics. The writer takes `log`, and must be closed even if
- * this fails. */
+/* Replays the control log and starts following topics, both from where `restored` says. The writer takes
+ * `log`, and must be closed even if this fails. */
 int writer_open(struct writer *writer, struct store *store, const char *data_folder, struct event_log *log,
-                struct error *err);
+                const struct manifest *restored, struct error *err);
 void writer_close(struct writer *writer);
 
 /* Runs the statement, and holds the request until writer_take_finished() gives it back. */

@@ -11,6 +11,11 @@ static struct load *load_begin(void *self, const struct table *table, struct err
     return ingest_load_begin(self, table, err);
 }
 
+static int checkpoint(void *self, struct error *err)
+{
+    return ingest_checkpoint(self, err);
+}
+
 struct log_writer log_writer_over(struct ingest *ingest)
 {
     return (struct log_writer){
@@ -20,5 +25,6 @@ struct log_writer log_writer_over(struct ingest *ingest)
         .load_row = ingest_load_row,
         .load_commit = ingest_load_commit,
         .load_free = ingest_load_free,
+        .checkpoint = checkpoint,
     };
 }

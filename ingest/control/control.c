@@ -73,6 +73,8 @@ void control_sweep(struct control *control, const struct catalog *catalog)
 struct replay {
     struct control *control;
     struct store *store;
+    uint64_t from_position;
+    bool met_position;
     struct buffer dropped_tables, committed_loads; /* sets of uint64_t, sorted after the first reading */
 };
 
@@ -107,6 +109,7 @@ static bool is_wanted(const struct row_file_id *id, const void *context)
 
 static int survey_record(struct replay *replay, const struct control_record *record, struct error *err)
 {
+    replay->met_position = replay->met_position || replay->control->file.position == replay->from_position;
     if (record->kind == RECORD_ROWS) {
         set_add(&replay->committed_loads, record->rows.number);
         if (record->rows.number > replay->control->last_load_number)
@@ -129,7 +132,8 @@ static int end_transaction(struct transaction *transaction, int status)
 
 static int replay_record(struct replay *replay, const struct control_record *record, struct error *err)
 {
-    if (record->kind == RECORD_ROWS && !is_wanted(&record->rows, replay))
+    if (replay->control->file.position <= replay->from_position ||
+        (record->kind == RECORD_ROWS && !is_wanted(&record->rows, replay)))
         return 0;
     struct transaction *transaction = transaction_begin(replay->store, err);
     uint64_t failed_line;
@@ -174,6 +178,8 @@ static int replay_log(struct replay *replay, struct error *err)
 {
     if (read_records(replay, survey_record, err) != 0)
         return -1;
+    if (!replay->met_position)
+        return frames_damaged(&replay->control->file, "it lacks records that the checkpoint holds", err);
     set_sort(&replay->dropped_tables);
     set_sort(&replay->committed_loads);
     if (read_records(replay, replay_record, err) != 0 || fill_indexes(replay->store, err) != 0 ||
@@ -183,26 +189,66 @@ static int replay_log(struct replay *replay, struct error *err)
     return 0;
 }
 
-int control_open(struct control *control, const char *data_folder, struct store *store, struct error *err)
+static int open_files(struct control *control, const char *data_folder, enum frames_mode mode,
+                      struct error *err)
 {
     struct path path;
     *control = (struct control){0};
     if (path_join(&control->rows_folder, data_folder, "rows", err) != 0 ||
         folder_make(control->rows_folder.text, err) != 0 ||
-        path_join(&path, data_folder, "control.log", err) != 0 ||
-        frames_open(&control->file, path.text, FRAMES_CONTROL, FRAMES_APPEND, err) != 0)
+        path_join(&path, data_folder, "control.log", err) != 0)
         return -1;
-    struct replay replay = {control, store};
+    return frames_open(&control->file, path.text, FRAMES_CONTROL, mode, err);
+}
+
+int control_open(struct control *control, const char *data_folder, struct store *store, uint64_t position,
+                 struct error *err)
+{
+    if (open_files(control, data_folder, FRAMES_APPEND, err) != 0)
+        return -1;
+    struct replay replay = {control, store, position, position == 0};
     int status = replay_log(&replay, err);
     buffer_free(&replay.dropped_tables);
     buffer_free(&replay.committed_loads);
     if (status != 0 && error_is(err, "53200"))
         error_describe(err, "53200", "Start the node with more --memory.",
                        "the tables in \"%s\" do not fit in memory", data_folder);
+    if (status != 0 && error_is(err, "58P01")) {
+        struct error cause = *err;
+        error_describe(err, "58P01", "Restore a checkpoint, or the file, from a backup.",
+                       "the log no longer reaches back far enough: %s", cause.message);
+    }
     return status;
 }
 
 void control_close(struct control *control)
 {
     frames_close(&control->file);
+}
+
+static bool is_not_trimmed(const struct row_file_id *id, const void *trimmed_loads)
+{
+    return !set_has(trimmed_loads, id->number);
+}
+
+int control_trim(const char *data_folder, uint64_t position, struct error *err)
+{
+    struct control control;
+    struct buffer loads = {0};
+    struct arena arena = {0};
+    struct slice bytes;
+    int status = open_files(&control, data_folder, FRAMES_READ, err) == 0 ? 1 : -1;
+    while (status > 0 && control.file.position < position &&
+           (status = frames_next(&control.file, &bytes, err)) > 0) {
+        struct control_record record;
+        if (bytes.size > 0 && bytes.data[0] == RECORD_ROWS && control_record_decode(bytes, &arena, &record))
+            set_add(&loads, record.rows.number);
+    }
+    set_sort(&loads);
+    if (status >= 0 && loads.size > 0)
+        row_files_sweep(control.rows_folder.text, is_not_trimmed, &loads);
+    arena_free(&arena);
+    buffer_free(&loads);
+    control_close(&control);
+    return status < 0 ? -1 : 0;
 }

@@ -14,9 +14,10 @@ struct control {
     uint64_t last_load_number; /* that the replay met */
 };
 
-/* Replays the log into an empty store, and removes the row files that it does not need. The control must be
- * closed even if this fails. */
-int control_open(struct control *control, const char *data_folder, struct store *store, struct error *err);
+/* Replays the log from `position` into a store that holds what comes before it, and removes the row files
+ * that no replay needs. The control must be closed even if this fails. */
+int control_open(struct control *control, const char *data_folder, struct store *store, uint64_t position,
+                 struct error *err);
 void control_close(struct control *control);
 
 /* After a failure the transaction must be discarded. `failed_line` is as for row_file_insert(). */
@@ -26,3 +27,6 @@ int control_append(struct control *control, const struct control_record *record,
 
 /* Removes the row files of the tables that are not in this published catalog. */
 void control_sweep(struct control *control, const struct catalog *catalog);
+
+/* On any thread. Removes the row files that only a replay from before `position` would read. */
+int control_trim(const char *data_folder, uint64_t position, struct error *err);

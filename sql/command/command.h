@@ -26,6 +26,9 @@ bool command_is_definition(const PgQuery__Node *statement);
 int command_define(const struct command_context *context, const PgQuery__Node *statement,
                    struct command_result *result, struct error *err);
 
+/* CHECKPOINT. It changes nothing, so it may run in a transaction block. */
+int command_checkpoint(const struct log_writer *log, struct error *err);
+
 /* One COPY FROM STDIN. It may move between threads. */
 struct copy_in;
 

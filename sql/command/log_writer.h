@@ -21,4 +21,7 @@ struct log_writer {
     int (*load_commit)(struct load *load, uint64_t *failed_line, struct error *err);
     /* A load that was not committed leaves nothing. */
     void (*load_free)(struct load *load);
+
+    /* On success a durable checkpoint holds all that snapshots showed before the call. */
+    int (*checkpoint)(void *self, struct error *err);
 };

@@ -166,6 +166,10 @@ static enum portal_status run_command(struct session *session, const PgQuery__No
 static enum portal_status write_to_log(struct session *session, const struct prepared *statement,
                                        struct portal_output *output, struct error *err)
 {
+    if (statement->raw->stmt->node_case == PG_QUERY__NODE__NODE_CHECK_POINT_STMT) {
+        output->tag = "CHECKPOINT";
+        return command_checkpoint(session->config.log, err) == 0 ? PORTAL_DONE : PORTAL_FAILED;
+    }
     if (session->xact.state != SESSION_IDLE) {
         char command[OPENING_NAME_BYTES];
         opening_name(statement->text, statement->raw, command);

@@ -103,6 +103,9 @@ static int classify(struct session *session, struct prepared *statement, struct 
     case PG_QUERY__NODE__NODE_VARIABLE_SHOW_STMT:
         statement->kind = PREPARED_SHOW;
         return show_describe(session, node->variable_show_stmt, &statement->arena, &statement->shape, err);
+    case PG_QUERY__NODE__NODE_CHECK_POINT_STMT:
+        statement->kind = PREPARED_COMMAND;
+        return 0;
     case PG_QUERY__NODE__NODE_COPY_STMT:
         statement->kind = PREPARED_COMMAND;
         return node->copy_stmt->is_from ? 0 : error_set(err, "0A000", NULL, "COPY TO is not supported");
