@@ -12,6 +12,7 @@ enum change_kind {
     CHANGE_DROP_TABLE = 4,
     CHANGE_CREATE_INDEX = 5,
     CHANGE_DROP_INDEX = 6,
+    CHANGE_ALTER_TABLE = 7,
 };
 
 /* One change to the definitions. What exists already is named by id, so a change never lands on a later
@@ -19,11 +20,18 @@ enum change_kind {
 struct change {
     enum change_kind kind;
     const char *schema;        /* CREATE and DROP SCHEMA */
-    const struct table *table; /* CREATE TABLE, with any secondary indexes; ids are ignored */
+    const struct table *table; /* CREATE TABLE, with any secondary indexes, and ALTER; ids are ignored */
     const struct index *index; /* CREATE INDEX; its id is ignored */
-    uint32_t table_id;         /* DROP TABLE, CREATE and DROP INDEX */
+    uint32_t table_id;         /* DROP and ALTER TABLE, CREATE and DROP INDEX */
     uint32_t index_id;         /* DROP INDEX */
+    uint32_t basis; /* change_basis() if it relies on the table's columns, else 0; it is not stored */
 };
+
+/* It differs once the table has been altered, and what was prepared for the old columns is then refused. */
+static inline uint32_t change_basis(const struct table *table)
+{
+    return table->lineage.version + 1;
+}
 
 enum { TOPIC_MAX_BYTES = 249 };
 

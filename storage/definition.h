@@ -1,6 +1,7 @@
 /* storage/definition.h: what tables and indexes are. Definitions that a catalog hands out never change. */
 #pragma once
 
+#include "storage/lineage.h"
 #include "types/key.h"
 
 enum { NAME_MAX_BYTES = 63, TABLE_MAX_COLUMNS = 1600, KEY_MAX_COLUMNS = 32, TABLE_MAX_INDEXES = 64 };
@@ -14,6 +15,7 @@ struct column {
     bool not_null;
     bool has_default;         /* other than NULL */
     const char *default_text; /* that default as text, or NULL unless it is a constant */
+    struct column_lineage lineage;
 };
 
 struct key_column {
@@ -56,6 +58,7 @@ struct table {
     const char *format;   /* of the topic's events */
     int copies;           /* 0 for the cluster's default, or COPIES_ALL */
     size_t filling_count; /* indexes that follow the ready ones in `indexes`, and may not be read yet */
+    struct table_lineage lineage;
     enum decimal_mode decimals;
     enum binary_mode binaries;
     enum time_mode times;

@@ -26,6 +26,12 @@ int transaction_create_schema(struct transaction *transaction, const char *name,
 int transaction_drop_schema(struct transaction *transaction, const char *name, struct error *err);
 /* Definitions are copied, and given ids in a way that a replay repeats. `table` has no secondary indexes. */
 int transaction_create_table(struct transaction *transaction, const struct table *table, struct error *err);
+/* Gives the table the columns and parameters of `wanted` (storage/alteration.h). Columns are matched by their
+ * numbers, and may be added, dropped, moved, renamed and widened. An index goes with any column of its own.
+ * Unless the rows can stay as they are, this takes time and memory in proportion to the table. After any
+ * failure the caller must discard. */
+int transaction_alter_table(struct transaction *transaction, const struct table *table,
+                            const struct table *wanted, struct error *err);
 int transaction_drop_table(struct transaction *transaction, const struct table *table, struct error *err);
 int transaction_drop_index(struct transaction *transaction, const struct table *table,
                            const struct index *index, struct error *err);

@@ -28,6 +28,10 @@ static int apply_definition(struct transaction *transaction, const struct change
     const struct table *table = catalog_table_by_id(transaction_catalog(transaction), change->table_id);
     if (!table)
         return error_set(err, "42P01", NULL, "the table has just been dropped by another session");
+    if (change->basis && change->basis != change_basis(table))
+        return error_set(err, "42P16", NULL, "the table's columns have just been changed");
+    if (change->kind == CHANGE_ALTER_TABLE)
+        return transaction_alter_table(transaction, table, change->table, err);
     if (change->kind == CHANGE_DROP_TABLE)
         return transaction_drop_table(transaction, table, err);
     if (change->kind == CHANGE_CREATE_INDEX)

@@ -50,8 +50,11 @@ static void write_table(struct buffer *out, const struct table *table)
     buffer_append_byte(out, (uint8_t)table->times);
     buffer_append_varint(out, (uint32_t)table->copies);
     buffer_append_varint(out, table->column_count);
-    for (size_t i = 0; i < table->column_count; i++)
+    for (size_t i = 0; i < table->column_count; i++) {
         write_column(out, &table->columns[i]);
+        column_lineage_write(&table->columns[i].lineage, i, out);
+    }
+    table_lineage_write(&table->lineage, out);
     write_index(out, &table->key);
     buffer_append_varint(out, table->index_count);
     for (size_t i = 0; i < table->index_count; i++)
@@ -65,7 +68,7 @@ static void write_change(struct buffer *out, const struct change *change)
     buffer_append_varint(out, change->index_id);
     if (change->kind == CHANGE_CREATE_SCHEMA || change->kind == CHANGE_DROP_SCHEMA)
         write_name(out, change->schema);
-    else if (change->kind == CHANGE_CREATE_TABLE)
+    else if (change->kind == CHANGE_CREATE_TABLE || change->kind == CHANGE_ALTER_TABLE)
         write_table(out, change->table);
     else if (change->kind == CHANGE_CREATE_INDEX)
         write_index(out, change->index);
@@ -146,8 +149,11 @@ static void read_table(struct reader *in, struct arena *arena, struct table *tab
     table->times = (enum time_mode)read_up_to(in, TIMES_ADAPTIVE_TIME_US);
     table->copies = (int32_t)read_up_to(in, UINT32_MAX);
     struct column *columns = read_array(in, arena, TABLE_MAX_COLUMNS, sizeof *columns, &table->column_count);
-    for (size_t i = 0; i < table->column_count; i++)
+    for (size_t i = 0; i < table->column_count; i++) {
         read_column(in, &columns[i]);
+        column_lineage_read(in, &columns[i].lineage);
+    }
+    table_lineage_read(in, &table->lineage);
     table->columns = columns;
     read_index(in, arena, &table->key);
     struct index *indexes = read_array(in, arena, TABLE_MAX_INDEXES, sizeof *indexes, &table->index_count);
@@ -158,7 +164,7 @@ static void read_table(struct reader *in, struct arena *arena, struct table *tab
 
 static void read_change(struct reader *in, struct arena *arena, struct change *change)
 {
-    change->kind = (enum change_kind)read_up_to(in, CHANGE_DROP_INDEX);
+    change->kind = (enum change_kind)read_up_to(in, CHANGE_ALTER_TABLE);
     change->table_id = (uint32_t)read_up_to(in, UINT32_MAX);
     change->index_id = (uint32_t)read_up_to(in, UINT32_MAX);
     struct table *table = arena_array(arena, 1, sizeof *table);
@@ -166,7 +172,7 @@ static void read_change(struct reader *in, struct arena *arena, struct change *c
         in->failed = true;
     } else if (change->kind == CHANGE_CREATE_SCHEMA || change->kind == CHANGE_DROP_SCHEMA) {
         change->schema = reader_string(in);
-    } else if (change->kind == CHANGE_CREATE_TABLE) {
+    } else if (change->kind == CHANGE_CREATE_TABLE || change->kind == CHANGE_ALTER_TABLE) {
         read_table(in, arena, table);
         change->table = table;
     } else if (change->kind == CHANGE_CREATE_INDEX) {

@@ -15,6 +15,7 @@ enum record_kind { RECORD_DEFINITIONS = 1, RECORD_ROWS = 2 };
 struct row_file_id {
     uint32_t table_id;
     uint64_t number, row_count;
+    uint32_t basis; /* as in struct change */
 };
 
 struct control_record {

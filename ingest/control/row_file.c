@@ -24,7 +24,8 @@ static int open_file(struct frame_file *file, const char *folder, const struct r
 int row_writer_open(struct row_writer *writer, const char *folder, const struct table *table, uint64_t number,
                     struct error *err)
 {
-    *writer = (struct row_writer){.id = {table->id, number}, .column_count = table->column_count};
+    *writer = (struct row_writer){.id = {table->id, number, .basis = change_basis(table)},
+                                  .column_count = table->column_count};
     writer->types = calloc(table->column_count + 1, sizeof(const struct type *));
     if (!writer->types)
         return error_no_memory(err);
@@ -125,6 +126,8 @@ int row_file_insert(const char *folder, const struct row_file_id *id, struct tra
     struct frame_file file;
     if (!insertion.table)
         return error_set(err, "42P01", NULL, "the table was dropped during COPY");
+    if (id->basis && id->basis != change_basis(insertion.table))
+        return error_set(err, "40001", "Run the COPY again.", "the table was altered during COPY");
     if (open_file(&file, folder, id, FRAMES_READ, err) != 0)
         return -1;
     insertion.row = calloc(insertion.table->column_count + 1, sizeof *insertion.row);

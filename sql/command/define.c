@@ -17,6 +17,12 @@ static const char *drop_tag(const PgQuery__DropStmt *statement)
     }
 }
 
+static bool renames_table_column(const PgQuery__RenameStmt *statement)
+{
+    return statement->rename_type == PG_QUERY__OBJECT_TYPE__OBJECT_COLUMN &&
+           statement->relation_type == PG_QUERY__OBJECT_TYPE__OBJECT_TABLE;
+}
+
 static const char *tag_of(const PgQuery__Node *statement)
 {
     switch (statement->node_case) {
@@ -28,6 +34,11 @@ static const char *tag_of(const PgQuery__Node *statement)
         return "CREATE INDEX";
     case PG_QUERY__NODE__NODE_DROP_STMT:
         return drop_tag(statement->drop_stmt);
+    case PG_QUERY__NODE__NODE_ALTER_TABLE_STMT:
+        return statement->alter_table_stmt->objtype == PG_QUERY__OBJECT_TYPE__OBJECT_TABLE ? "ALTER TABLE"
+                                                                                           : NULL;
+    case PG_QUERY__NODE__NODE_RENAME_STMT:
+        return renames_table_column(statement->rename_stmt) ? "ALTER TABLE" : NULL;
     default:
         return NULL;
     }
@@ -79,6 +90,10 @@ static int collect_changes(struct command *command, const PgQuery__Node *stateme
         return define_table(command, statement->create_stmt, changes);
     case PG_QUERY__NODE__NODE_INDEX_STMT:
         return define_index(command, statement->index_stmt, changes);
+    case PG_QUERY__NODE__NODE_ALTER_TABLE_STMT:
+        return define_alter(command, statement->alter_table_stmt, changes);
+    case PG_QUERY__NODE__NODE_RENAME_STMT:
+        return define_rename(command, statement->rename_stmt, changes);
     default:
         return define_drop(command, statement->drop_stmt, changes);
     }

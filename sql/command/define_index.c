@@ -109,6 +109,7 @@ int define_index(struct command *command, const PgQuery__IndexStmt *statement, s
         return -1;
     if (names_find_in(command->catalog, table->schema, index->name).table)
         return define_name_taken(command, index->name, statement->if_not_exists);
-    changes_add(changes, (struct change){CHANGE_CREATE_INDEX, .index = index, .table_id = table->id});
+    changes_add(changes, (struct change){CHANGE_CREATE_INDEX, .index = index, .table_id = table->id,
+                                         .basis = change_basis(table)});
     return 0;
 }

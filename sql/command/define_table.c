@@ -241,13 +241,14 @@ static int read_option(struct command *command, const PgQuery__DefElem *option, 
     return choice < 0 ? -1 : 0;
 }
 
-static int read_options(struct command *command, const PgQuery__CreateStmt *statement, struct table *table)
+int define_table_options(struct command *command, PgQuery__Node *const *options, size_t count,
+                         struct table *table)
 {
-    for (size_t i = 0; i < statement->n_options; i++) {
-        const PgQuery__DefElem *option = statement->options[i]->def_elem;
+    for (size_t i = 0; i < count; i++) {
+        const PgQuery__DefElem *option = options[i]->def_elem;
         if (tunes_postgres(option))
             continue;
-        if (option_check_once(command, statement->options, i) != 0)
+        if (option_check_once(command, options, i) != 0)
             return error_set(command->err, "22023", NULL, "parameter \"%s\" specified more than once",
                              option->defname);
         if (read_option(command, option, table) != 0)
@@ -289,7 +290,8 @@ int define_table(struct command *command, const PgQuery__CreateStmt *statement, 
     for (size_t i = 0; i < statement->n_table_elts; i++)
         if (add_element(&draft, statement->table_elts[i]) != 0)
             return -1;
-    if (add_keys(&draft) != 0 || read_options(command, statement, draft.table) != 0)
+    if (add_keys(&draft) != 0 ||
+        define_table_options(command, statement->options, statement->n_options, draft.table) != 0)
         return -1;
     changes_add(changes, (struct change){CHANGE_CREATE_TABLE, .table = draft.table});
     return 0;

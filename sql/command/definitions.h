@@ -8,6 +8,12 @@
 int define_table(struct command *command, const PgQuery__CreateStmt *statement, struct buffer *changes);
 int define_index(struct command *command, const PgQuery__IndexStmt *statement, struct buffer *changes);
 int define_drop(struct command *command, const PgQuery__DropStmt *statement, struct buffer *changes);
+int define_alter(struct command *command, const PgQuery__AlterTableStmt *statement, struct buffer *changes);
+int define_rename(struct command *command, const PgQuery__RenameStmt *statement, struct buffer *changes);
+
+/* Reads the parameters of WITH or SET into `table`. */
+int define_table_options(struct command *command, PgQuery__Node *const *options, size_t count,
+                         struct table *table);
 
 /* Reads a column's name, type, NOT NULL and default. Its keys are left to the caller. */
 int define_column(struct command *command, const PgQuery__ColumnDef *definition, const char *table_name,

@@ -28,7 +28,7 @@ static int check_new_relation(const struct catalog *catalog, const char *schema,
     return check_name(name, err);
 }
 
-static int check_columns(const struct table *table, struct error *err)
+int table_check_columns(const struct table *table, struct error *err)
 {
     if (table->column_count > TABLE_MAX_COLUMNS)
         return error_set(err, "54011", NULL, "tables can have at most %d columns", TABLE_MAX_COLUMNS);
@@ -111,8 +111,8 @@ int transaction_create_table(struct transaction *transaction, const struct table
 {
     const struct catalog *catalog = transaction_catalog(transaction);
     if (check_schema(catalog, table->schema, err) != 0 ||
-        check_new_relation(catalog, table->schema, table->name, err) != 0 || check_columns(table, err) != 0 ||
-        check_key(catalog, table, err) != 0)
+        check_new_relation(catalog, table->schema, table->name, err) != 0 ||
+        table_check_columns(table, err) != 0 || check_key(catalog, table, err) != 0)
         return -1;
 
     struct writer *writer = transaction_writer(transaction, err);

@@ -45,3 +45,6 @@ int index_update(struct transaction *transaction, const struct index *index, str
 
 /* Makes the first index that is being filled a ready one. */
 int index_make_ready(struct transaction *transaction, const struct table *table);
+
+/* Their number and their names. */
+int table_check_columns(const struct table *table, struct error *err);

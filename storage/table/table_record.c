@@ -53,7 +53,9 @@ void table_record_write(const struct table *table, struct buffer *out)
         buffer_append_byte(out, column->not_null);
         buffer_append_byte(out, column->has_default);
         write_optional_string(out, column->default_text);
+        column_lineage_write(&column->lineage, i, out);
     }
+    table_lineage_write(&table->lineage, out);
     write_index(out, &table->key);
     buffer_append_byte(out, (uint8_t)table->index_count);
     buffer_append_byte(out, (uint8_t)table->filling_count);
@@ -97,8 +99,10 @@ static bool read_columns(struct reader *reader, struct table *table, struct aren
         columns[i].not_null = reader_byte(reader);
         columns[i].has_default = reader_byte(reader);
         columns[i].default_text = read_optional_string(reader);
+        column_lineage_read(reader, &columns[i].lineage);
         reader->failed |= !columns[i].type;
     }
+    table_lineage_read(reader, &table->lineage);
     table->columns = columns;
     return columns != NULL;
 }

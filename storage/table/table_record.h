@@ -12,6 +12,12 @@ struct decoded_table {
     struct access accesses[]; /* the key's, then the indexes' */
 };
 
+/* `table` is one that a catalog has handed out. */
+static inline struct decoded_table *decoded_table_of(const struct table *table)
+{
+    return (struct decoded_table *)((char *)table - offsetof(struct decoded_table, table));
+}
+
 static inline size_t table_all_index_count(const struct table *table)
 {
     return table->index_count + table->filling_count;
