@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/reader.h"
 #include "ingest/apply.h"
 #include "ingest/format/decoder.h"
 #include "storage/change.h"
@@ -316,9 +317,11 @@ static int take_item(struct sources *sources, struct transaction *transaction, c
         return add_partitions(sources, source, err);
     }
     for (struct follower *follower = source->followers; follower; follower = follower->next) {
-        follower->positions[item->partition].at_end = true;
         if (item->kind == ITEM_LOST && follower->positions[item->partition].stop == NEVER)
             stop_follower(source, follower, table_of(follower, transaction), item, item->cause);
+        /* A table that lacks the start of its topic never opens. */
+        follower->positions[item->partition].at_end =
+            item->kind != ITEM_LOST || follower->positions[item->partition].next != OFFSET_START;
     }
     return 0;
 }
@@ -406,4 +409,62 @@ void sources_discard(struct sources *sources)
             read_from_lowest(sources, source, i);
         source->moved = false;
     }
+}
+
+void sources_save(const struct sources *sources, struct buffer *out)
+{
+    for (const struct source *source = sources->first; source; source = source->next)
+        for (const struct follower *follower = source->followers; follower; follower = follower->next) {
+            buffer_append_be32(out, follower->table_id);
+            buffer_append_be32(out, (uint32_t)source->partition_count);
+            for (int32_t i = 0; i < source->partition_count; i++)
+                buffer_append_be64(out, (uint64_t)follower->positions[i].committed);
+        }
+}
+
+static int restore_positions(struct source *source, struct follower *restored, struct slice offsets,
+                             struct error *err)
+{
+    int32_t count = (int32_t)(offsets.size / sizeof(int64_t));
+    for (struct follower *follower = source->followers; follower; follower = follower->next)
+        if (count > source->partition_count &&
+            grow_positions(follower, source->partition_count, count, err) != 0)
+            return -1;
+    if (count > source->partition_count)
+        source->partition_count = count;
+    for (int32_t i = 0; i < count; i++)
+        restored->positions[i].next = restored->positions[i].committed =
+            (int64_t)load_be64(offsets.data + i * sizeof(int64_t));
+    return 0;
+}
+
+int sources_restore(struct sources *sources, struct transaction *transaction, struct slice saved,
+                    struct error *err)
+{
+    struct reader in = reader_of(saved);
+    while (in.rest.size > 0) {
+        const struct table *table = catalog_table_by_id(transaction_catalog(transaction), reader_be32(&in));
+        struct slice offsets = reader_bytes(&in, reader_be32(&in) * sizeof(int64_t));
+        if (table && restore_positions(find_or_open_source(sources, table->topic, err),
+                                       find_follower(sources, table->id), offsets, err) != 0)
+            return -1;
+    }
+    for (struct source *source = sources->first; source; source = source->next)
+        for (int32_t i = 0; i < source->partition_count; i++)
+            read_from_lowest(sources, source, i);
+    return in.failed ? error_set(err, "XX001", NULL, "the saved state of ingest is malformed") : 0;
+}
+
+void sources_visit_needed(const struct sources *sources,
+                          void (*visit)(void *context, const char *topic, int32_t partition, int64_t offset),
+                          void *context)
+{
+    for (const struct source *source = sources->first; source; source = source->next)
+        for (int32_t i = 0; i < source->partition_count; i++) {
+            int64_t lowest = NEVER;
+            for (const struct follower *follower = source->followers; follower; follower = follower->next)
+                if (follower->positions[i].committed < lowest)
+                    lowest = follower->positions[i].committed;
+            visit(context, source->name, i, lowest);
+        }
 }

@@ -262,5 +262,7 @@ def test_kafka_is_read_on_from_the_checkpoint(start_node, kafka):
         assert "restored checkpoint" in node.start().log
     assert_accounts(node, "accounts", model)
     node.stop()
-    done = run(BINARY, "serve", "--listen=127.0.0.1:0", "--http=127.0.0.1:0", "--data", node.data, check=False)
+    done = run(
+        BINARY, "serve", "--listen=127.0.0.1:0", "--http=127.0.0.1:0", "--data", node.data, check=False
+    )
     assert "follow Kafka" in done.stderr

@@ -7,6 +7,7 @@ import itertools
 import json
 import os
 import random
+import shutil
 import subprocess
 
 import pytest
@@ -297,6 +298,7 @@ def test_a_torn_topic_is_mended_and_a_damaged_one_is_reported(node):
     wait_for_rows(node, "SELECT id FROM t ORDER BY id", [(1,), (3,), (4,)])
 
     node.stop()
+    shutil.rmtree(node.data / "checkpoints")
     path.write_bytes(path.read_bytes().replace(b"marked", b"marred"))
     node.start().wait_for_log("partition 0 offset 1: .* is damaged")
     assert node.execute("SELECT id FROM t") == [(1,)]
