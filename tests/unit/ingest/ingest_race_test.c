@@ -127,6 +127,14 @@ static void run_step(const struct node *node, int step)
         change_table(node, "b", CHANGE_CREATE_INDEX);
 }
 
+/* As a node would leave it that was killed before its first checkpoint. */
+static void stop_with_only_the_log(struct node *node, const struct path *folder)
+{
+    struct path checkpoints = path_in(folder, "checkpoints");
+    stop(node);
+    scratch_remove(&checkpoints);
+}
+
 /* It cuts from the end backward, because a start removes the rows that the log does not name. */
 static void test_control_log_cut_at_every_byte(void)
 {
@@ -139,7 +147,7 @@ static void test_control_log_cut_at_every_byte(void)
         states[step] = describe(&node);
         logs[step] = file_read(control.text);
     }
-    stop(&node);
+    stop_with_only_the_log(&node, &folder);
     CHECK(strstr(buffer_string(&states[STEP_COUNT - 1]), "1 indexes, 5 rows and a default"),
           "the steps worked");
 
@@ -153,7 +161,7 @@ static void test_control_log_cut_at_every_byte(void)
         CHECK(slice_equal(buffer_slice(&state), buffer_slice(&states[step])),
               "just the whole statements count");
         buffer_free(&state);
-        stop(&node);
+        stop_with_only_the_log(&node, &folder);
     }
     for (step = 0; step < STEP_COUNT; step++) {
         buffer_free(&states[step]);
@@ -180,7 +188,7 @@ static void test_damage_keeps_a_node_from_starting(void)
     struct snapshot *snapshot = pin(&node);
     snprintf(name, sizeof name, "rows/%u-1.log", table_of(snapshot, "t")->id);
     release(snapshot);
-    stop(&node);
+    stop_with_only_the_log(&node, &folder);
 
     struct path paths[] = {path_in(&folder, "control.log"), path_in(&folder, name)};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
