@@ -5,7 +5,7 @@
 struct json json_of(struct slice text)
 {
     const uint8_t *start = text.size ? text.data : (const uint8_t *)"";
-    return (struct json){.start = start, .at = start, .end = start + text.size};
+    return (struct json){.start = start, .at = start, .end = start + text.size, .max_depth = JSON_MAX_DEPTH};
 }
 
 /* Moving to the end makes every later read fail too. */
@@ -150,7 +150,7 @@ static inline void pass_word(struct json *json, const char *word)
 
 static bool step_in(struct json *json)
 {
-    if (json->depth == JSON_MAX_DEPTH)
+    if (json->depth == json->max_depth)
         return fail(json, "values are nested too deeply");
     json->depth++;
     json->at++;

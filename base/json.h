@@ -25,6 +25,7 @@ struct json {
     const char *problem;
     size_t problem_offset;
     int depth;
+    int max_depth;     /* JSON_MAX_DEPTH, unless the caller sets it before reading */
     bool just_entered; /* no comma is due */
 };
 

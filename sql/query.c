@@ -52,7 +52,7 @@ static int read_literals(struct instance *instance, const struct fingerprint *fi
                                   : slice_of_string(literal->text);
         if (!text.data)
             return error_no_memory(err);
-        if (value_from_text(literal->type, NO_TYPMOD, text, &environment->format, &instance->arena,
+        if (value_from_text(literal->type, literal->typmod, text, &environment->format, &instance->arena,
                             &instance->literals[i], err) != 0)
             return syntax_locate(err, token ? token->location : literal->location);
     }

@@ -33,6 +33,11 @@ static const struct type array_types[] = {
     ARRAY_OF(1014, bpchar, "character"),
     ARRAY_OF(1001, bytea, "bytea"),
     ARRAY_OF(1003, name, "name"),
+    ARRAY_OF(1183, time, "time without time zone"),
+    ARRAY_OF(1270, timetz, "time with time zone"),
+    ARRAY_OF(1187, interval, "interval"),
+    ARRAY_OF(3807, jsonb, "jsonb"),
+    ARRAY_OF(199, json, "json", .incomparable = true),
 };
 
 const struct type *array_type_by_oid(uint32_t oid)
@@ -106,7 +111,7 @@ int array_make_shaped(const struct type *type, const struct array_shape *shape, 
         if (!elements[i].null)
             value_store(type->element, &elements[i], &built);
     }
-    return bytes_from_buffer(&built, arena, out, err);
+    return value_from_buffer(&built, arena, out, err);
 }
 
 int array_make(const struct type *type, const struct value *elements, size_t count, struct arena *arena,

@@ -118,6 +118,8 @@ static int read_list(struct parser *parser, int depth)
         return too_many_dimensions(parser);
     struct array_shape *shape = &parser->shape;
     uint8_t first = peek_past_space(parser);
+    if (first == '}' && depth > 0)
+        return malformed(parser);
     if (first != '{' && shape->dimension_count == UNSEEN)
         shape->dimension_count = depth + 1;
     if (first != '{' && shape->dimension_count != depth + 1)

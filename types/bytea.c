@@ -57,7 +57,7 @@ void key_append_nested(void (*write)(const struct value *, struct buffer *), con
     buffer_free(&inner);
 }
 
-int bytes_from_buffer(struct buffer *built, struct arena *arena, struct value *out, struct error *err)
+int value_from_buffer(struct buffer *built, struct arena *arena, struct value *out, struct error *err)
 {
     *out = value_bytes(built->data, built->size);
     bool kept = !built->failed && value_keep(out, arena);

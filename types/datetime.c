@@ -3,11 +3,10 @@
 
 #include <sys/param.h>
 
+#include "types/clock_time.h"
 #include "types/datetime_parse.h"
 #include "types/digits.h"
 #include "types/zone.h"
-
-enum { MAX_PRECISION = 6, DATETIME_TEXT_MAX_BYTES = 64 };
 
 int date_make(int64_t days, struct value *out, struct error *err)
 {
@@ -91,11 +90,12 @@ static uint8_t *put_date(uint8_t *to, struct civil_date date)
     return put_field(put_field(to, '-', date.month), '-', date.day);
 }
 
-static uint8_t *put_time(uint8_t *to, int64_t us)
+uint8_t *clock_put(uint8_t *to, uint64_t us)
 {
-    to = put_field(to, ' ', us / US_PER_HOUR);
-    to = put_field(to, ':', us / US_PER_MINUTE % 60);
-    to = put_field(to, ':', us / US_PER_SECOND % 60);
+    to = digits_put(to, us / US_PER_HOUR, 2);
+    us %= US_PER_HOUR;
+    to = put_field(to, ':', (int64_t)us / US_PER_MINUTE);
+    to = put_field(to, ':', (int64_t)us / US_PER_SECOND % 60);
     if (us % US_PER_SECOND == 0)
         return to;
     *to = '.';
@@ -140,7 +140,9 @@ static void print_timestamp(const struct value *value, const struct format *zone
     uint8_t text[DATETIME_TEXT_MAX_BYTES];
     int64_t local = zoned ? timestamp_to_local(value->integer, zoned->zone) : value->integer;
     struct civil_date date = calendar_date(floor_divide(local, US_PER_DAY));
-    uint8_t *end = put_time(put_date(text, date), floor_modulo(local, US_PER_DAY));
+    uint8_t *end = put_date(text, date);
+    *end = ' ';
+    end = clock_put(end + 1, (uint64_t)floor_modulo(local, US_PER_DAY));
     if (zoned)
         end = zone_put_offset(end, (int32_t)((local - value->integer) / US_PER_SECOND));
     append_with_era(out, text, end, date);
@@ -174,46 +176,63 @@ static int timestamp_from_binary(const struct input *input, struct value *out)
     return timestamp_make(out->integer, out, input->err);
 }
 
-static int make_typmod(const struct type *type, const int32_t *modifiers, size_t count, int32_t *typmod,
-                       struct error *err)
+static bool is_timestamp(const struct type *type)
+{
+    return type == &type_timestamp || type == &type_timestamptz;
+}
+
+static bool is_zoned(const struct type *type)
+{
+    return type == &type_timestamptz || type == &type_timetz;
+}
+
+int precision_make_typmod(const struct type *type, const int32_t *modifiers, size_t count, int32_t *typmod,
+                          struct error *err)
 {
     if (count != 1)
         return error_set(err, "22023", NULL, "invalid type modifier");
     if (modifiers[0] < 0)
-        return error_set(err, "22023", NULL, "TIMESTAMP(%d)%s precision must not be negative", modifiers[0],
-                         type == &type_timestamptz ? " WITH TIME ZONE" : "");
+        return error_set(err, "22023", NULL, "TIME%s(%d)%s precision must not be negative",
+                         is_timestamp(type) ? "STAMP" : "", modifiers[0],
+                         is_zoned(type) ? " WITH TIME ZONE" : "");
     *typmod = MIN(modifiers[0], MAX_PRECISION);
     return 0;
 }
 
-static void describe(const struct type *type, int32_t typmod, struct buffer *out)
+void precision_describe(const struct type *type, int32_t typmod, struct buffer *out)
 {
-    buffer_printf(out, "timestamp(%d) %s time zone", typmod, type == &type_timestamptz ? "with" : "without");
+    buffer_printf(out, "time%s(%d) with%s time zone", is_timestamp(type) ? "stamp" : "", typmod,
+                  is_zoned(type) ? "" : "out");
 }
 
-/* Halves round away from the year 2000. As in PostgreSQL, the last timestamp can round to just beyond the
- * range. */
+__int128 precision_round(int64_t us, int32_t precision)
+{
+    if (precision >= MAX_PRECISION)
+        return us;
+    uint64_t unit = powers_of_ten[MAX_PRECISION - precision];
+    return (__int128)((magnitude_of(us) + unit / 2) / unit * unit) * (us < 0 ? -1 : 1);
+}
+
+/* As in PostgreSQL, the last timestamp can round to just beyond the range. */
 static int fit(int32_t typmod, bool explicit_cast, struct arena *arena, struct value *value,
                struct error *err)
 {
     (void)explicit_cast, (void)arena, (void)err;
-    if (typmod < MAX_PRECISION && timestamp_in_range(value->integer)) {
-        int64_t unit = (int64_t)powers_of_ten[MAX_PRECISION - typmod];
-        value->integer = (value->integer + (value->integer < 0 ? -unit : unit) / 2) / unit * unit;
-    }
+    if (timestamp_in_range(value->integer))
+        value->integer = (int64_t)precision_round(value->integer, typmod);
     return 0;
 }
 
-static const struct typmod_methods precision = {make_typmod, describe, fit};
+static const struct typmod_methods typmods = {precision_make_typmod, precision_describe, fit};
 static const struct type_methods date_methods = {date_from_text,      date_to_text,  date_from_binary,
                                                  integer_to_binary32, integer_store, integer_load,
                                                  &integer_keys};
 static const struct type_methods timestamp_methods = {
     timestamp_from_text, timestamp_to_text, timestamp_from_binary, integer_to_binary64,
-    integer_to_binary64, timestamp_load,    &integer_keys,         &precision};
+    integer_to_binary64, timestamp_load,    &integer_keys,         &typmods};
 static const struct type_methods timestamptz_methods = {
     timestamp_from_text, print_timestamp, timestamp_from_binary, integer_to_binary64,
-    integer_to_binary64, timestamp_load,  &integer_keys,         &precision};
+    integer_to_binary64, timestamp_load,  &integer_keys,         &typmods};
 
 const struct type type_date = {1082, "date", "date", 4, KEY_DATE, true, &date_methods};
 const struct type type_timestamp = {1114, "timestamp",       "timestamp without time zone", 8, KEY_TIMESTAMP,

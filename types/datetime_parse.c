@@ -43,7 +43,7 @@ struct parser {
     unsigned claimed;
     int64_t year, month, day, day_of_year, hour, minute, second, microsecond;
     int meridiem_hours;
-    bool short_year, month_is_word, before_christ, time_follows, zone_is_abbreviated;
+    bool time_only, short_year, month_is_word, before_christ, time_follows, zone_is_abbreviated;
 };
 
 static bool has(const struct parser *parser, unsigned parts)
@@ -100,7 +100,8 @@ static enum outcome read_time(struct parser *parser, char *at)
     parser->microsecond = 0;
     if (*at && (*at != '.' || !read_fraction(parser, at)))
         return MALFORMED;
-    if (parser->hour > 24 || parser->minute > 59 || parser->second > 60 || time_us(parser) > US_PER_DAY)
+    /* A time's hours are checked after all its fields are read. */
+    if (parser->minute > 59 || parser->second > 60 || (!parser->time_only && time_us(parser) > US_PER_DAY))
         return FIELD_OVERFLOW;
     return claim(parser, TIME);
 }
@@ -262,10 +263,8 @@ static enum outcome read_zone_name(struct parser *parser, const char *text, enum
     return DESCRIBED;
 }
 
-static enum outcome read_joined(struct parser *parser, char *text)
+static enum outcome read_after_date(struct parser *parser, char *text, bool may_be_date)
 {
-    if (!has(parser, MONTH | DAY))
-        return read_date(parser, text);
     if (!ascii_is_digit(*text) && !parser->time_follows)
         return read_zone_name(parser, text, FIELD_JOINED);
     char *offset = strchr(text, '-'); /* as in 123059-08 */
@@ -273,7 +272,7 @@ static enum outcome read_joined(struct parser *parser, char *text)
         return MALFORMED;
     enum outcome outcome = read_offset(parser, offset);
     *offset = '\0';
-    return outcome == FINE ? read_packed(parser, text, true) : outcome;
+    return outcome == FINE ? read_packed(parser, text, may_be_date) : outcome;
 }
 
 static enum outcome read_lone_number(struct parser *parser, char *text)
@@ -378,7 +377,8 @@ static enum outcome read_field(struct parser *parser, const struct datetime_fiel
         outcome = read_time(parser, field->text);
         break;
     case FIELD_JOINED:
-        outcome = read_joined(parser, field->text);
+        outcome = has(parser, MONTH | DAY) ? read_after_date(parser, field->text, true)
+                                           : read_date(parser, field->text);
         break;
     case FIELD_OFFSET:
         outcome = read_offset(parser, field->text);
@@ -413,37 +413,93 @@ static enum outcome settle_date(struct parser *parser)
     return FINE;
 }
 
+static enum outcome settle_time(struct parser *parser, enum outcome date_outcome)
+{
+    if (has(parser, MERIDIEM)) {
+        if (parser->hour > 12 && (date_outcome == FINE || date_outcome == MALFORMED))
+            return FIELD_OVERFLOW;
+        parser->hour = parser->hour % 12 + parser->meridiem_hours;
+    }
+    parser->out->time_us = time_us(parser) - parser->microsecond;
+    parser->out->fraction_us = parser->microsecond;
+    return date_outcome;
+}
+
+/* In a time, a date can only come first, and a bare number is never part of one. */
+static enum outcome read_time_field(struct parser *parser, const struct datetime_fields *fields, size_t index)
+{
+    const struct datetime_field *field = &fields->list[index];
+    bool ends_joined = fields->list[fields->count - 1].kind == FIELD_JOINED;
+    bool may_be_date = index == 0 && fields->count > 1;
+    if (field->kind == FIELD_JOINED)
+        return may_be_date && (ends_joined || field[1].kind == FIELD_TIME)
+                   ? read_date(parser, field->text)
+                   : read_after_date(parser, field->text, false);
+    if (field->kind == FIELD_NUMBER)
+        return may_be_date && ends_joined && strchr(field->text, '.')
+                   ? read_date(parser, field->text)
+                   : read_packed(parser, field->text, false);
+    const struct datetime_word *word =
+        field->kind == FIELD_WORD ? datetime_word(slice_of_string(field->text)) : NULL;
+    if (!word)
+        return read_field(parser, fields, index);
+    switch (word->kind) {
+    case WORD_MONTH:
+    case WORD_WEEKDAY:
+    case WORD_NEAR_DAY:
+    case WORD_CONSTANT:
+        return MALFORMED;
+    case WORD_TIME_FOLLOWS:
+        return index + 1 < fields->count && field[1].kind != FIELD_WORD && field[1].kind != FIELD_OFFSET
+                   ? FINE
+                   : MALFORMED;
+    default:
+        return word->kind == WORD_NOW && fields->count > 1 ? UNSUPPORTED : read_field(parser, fields, index);
+    }
+}
+
+static enum outcome settle_time_of_day(struct parser *parser)
+{
+    const struct format *format = parser->input->format;
+    parser->out->day = floor_divide(timestamp_to_local(format->now, format->zone), US_PER_DAY);
+    enum outcome outcome = settle_time(parser, has(parser, DATE) ? settle_date(parser) : FINE);
+    if (outcome != FINE)
+        return outcome;
+    if (parser->minute > 59 || parser->second > 60 || time_us(parser) > US_PER_DAY)
+        return FIELD_OVERFLOW;
+    if (!has(parser, TIME))
+        return MALFORMED;
+    /* PostgreSQL takes a zone's name with no date only if its offset has never changed. */
+    return has(parser, ZONE) && parser->out->zone && !has(parser, DATE) ? UNSUPPORTED : FINE;
+}
+
 static enum outcome parse(struct parser *parser)
 {
     struct datetime_fields fields;
     if (!datetime_split(parser->input->bytes, &fields))
         return MALFORMED;
     for (size_t i = 0; i < fields.count; i++) {
-        enum outcome outcome = read_field(parser, &fields, i);
+        enum outcome outcome = (parser->time_only ? read_time_field : read_field)(parser, &fields, i);
         if (outcome != FINE)
             return outcome;
     }
+    if (parser->time_only)
+        return settle_time_of_day(parser);
     if (has(parser, CONSTANT)) {
         *parser->out = (struct parsed_datetime){.infinity = parser->out->infinity, .day = UNIX_EPOCH_DAY};
         return fields.count == 1 ? FINE : UNSUPPORTED;
     }
-    enum outcome outcome = settle_date(parser);
-    if (has(parser, MERIDIEM)) {
-        if (parser->hour > 12 && (outcome == FINE || outcome == MALFORMED))
-            return FIELD_OVERFLOW;
-        parser->hour = parser->hour % 12 + parser->meridiem_hours;
-    }
-    parser->out->time_us = time_us(parser) - parser->microsecond;
-    parser->out->fraction_us = parser->microsecond;
-    return outcome;
+    return settle_time(parser, settle_date(parser));
 }
 
 int datetime_parse(const struct input *input, struct parsed_datetime *out)
 {
     *out = (struct parsed_datetime){.zone = input->format->zone};
-    struct parser parser = {.input = input, .out = out};
+    struct parser parser = {
+        .input = input, .out = out, .time_only = input->type == &type_time || input->type == &type_timetz};
     enum outcome outcome = parse(&parser);
-    const char *type = input->type == &type_timestamp ? "timestamp" : input->type->sql_name;
+    const char *type = input->type == &type_timestamp || input->type == &type_time ? input->type->name
+                                                                                   : input->type->sql_name;
     switch (outcome) {
     case FINE:
         return 0;

@@ -1,4 +1,4 @@
-/* types/datetime_parse.h: reads the text of a date or timestamp. Private to types/. */
+/* types/datetime_parse.h: reads the text of a date, time or timestamp. Private to types/. */
 #pragma once
 
 #include "types/methods.h"
@@ -13,4 +13,5 @@ struct parsed_datetime {
     int32_t offset_seconds;
 };
 
+/* For a time, `day` is today unless one was given, and the time is within the day. */
 int datetime_parse(const struct input *input, struct parsed_datetime *out);

@@ -66,6 +66,7 @@ void integer_to_binary64(const struct value *value, struct buffer *out);
 
 /* Methods of types held in `data`. Their keys start with KEY_TAG, to stay clear of the marks for NULL. */
 enum { KEY_TAG = 0x80 };
+extern const struct key_methods text_keys, jsonb_keys;
 int bytes_compare(const struct value *a, const struct value *b);
 void bytes_to_text(const struct value *value, const struct format *format, struct buffer *out);
 void bytes_to_binary(const struct value *value, struct buffer *out);
@@ -81,8 +82,7 @@ void key_append_nested(void (*write)(const struct value *, struct buffer *), con
                        struct buffer *out);
 void key_invert(struct buffer *key, size_t from);
 
-/* Makes a value of what `built` holds, in the arena, and frees the buffer. */
-int bytes_from_buffer(struct buffer *built, struct arena *arena, struct value *out, struct error *err);
+int interval_from_text(const struct input *input, struct value *out);
 
 extern const struct type_methods array_methods;
 int array_from_text(const struct input *input, struct value *out);

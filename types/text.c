@@ -182,7 +182,7 @@ static int bpchar_fit(int32_t typmod, bool explicit_cast, struct arena *arena, s
     return 0;
 }
 
-static const struct key_methods text_keys = {bytes_compare, append_key, key_skip_terminated, read_key};
+const struct key_methods text_keys = {bytes_compare, append_key, key_skip_terminated, read_key};
 static const struct key_methods bpchar_keys = {bpchar_compare, bpchar_append_key, key_skip_terminated};
 static const struct typmod_methods varchar_typmod = {make_typmod, describe, varchar_fit};
 static const struct typmod_methods bpchar_typmod = {make_typmod, describe, bpchar_fit};

@@ -13,4 +13,6 @@ struct timetz {
 int time_make(int64_t us, struct value *out, struct error *err);
 int timetz_make(struct timetz time, struct value *out, struct error *err);
 
+/* Unchecked: the time is within the day, and the offset is a zone's. */
+struct value timetz_value(struct timetz time);
 struct timetz timetz_of(const struct value *value);

@@ -5,7 +5,8 @@
 static const struct type *const all_types[] = {
     &type_int4, &type_int8,   &type_text,   &type_numeric,     &type_varchar,   &type_bool,
     &type_int2, &type_float8, &type_float4, &type_timestamptz, &type_timestamp, &type_date,
-    &type_uuid, &type_bpchar, &type_bytea,  &type_name,        &type_unknown,
+    &type_uuid, &type_bpchar, &type_bytea,  &type_name,        &type_unknown,   &type_jsonb,
+    &type_json, &type_time,   &type_timetz, &type_interval,
 };
 
 const struct format format_default = {.extra_float_digits = 1};

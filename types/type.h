@@ -108,5 +108,8 @@ int value_compare(const struct type *type, const struct value *a, const struct v
 void value_store(const struct type *type, const struct value *value, struct buffer *out);
 const uint8_t *value_load(const struct type *type, const uint8_t *stored, struct value *out);
 
+/* Makes a value of the bytes in `built`, in the arena, and frees the buffer. */
+int value_from_buffer(struct buffer *built, struct arena *arena, struct value *out, struct error *err);
+
 /* Fails with 22021 unless `text` is UTF-8 with no zero byte. */
 int text_check(struct slice text, struct error *err);

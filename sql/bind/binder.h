@@ -97,6 +97,8 @@ struct expr *coerce(struct binder *binder, struct expr *expr, const struct type 
 /* For the argument of a clause or construct, which the error names. */
 struct expr *coerce_argument(struct binder *binder, struct expr *expr, const struct type *type,
                              const char *construct);
+/* Fails unless values of the expression can be sorted, or only matched if `ordered` is false. */
+int check_comparable(struct binder *binder, const struct expr *expr, bool ordered);
 struct expr *coerce_unknown_to_text(struct binder *binder, struct expr *expr);
 /* Casts all to their common type, in place, and tells the typmod that they share. */
 int coerce_to_common(struct binder *binder, struct expr **exprs, size_t count, const char *construct,

@@ -59,7 +59,9 @@ static int find_target(struct binder *binder, const PgQuery__Node *node, const c
                                           : 0;
     if (found == 0)
         found = target_by_expr(binder, node, place);
-    return found > 0 && coerce_unknown_to_text(binder, target_at(binder, *place)->expr) ? 0 : -1;
+    if (found < 0 || !coerce_unknown_to_text(binder, target_at(binder, *place)->expr))
+        return -1;
+    return check_comparable(binder, target_at(binder, *place)->expr, strcmp(clause, "ORDER BY") == 0);
 }
 
 static bool has_target(const struct list *keys, size_t target)
@@ -179,6 +181,7 @@ int bind_distinct(struct binder *binder, const PgQuery__SelectStmt *syntax)
         return bind_error(binder, -1, "42601", "SELECT DISTINCT must have at least one column");
     for (size_t i = 0; i < select->visible_count; i++)
         if (!coerce_unknown_to_text(binder, target_at(binder, i)->expr) ||
+            check_comparable(binder, target_at(binder, i)->expr, false) != 0 ||
             add_key(binder, &select->distinct_keys, (struct target_key){.target = i}) != 0)
             return -1;
     return 0;

@@ -35,6 +35,14 @@ struct expr *coerce_unknown_to_text(struct binder *binder, struct expr *expr)
     return expr && expr->type == &type_unknown ? settle_unknown(binder, expr, &type_text) : expr;
 }
 
+int check_comparable(struct binder *binder, const struct expr *expr, bool ordered)
+{
+    if (!expr->type->incomparable)
+        return 0;
+    return bind_error(binder, expr->location, "42883", "could not identify an %s operator for type %s",
+                      ordered ? "ordering" : "equality", expr->type->sql_name);
+}
+
 int coerce_to_common(struct binder *binder, struct expr **exprs, size_t count, const char *construct,
                      int32_t *typmod)
 {
@@ -81,6 +89,9 @@ struct expr *bind_cast(struct binder *binder, const PgQuery__TypeCast *cast)
     struct expr *arg = bind_expr(binder, cast->arg);
     if (!arg)
         return NULL;
+    /* In INTERVAL '1' YEAR the modifier says how the text is read. */
+    if (type == &type_interval && arg->kind == EXPR_LITERAL && arg->type == &type_unknown)
+        arg->literal->typmod = typmod;
     struct expr *result = coerce(binder, arg, type, CAST_EXPLICIT);
     return result ? coerce_typmod(binder, result, typmod) : bind_locate(binder, cast->location);
 }

@@ -36,6 +36,7 @@ static int bind_aggregate_order(struct binder *binder, const PgQuery__FuncCall *
         if (!key ||
             !(key->expr =
                   coerce_unknown_to_text(binder, bind_in_clause(binder, syntax->node, IN_AGGREGATE))) ||
+            check_comparable(binder, key->expr, true) != 0 ||
             bind_sort_order(binder, syntax, &key->order) != 0)
             return -1;
         bool is_argument = !call->agg_distinct;
@@ -89,6 +90,9 @@ static struct expr *bind_aggregate(struct binder *binder, const PgQuery__FuncCal
         return NULL;
     if (bind_aggregate_order(binder, call, aggregate) != 0)
         return NULL;
+    for (size_t i = 0; aggregate->distinct && i < routine->arg_count; i++)
+        if (check_comparable(binder, aggregate->args[i], false) != 0)
+            return NULL;
     if (belongs_to_outer_query(binder, aggregate))
         return bind_fail(binder, call->location, "0A000",
                          "aggregates of an outer query's columns are not supported");
@@ -159,6 +163,10 @@ struct expr *bind_value_function(struct binder *binder, const PgQuery__SQLValueF
         [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_TIMESTAMP_N] = {"now", &type_timestamptz},
         [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_LOCALTIMESTAMP] = {"now", &type_timestamp},
         [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_LOCALTIMESTAMP_N] = {"now", &type_timestamp},
+        [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_TIME] = {"now", &type_timetz},
+        [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_TIME_N] = {"now", &type_timetz},
+        [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_LOCALTIME] = {"now", &type_time},
+        [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_LOCALTIME_N] = {"now", &type_time},
         [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_ROLE] = {"current_user", &type_name},
         [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_USER] = {"current_user", &type_name},
         [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_USER] = {"current_user", &type_name},
@@ -166,8 +174,6 @@ struct expr *bind_value_function(struct binder *binder, const PgQuery__SQLValueF
         [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_CATALOG] = {"current_database", &type_name},
         [PG_QUERY__SQLVALUE_FUNCTION_OP__SVFOP_CURRENT_SCHEMA] = {"current_schema", &type_name},
     };
-    if (!equivalents[function->op].name)
-        return bind_fail(binder, function->location, "0A000", "type time is not supported");
     const struct type *type = equivalents[function->op].type;
     int32_t typmod = NO_TYPMOD;
     if (function->typmod >= 0 && type_make_typmod(type, &function->typmod, 1, &typmod, binder->err) != 0)

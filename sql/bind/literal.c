@@ -13,6 +13,7 @@ static struct expr *make_literal(struct binder *binder, const struct type *type,
         return NULL;
     literal->number = binder->plan->literals.count;
     literal->type = type;
+    literal->typmod = NO_TYPMOD;
     literal->location = location;
     literal->token = fingerprint_lift(binder->input->fingerprint, location, text, &literal->negated);
     expr->literal = literal;
@@ -66,7 +67,7 @@ struct expr *settle_unknown(struct binder *binder, struct expr *expr, const stru
 {
     if (expr->kind == EXPR_LITERAL) {
         struct value checked;
-        if (value_from_text(type, NO_TYPMOD, slice_of_string(expr->literal->text),
+        if (value_from_text(type, expr->literal->typmod, slice_of_string(expr->literal->text),
                             &binder->input->environment->format, binder->arena, &checked, binder->err) != 0)
             return bind_locate(binder, expr->location);
         expr->literal->type = type;
@@ -86,7 +87,7 @@ struct expr *settle_unknown(struct binder *binder, struct expr *expr, const stru
 
 bool literals_match(struct binder *binder, const struct literal *a, const struct literal *b)
 {
-    if (a->type != b->type || strcmp(a->text, b->text) != 0)
+    if (a->type != b->type || a->typmod != b->typmod || strcmp(a->text, b->text) != 0)
         return false;
     if (a->token != b->token) {
         fingerprint_pin(binder->input->fingerprint, a->token);

@@ -73,7 +73,12 @@ int bind_set_operation(struct binder *binder, const PgQuery__SelectStmt *syntax)
         return -1;
     for (size_t i = 0; i < left.count; i++)
         names[i] = ((const struct target *)left.items[i])->name;
-    return select_all(binder, from, names, left.count, operations[syntax->op].name);
+    if (select_all(binder, from, names, left.count, operations[syntax->op].name) != 0)
+        return -1;
+    for (size_t i = 0; i < left.count && !(from->kind == FROM_UNION && from->all); i++)
+        if (check_comparable(binder, ((struct expr **)from->rows.items[0])[i], false) != 0)
+            return -1;
+    return 0;
 }
 
 int bind_values(struct binder *binder, const PgQuery__SelectStmt *syntax)

@@ -14,6 +14,15 @@ int define_check_collation(struct command *command, PgQuery__Node *const *names,
                      "collation \"%s\" is not supported", name);
 }
 
+int define_check_key_column(struct command *command, const struct column *column)
+{
+    if (!column->type->incomparable)
+        return 0;
+    return error_set(command->err, "42704", "Use jsonb.",
+                     "data type %s has no default operator class for access method \"btree\"",
+                     column->type->sql_name);
+}
+
 static const struct type *serial_type(const PgQuery__TypeName *name)
 {
     static const struct {
@@ -65,7 +74,7 @@ static const PgQuery__Node *without_cast(const PgQuery__Node *expression, const 
     struct error ignored;
     if (expression->node_case == PG_QUERY__NODE__NODE_TYPE_CAST &&
         parse_type_name(expression->type_cast->type_name, &type, &typmod, &ignored) == 0 &&
-        type == column_type && typmod == NO_TYPMOD)
+        type == column_type && typmod == NO_TYPMOD && type != &type_interval)
         return expression->type_cast->arg;
     return expression;
 }
@@ -75,7 +84,8 @@ static int keep_constant(struct command *command, const char *text, struct colum
 {
     struct value value;
     struct buffer printed = {0};
-    if (value_from_text(column->type, NO_TYPMOD, slice_of_string(text), &command->environment->format,
+    int32_t typmod = column->type == &type_interval ? column->typmod : NO_TYPMOD; /* it names the unit */
+    if (value_from_text(column->type, typmod, slice_of_string(text), &command->environment->format,
                         &command->arena, &value, command->err) != 0)
         return -1;
     value_to_text(column->type, &value, &format_default, &printed);

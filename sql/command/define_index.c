@@ -79,7 +79,8 @@ static int read_columns(struct command *command, const struct table *table,
         return error_no_memory(command->err);
     for (size_t i = 0; i < statement->n_index_params; i++)
         if (read_element(command, table, statement->index_params[i]->index_elem, index->layout,
-                         &columns[i]) != 0)
+                         &columns[i]) != 0 ||
+            define_check_key_column(command, &table->columns[columns[i].column]) != 0)
             return -1;
     for (size_t i = 0; i < statement->n_index_including_params; i++)
         if (read_element(command, table, statement->index_including_params[i]->index_elem, index->layout,

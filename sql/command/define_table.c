@@ -89,6 +89,8 @@ static int read_key_columns(struct draft *draft, const struct key_constraint *ke
             if (columns[earlier].column == position)
                 return error_set(command->err, "42701", NULL, "column \"%s\" appears twice in %s constraint",
                                  name, is_primary(constraint) ? "primary key" : "unique");
+        if (define_check_key_column(command, &draft->table->columns[position]) != 0)
+            return -1;
         columns[i].column = (uint16_t)position;
     }
     index->columns = columns;

@@ -19,6 +19,9 @@ int define_table_options(struct command *command, PgQuery__Node *const *options,
 int define_column(struct command *command, const PgQuery__ColumnDef *definition, const char *table_name,
                   struct column *column);
 
+/* Refuses a column whose type has no order, as part of a key or an index. */
+int define_check_key_column(struct command *command, const struct column *column);
+
 /* Refuses a collation that does not order by bytes. */
 int define_check_collation(struct command *command, PgQuery__Node *const *names, size_t count);
 

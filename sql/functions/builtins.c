@@ -51,8 +51,13 @@ static int compare_types(const void *a, const void *b)
 
 const struct builtin_type *builtin_type(uint32_t oid)
 {
+    static const struct builtin_type an_enum = {.category = 'E'}, an_array = {.category = 'A'};
+    if (oid >= FIRST_USER_OID) {
+        const struct type *type = type_by_oid(oid);
+        return !type ? NULL : type->element ? &an_array : &an_enum;
+    }
     struct builtin_type key = {(uint16_t)oid};
-    return oid > UINT16_MAX ? NULL : bsearch(&key, types, COUNT_OF(types), sizeof key, compare_types);
+    return bsearch(&key, types, COUNT_OF(types), sizeof key, compare_types);
 }
 
 const struct builtin_type *builtin_type_named(const char *name)

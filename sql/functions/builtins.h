@@ -13,7 +13,12 @@ struct builtin_type {
     const char *name, *sql_name;
 };
 
-enum cast_method { CAST_BY_FUNCTION = 'f', CAST_BY_RELABELLING = 'b', CAST_BY_TEXT = 'i' };
+enum cast_method {
+    CAST_BY_FUNCTION = 'f',
+    CAST_BY_RELABELLING = 'b',
+    CAST_BY_TEXT = 'i',
+    CAST_BY_ELEMENTS = 'a'
+};
 
 struct builtin_cast {
     uint16_t from, to;
@@ -50,7 +55,7 @@ struct overloads {
 struct overloads builtin_functions(const char *name);
 struct overloads builtin_operators(const char *name);
 
-/* Each is NULL if there is none. */
+/* Each is NULL if there is none. For an enum or its array, builtin_type() gives only the category. */
 const struct builtin_type *builtin_type(uint32_t oid);
 const struct builtin_type *builtin_type_named(const char *name);
 const struct builtin_cast *builtin_cast(uint32_t from, uint32_t to);

@@ -1,9 +1,10 @@
-/* Casts among numbers, booleans and strings. Those among dates and timestamps are in datetime.c. */
+/* Casts among numbers, booleans, strings and arrays. Those among dates and timestamps are in datetime.c. */
 #include <float.h>
 #include <math.h>
 #include <stdio.h>
 
 #include "sql/functions/implementation.h"
+#include "types/array.h"
 #include "types/digits.h"
 #include "types/numeric.h"
 #include "types/text.h"
@@ -22,6 +23,22 @@ int cast_through_text(const struct call *call, struct value *out)
     }
     return value_from_text(call->routine->result_type, NO_TYPMOD, value_slice(&text), format, call->arena,
                            out, call->err);
+}
+
+int cast_elements(const struct call *call, struct value *out)
+{
+    struct array_reader reader = array_read(&call->args[0]);
+    struct value given, *elements = arena_array(call->arena, reader.left, sizeof *elements);
+    if (!elements)
+        return error_no_memory(call->err);
+    struct call each = {call->routine->element_cast, &given, call->arena, call->environment, call->err};
+    for (struct value *element = elements; array_next(&reader, &given); element++) {
+        *element = given;
+        if (each.routine && !given.null && each.routine->scalar(&each, element) != 0)
+            return -1;
+    }
+    return array_make_shaped(call->routine->result_type, &reader.shape, elements, call->arena, out,
+                             call->err);
 }
 
 static int integer_to_integer(const struct call *call, struct value *out)
@@ -69,7 +86,7 @@ static int float_to_numeric(const struct call *call, struct value *out)
                            call->err);
 }
 
-static int numeric_to_integer(const struct call *call, struct value *out)
+int cast_numeric_to_integer(const struct call *call, struct value *out)
 {
     const struct value *value = &call->args[0];
     if (!numeric_is_finite(value))
@@ -114,19 +131,19 @@ static int bpchar_to_name(const struct call *call, struct value *out)
 }
 
 const struct implementation cast_functions[] = {
-    {"int2", "i", integer_to_integer},  {"int2", "f", float_to_integer},
-    {"int2", "n", numeric_to_integer},  {"int4", "i", integer_to_integer},
-    {"int4", "f", float_to_integer},    {"int4", "n", numeric_to_integer},
-    {"int8", "i", integer_to_integer},  {"int8", "f", float_to_integer},
-    {"int8", "n", numeric_to_integer},  {"int4", "b", first_argument},
-    {"bool", "i", integer_to_bool},     {"float4", "i", integer_to_float4},
-    {"float4", "f", float_to_float},    {"float4", "n", cast_through_text},
-    {"float8", "i", integer_to_float8}, {"float8", "f", first_argument},
-    {"float8", "n", numeric_to_float8}, {"numeric", "i", first_argument},
-    {"numeric", "f", float_to_numeric}, {"text", "b", bool_to_text},
-    {"text", "c", bpchar_to_text},      {"text", "t", first_argument},
-    {"varchar", "b", bool_to_text},     {"varchar", "c", bpchar_to_text},
-    {"varchar", "t", first_argument},   {"bpchar", "b", bool_to_text},
-    {"bpchar", "t", first_argument},    {"name", "t", text_to_name},
-    {"name", "c", bpchar_to_name},      {0},
+    {"int2", "i", integer_to_integer},      {"int2", "f", float_to_integer},
+    {"int2", "n", cast_numeric_to_integer}, {"int4", "i", integer_to_integer},
+    {"int4", "f", float_to_integer},        {"int4", "n", cast_numeric_to_integer},
+    {"int8", "i", integer_to_integer},      {"int8", "f", float_to_integer},
+    {"int8", "n", cast_numeric_to_integer}, {"int4", "b", first_argument},
+    {"bool", "i", integer_to_bool},         {"float4", "i", integer_to_float4},
+    {"float4", "f", float_to_float},        {"float4", "n", cast_through_text},
+    {"float8", "i", integer_to_float8},     {"float8", "f", first_argument},
+    {"float8", "n", numeric_to_float8},     {"numeric", "i", first_argument},
+    {"numeric", "f", float_to_numeric},     {"text", "b", bool_to_text},
+    {"text", "c", bpchar_to_text},          {"text", "t", first_argument},
+    {"varchar", "b", bool_to_text},         {"varchar", "c", bpchar_to_text},
+    {"varchar", "t", first_argument},       {"bpchar", "b", bool_to_text},
+    {"bpchar", "t", first_argument},        {"name", "t", text_to_name},
+    {"name", "c", bpchar_to_name},          {0},
 };

@@ -13,3 +13,9 @@ int named_zone_find(struct slice name, struct named_zone *out, struct error *err
 
 /* A date's midnight. The infinities stay infinite. */
 int date_as_timestamp(int64_t date, const struct time_zone *zone, struct value *out, struct error *err);
+
+/* 1 in a call of +, and -1 in a call of -. */
+static inline int operator_sign(const struct call *call)
+{
+    return call->routine->name[0] == '-' ? -1 : 1;
+}

@@ -8,72 +8,7 @@
 #include "types/datetime.h"
 #include "types/numeric.h"
 #include "types/text.h"
-
-/* The order matters: date_trunc() takes those up to MILLENNIUM, and knows of those up to ZONE_MINUTE. */
-enum unit {
-    MICROSECOND,
-    MILLISECOND,
-    SECOND,
-    MINUTE,
-    HOUR,
-    DAY,
-    WEEK,
-    MONTH,
-    QUARTER,
-    YEAR,
-    DECADE,
-    CENTURY,
-    MILLENNIUM,
-    ZONE,
-    ZONE_HOUR,
-    ZONE_MINUTE,
-    DAY_OF_WEEK,
-    ISO_DAY_OF_WEEK,
-    DAY_OF_YEAR,
-    ISO_YEAR,
-    JULIAN,
-    EPOCH,
-    NO_UNIT
-};
-
-enum { UNIT_SIGNIFICANT_BYTES = 10, MAX_SPELLINGS = 6 };
-
-static const char spellings[NO_UNIT][MAX_SPELLINGS][UNIT_SIGNIFICANT_BYTES + 1] = {
-    [MICROSECOND] = {"microsecon", "us", "usec", "usecond", "useconds", "usecs"},
-    [MILLISECOND] = {"millisecon", "ms", "msec", "msecond", "mseconds", "msecs"},
-    [SECOND] = {"second", "s", "sec", "seconds", "secs"},
-    [MINUTE] = {"minute", "m", "min", "mins", "minutes"},
-    [HOUR] = {"hour", "h", "hours", "hr", "hrs"},
-    [DAY] = {"day", "d", "days"},
-    [WEEK] = {"week", "w", "weeks"},
-    [MONTH] = {"month", "mon", "mons", "months"},
-    [QUARTER] = {"quarter", "qtr"},
-    [YEAR] = {"year", "y", "years", "yr", "yrs"},
-    [DECADE] = {"decade", "dec", "decades", "decs"},
-    [CENTURY] = {"century", "c", "cent", "centuries"},
-    [MILLENNIUM] = {"millennium", "mil", "millennia", "mils"},
-    [ZONE] = {"timezone"},
-    [ZONE_HOUR] = {"timezone_h"},
-    [ZONE_MINUTE] = {"timezone_m"},
-    [DAY_OF_WEEK] = {"dow"},
-    [ISO_DAY_OF_WEEK] = {"isodow"},
-    [DAY_OF_YEAR] = {"doy"},
-    [ISO_YEAR] = {"isoyear"},
-    [JULIAN] = {"julian", "j", "jd"},
-    [EPOCH] = {"epoch"},
-};
-
-static enum unit find_unit(struct slice text)
-{
-    char lower[UNIT_SIGNIFICANT_BYTES + 1] = "";
-    for (size_t i = 0; i < MIN(text.size, UNIT_SIGNIFICANT_BYTES); i++)
-        lower[i] = (char)ascii_lower(text.data[i]);
-    for (enum unit unit = 0; unit < NO_UNIT; unit++)
-        for (size_t i = 0; i < MAX_SPELLINGS && spellings[unit][i][0]; i++)
-            if (memcmp(spellings[unit][i], lower, sizeof lower) == 0)
-                return unit;
-    return NO_UNIT;
-}
+#include "types/time_unit.h"
 
 static int refuse_unit(const struct call *call, const struct type *type, bool recognized)
 {
@@ -124,7 +59,7 @@ static int date_trunc(const struct call *call, struct value *out)
     struct named_zone named = {type == &type_timestamptz ? call->environment->format.zone : NULL};
     if (call->routine->arg_count == 3 && named_zone_find(arg_slice(call, 2), &named, call->err) != 0)
         return -1;
-    enum unit unit = find_unit(arg_slice(call, 0));
+    enum unit unit = time_unit_named(arg_slice(call, 0));
     if (unit > MILLENNIUM)
         return refuse_unit(call, type, unit <= ZONE_MINUTE);
     int64_t local = timestamp_to_local(us, named.zone) + named.offset_us;
@@ -256,7 +191,7 @@ static int infinite_field(const struct call *call, enum unit unit, bool negative
 /* Fields have one more name than date_trunc()'s units do. */
 static enum unit find_field(const struct call *call)
 {
-    return ascii_is_word(arg_slice(call, 0), "mm") ? MINUTE : find_unit(arg_slice(call, 0));
+    return ascii_is_word(arg_slice(call, 0), "mm") ? MINUTE : time_unit_named(arg_slice(call, 0));
 }
 
 static bool is_zone_field(enum unit unit)

@@ -8,7 +8,8 @@ enum { RESULT_MAX_BYTES = (1 << 30) - 5 };
 static const struct implementation *const families[] = {
     comparison_functions, integer_functions,  numeric_functions,       float_functions,   cast_functions,
     general_aggregates,   sum_aggregates,     like_functions,          text_functions,    search_functions,
-    case_functions,       datetime_functions, datetime_unit_functions, session_functions,
+    case_functions,       datetime_functions, datetime_unit_functions, session_functions, time_functions,
+    interval_functions,   json_functions,
 };
 
 static bool letter_matches(char letter, const struct type *type)
@@ -21,7 +22,8 @@ static bool letter_matches(char letter, const struct type *type)
         [KEY_ENUM] = 'e',   [KEY_ARRAY] = 'a',
     };
     char own = letters[type->family];
-    return letter == own || letter == '?' || (letter == 's' && (own == 't' || own == 'c'));
+    return letter == own || letter == '?' || (letter == 'x' && own != 'a') ||
+           (letter == 's' && (own == 't' || own == 'c'));
 }
 
 static bool args_match(const char *letters, const struct type *const *types, size_t count)
@@ -64,10 +66,7 @@ uint8_t *result_allocate(const struct call *call, uint64_t size, struct value *o
 
 int result_buffer(const struct call *call, struct buffer *buffer, struct value *out)
 {
-    *out = value_bytes(buffer->data, buffer->size);
-    bool kept = !buffer->failed && value_keep(out, call->arena);
-    buffer_free(buffer);
-    return kept ? 0 : error_no_memory(call->err);
+    return value_from_buffer(buffer, call->arena, out, call->err);
 }
 
 int result_checked_integer(const struct call *call, __int128 integer, struct value *out)

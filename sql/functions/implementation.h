@@ -13,7 +13,8 @@ struct implementation {
      *
      *     b bool    i an integer   f a float       n numeric       t text, varchar or name   c char(n)
      *     y bytea   u uuid         d date          m timestamp     z timestamptz
-     *     s t or c                 ? any type      * any further arguments */
+     *     h time    w timetz       v interval      j json          k jsonb      e an enum    a an array
+     *     s t or c  x not an array ? any type      * any further arguments */
     const char *args;
     scalar_function *scalar;
     const struct aggregate_methods *aggregate;
@@ -22,8 +23,8 @@ struct implementation {
 
 extern const struct implementation comparison_functions[], integer_functions[], float_functions[],
     numeric_functions[], cast_functions[], text_functions[], search_functions[], case_functions[],
-    like_functions[], datetime_functions[], datetime_unit_functions[], session_functions[],
-    general_aggregates[], sum_aggregates[];
+    like_functions[], datetime_functions[], datetime_unit_functions[], session_functions[], time_functions[],
+    interval_functions[], json_functions[], general_aggregates[], sum_aggregates[];
 
 /* NULL if it is not built. */
 const struct implementation *implementation_find(const char *name, const struct type *const *arg_types,
@@ -33,7 +34,7 @@ const struct implementation *implementation_find(const char *name, const struct 
 enum comparison comparison_named(const char *name);
 
 /* Functions that several families share. */
-scalar_function first_argument, cast_through_text;
+scalar_function first_argument, cast_through_text, cast_elements, cast_numeric_to_integer;
 
 static inline int result_value(struct value *out, struct value value)
 {

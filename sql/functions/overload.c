@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "types/array.h"
+
 enum {
     OID_ANY = 2276,
     OID_ANYARRAY = 2277,
@@ -12,6 +14,7 @@ enum {
     OID_ANYMULTIRANGE = 4537,
     OID_ANYCOMPATIBLEMULTIRANGE = 4538,
     OID_ANYCOMPATIBLE = 5077,
+    OID_ANYCOMPATIBLEARRAY = 5078,
     OID_ANYCOMPATIBLENONARRAY = 5079,
     OID_ANYCOMPATIBLERANGE = 5080,
 };
@@ -31,7 +34,7 @@ static bool is_known(const struct type *type)
 /* Arguments declared so must all have one type. */
 static bool is_element(uint32_t oid)
 {
-    return oid == OID_ANYELEMENT || oid == OID_ANYNONARRAY;
+    return oid == OID_ANYELEMENT || oid == OID_ANYNONARRAY || oid == OID_ANYENUM;
 }
 
 /* Arguments declared so must have a common type. */
@@ -45,12 +48,40 @@ static bool needs_element(uint32_t oid)
     return is_element(oid) || oid == OID_ANYARRAY || oid == OID_ANYRANGE || oid == OID_ANYMULTIRANGE;
 }
 
+/* 0 unless it is an array type, whether or not that is built. */
+static uint32_t element_oid(uint32_t oid)
+{
+    const char *name = builtin_type(oid)->name;
+    if (oid >= FIRST_USER_OID)
+        return type_by_oid(oid)->element ? type_by_oid(oid)->element->oid : 0;
+    const struct builtin_type *element = name[0] == '_' ? builtin_type_named(name + 1) : NULL;
+    return element ? element->oid : 0;
+}
+
+bool find_cast(const struct type *from, uint32_t to, struct builtin_cast *cast)
+{
+    const struct builtin_cast *listed = builtin_cast(from->oid, to);
+    if (from->oid == to)
+        *cast = (struct builtin_cast){.context = CAST_IMPLICIT, .method = CAST_BY_RELABELLING};
+    else if (listed)
+        *cast = *listed;
+    else if (from->element && element_oid(to) && find_cast(from->element, element_oid(to), cast))
+        cast->method = CAST_BY_ELEMENTS;
+    else if (builtin_type(to)->category == CATEGORY_STRING)
+        *cast = (struct builtin_cast){.context = CAST_ASSIGNMENT, .method = CAST_BY_TEXT};
+    else if (builtin_type(from->oid)->category == CATEGORY_STRING)
+        *cast = (struct builtin_cast){.context = CAST_EXPLICIT, .method = CAST_BY_TEXT};
+    else
+        return false;
+    return true;
+}
+
 bool converts_implicitly(const struct type *from, uint32_t to)
 {
     if (!is_known(from) || from->oid == to)
         return true;
-    const struct builtin_cast *cast = builtin_cast(from->oid, to);
-    return cast && cast->context == CAST_IMPLICIT;
+    struct builtin_cast cast;
+    return find_cast(from, to, &cast) && cast.context == CAST_IMPLICIT;
 }
 
 const struct type *common_type(struct arguments args, const struct type **clash)
@@ -77,6 +108,16 @@ struct binding {
     const struct type *compatible;
 };
 
+/* Whether the types that were settled on are of the kinds that the signature asks for. */
+static bool is_of_kind(uint32_t declared, const struct binding *binding)
+{
+    if (declared == OID_ANYENUM) /* Not even an unknown literal is an enum. */
+        return binding->element && binding->element->family == KEY_ENUM;
+    if (declared == OID_ANYNONARRAY)
+        return !binding->element || !binding->element->element;
+    return declared != OID_ANYCOMPATIBLENONARRAY || !binding->compatible->element;
+}
+
 static bool bind_arguments(const struct signature *signature, struct arguments args, struct binding *binding)
 {
     const struct type *compatible[ROUTINE_MAX_ARGS], *clash;
@@ -85,19 +126,26 @@ static bool bind_arguments(const struct signature *signature, struct arguments a
     for (size_t i = 0; i < args.count; i++) {
         const struct type *type = args.types[i];
         uint32_t declared = signature_arg(signature, i);
-        if (is_compatible(declared)) {
+        if (!is_known(type))
+            continue;
+        if ((declared == OID_ANYARRAY || declared == OID_ANYCOMPATIBLEARRAY) && !(type = type->element))
+            return false;
+        if (is_compatible(declared) || declared == OID_ANYCOMPATIBLEARRAY) {
             compatible[compatible_count++] = type;
-        } else if (is_element(declared) && is_known(type)) {
+        } else if (is_element(declared) || declared == OID_ANYARRAY) {
             if (binding->element && binding->element != type)
                 return false;
             binding->element = type;
-        } else if (declared == OID_ANYENUM || (declared != OID_ANY && !converts_implicitly(type, declared))) {
-            return false; /* Not even an unknown literal is an enum. */
+        } else if (declared != OID_ANY && !converts_implicitly(type, declared)) {
+            return false;
         }
     }
     binding->compatible = common_type((struct arguments){compatible, compatible_count}, &clash);
     for (size_t i = 0; i < compatible_count; i++)
         if (!converts_implicitly(compatible[i], binding->compatible->oid))
+            return false;
+    for (size_t i = 0; i < args.count; i++)
+        if (!is_of_kind(signature_arg(signature, i), binding))
             return false;
     return !clash;
 }
@@ -276,7 +324,15 @@ int overload_instantiate(const struct signature *signature, struct arguments arg
                                declared == OID_ANYCOMPATIBLERANGE || declared == OID_ANYCOMPATIBLEMULTIRANGE))
             return error_set(err, "42804", NULL,
                              "could not determine polymorphic type because input has type unknown");
-        if (declared == OID_ANY && i < args.count)
+        const struct type *element = declared == OID_ANYARRAY             ? binding.element
+                                     : declared == OID_ANYCOMPATIBLEARRAY ? binding.compatible
+                                                                          : NULL;
+        if (element && element->element)
+            return error_set(err, "42704", NULL, "could not find array type for data type %s",
+                             element->sql_name);
+        if (element)
+            oids[i] = type_array_of(element)->oid;
+        else if (declared == OID_ANY && i < args.count)
             oids[i] = is_known(args.types[i]) ? args.types[i]->oid : type_text.oid;
         else if (is_element(declared) && binding.element)
             oids[i] = binding.element->oid;

@@ -16,10 +16,12 @@ const struct signature *overload_exact(struct overloads overloads, struct argume
 const struct signature *overload_best(struct overloads overloads, struct arguments args, bool *ambiguous);
 
 /* Replaces the polymorphic types of a chosen signature. `oids` gets the arguments' types and then the
- * result's. Types that would be arrays or ranges stay as they were declared. */
+ * result's. Types that would be ranges stay as they were declared. */
 int overload_instantiate(const struct signature *signature, struct arguments args, uint32_t *oids,
                          struct error *err);
 
+/* Returns false if there is no cast in any context. */
+bool find_cast(const struct type *from, uint32_t to, struct builtin_cast *cast);
 bool converts_implicitly(const struct type *from, uint32_t to);
 
 /* The type that the others would be converted to, if they can be. If two are of different categories it is

@@ -101,7 +101,17 @@ static const struct routine *make_routine(const struct request *request, const s
     const struct implementation *found = implementation_find(signature->name, types, count);
     if (!found || signature->kind != (found->aggregate ? KIND_AGGREGATE : KIND_SCALAR))
         return refuse_unbuilt(request, signature);
-    bool one_family = count == 2 && types[0]->family == types[1]->family;
+    bool one_family = count == 2 && type_shares_keys(types[0], types[1]);
+    enum comparison comparison = comparison_named(signature->name);
+    /* The operators, min() and max() of arrays take any array, and then need their elements' own. */
+    bool compares = comparison != COMPARE_NONE || (found->aggregate && types[count]->element);
+    if (compares && types[0]->incomparable) {
+        error_describe(request->err, "42883", NULL, "could not identify %s for type %s",
+                       comparison == COMPARE_EQ || comparison == COMPARE_NE ? "an equality operator"
+                                                                            : "a comparison function",
+                       types[0]->element->sql_name);
+        return NULL;
+    }
     struct routine routine = {
         .name = signature->name,
         .arg_types = types,
@@ -109,7 +119,7 @@ static const struct routine *make_routine(const struct request *request, const s
         .result_type = types[count],
         .strict = found->aggregate ? !found->aggregates_nulls : signature->strict,
         .volatility = signature->volatility,
-        .comparison = one_family ? comparison_named(signature->name) : COMPARE_NONE,
+        .comparison = one_family ? comparison : COMPARE_NONE,
         .scalar = found->scalar,
         .aggregate = found->aggregate,
     };
@@ -126,24 +136,9 @@ static const struct routine *make_best(const struct request *request, struct ove
 /* Whether a type's text depends on the session's settings. */
 static bool reads_settings(const struct type *type)
 {
+    if (type->element)
+        type = type->element;
     return type->family == KEY_FLOAT || builtin_type(type->oid)->category == 'D';
-}
-
-/* Returns false if there is no cast in any context. */
-static bool find_cast(const struct type *from, const struct builtin_type *to, struct builtin_cast *cast)
-{
-    const struct builtin_cast *listed = builtin_cast(from->oid, to->oid);
-    if (from->oid == to->oid)
-        *cast = (struct builtin_cast){.context = CAST_IMPLICIT, .method = CAST_BY_RELABELLING};
-    else if (listed)
-        *cast = *listed;
-    else if (to->category == CATEGORY_STRING)
-        *cast = (struct builtin_cast){.context = CAST_ASSIGNMENT, .method = CAST_BY_TEXT};
-    else if (builtin_type(from->oid)->category == CATEGORY_STRING)
-        *cast = (struct builtin_cast){.context = CAST_EXPLICIT, .method = CAST_BY_TEXT};
-    else
-        return false;
-    return true;
 }
 
 static const struct routine *make_cast(const struct type *from, const struct type *to,
@@ -154,6 +149,11 @@ static const struct routine *make_cast(const struct type *from, const struct typ
     if (cast.method == CAST_BY_TEXT) {
         routine.scalar = cast_through_text;
         routine.volatility = reads_settings(from) || reads_settings(to) ? STABLE : IMMUTABLE;
+    } else if (cast.method == CAST_BY_ELEMENTS) {
+        if (resolve_cast(from->element, to->element, CAST_EXPLICIT, arena, &routine.element_cast, err) != 0)
+            return NULL;
+        routine.scalar = cast_elements;
+        routine.volatility = routine.element_cast ? routine.element_cast->volatility : IMMUTABLE;
     } else if (cast.method == CAST_BY_FUNCTION) {
         const struct implementation *found = implementation_find(to->name, &from, 1);
         if (!found) {
@@ -171,7 +171,7 @@ int resolve_cast(const struct type *from, const struct type *to, enum cast_conte
 {
     *routine = NULL;
     struct builtin_cast cast;
-    if (!find_cast(from, builtin_type(to->oid), &cast) || cast.context > context)
+    if (!find_cast(from, to->oid, &cast) || cast.context > context)
         return error_set(err, "42846", NULL, "cannot cast type %s to %s", from->sql_name, to->sql_name);
     if (cast.method == CAST_BY_RELABELLING)
         return 0;
@@ -187,7 +187,8 @@ static bool is_cast_call(const struct request *request, struct builtin_cast *cas
         return false;
     *cast = (struct builtin_cast){.method = CAST_BY_RELABELLING};
     const struct type *from = request->args.types[0];
-    return from == &type_unknown || (find_cast(from, to, cast) && cast->method != CAST_BY_FUNCTION);
+    return from == &type_unknown || (find_cast(from, to->oid, cast) && cast->method != CAST_BY_FUNCTION &&
+                                     cast->method != CAST_BY_ELEMENTS);
 }
 
 const struct routine *resolve_function(const char *name, const struct type *const *arg_types,

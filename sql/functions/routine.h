@@ -39,4 +39,5 @@ struct routine {
     enum comparison comparison; /* set only if it is value_compare() on two types of one key family */
     scalar_function *scalar;    /* exactly one of these two is set */
     const struct aggregate_methods *aggregate;
+    const struct routine *element_cast; /* in a cast between arrays, unless the elements stay as they are */
 };

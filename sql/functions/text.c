@@ -212,7 +212,8 @@ static int character(const struct call *call, struct value *out)
 const struct implementation text_functions[] = {
     {"||", "tt", join},
     {"||", "yy", join},
-    {"||", "??", join_as_text},
+    {"||", "tx", join_as_text},
+    {"||", "xt", join_as_text},
     {"concat", "*", concat},
     {"concat_ws", "t*", concat_separated},
     {"length", "t", length},

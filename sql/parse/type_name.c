@@ -1,5 +1,6 @@
 #include "sql/functions/resolve.h"
 #include "sql/parse/syntax.h"
+#include "types/array.h"
 
 enum { MAX_MODIFIERS = 8 };
 
@@ -30,8 +31,10 @@ static int read_type(const PgQuery__TypeName *name, const struct type **type, st
                          syntax_string(name->names[name->n_names - 1]));
     if (!(*type = resolve_type(builtin, err)))
         return -1;
-    if (name->n_array_bounds > 0 || name->setof || name->pct_type)
-        return error_set(err, "0A000", NULL, "array and set types are not supported");
+    if (name->setof || name->pct_type)
+        return error_set(err, "0A000", NULL, "set types are not supported");
+    if (name->n_array_bounds > 0 && !(*type = type_array_of(*type)))
+        return error_set(err, "42704", NULL, "type \"%s[]\" does not exist", builtin);
     return 0;
 }
 

@@ -22,6 +22,7 @@ struct range {
 struct literal {
     size_t number; /* its place among a run's literal values */
     const struct type *type;
+    int32_t typmod;   /* to read the text with; only an interval's has one */
     const char *text; /* in the statement that was bound */
     int location;
     int token; /* which of the statement's liftable tokens gives its text, or -1 if it is always `text` */

@@ -50,6 +50,29 @@ TIMESTAMPS = [
     ],
     *["4714-11-24 00:00 BC", "294276-12-31 23:59:59.999999", "0101-06-01 BC", "1883-11-18 12:00"],
 ]
+TIMES_OF_DAY = words("00:00 24:00 23:59:59.999999 12:00 02:30 01:02:03.5")
+INTERVALS = [
+    *[
+        "0",
+        "1 mon",
+        "30 days",
+        "720:00",
+        "1 day",
+        "-1 day +24:00",
+        "1 year -1 day 00:00:00.000001",
+        "-00:00:01.5",
+    ],
+    *["2147483647 mons", "-2147483648 days", "2562047788:00:54.1", "-9223370000000000001 us", "-13 mons 1 s"],
+]
+JSONS = [
+    *words(
+        'null true false 0 -0.0 1 1.0 1e2 -1.5 -10 32767.5 1e40 "" "a" "\\n" "\\u0001" "é" "\\u00e9" [] {}'
+    ),
+    *words(
+        '[[]] [null] [1,"a",[2]] [1.00,"a",[2]] {"a":null} {"b":1,"a":{"ab":[1]},"b":2} {"aa":1,"c":"\\""}'
+    ),
+    *[' { "a" : [ 1 , 2 ] , "\\u0061b" : "\\ud83d\\ude00" } '],
+]
 EDGES = {
     "bool": ["t", "f"],
     "int2": words("0 1 -1 2 3 -7 15 100 32767 -32768"),
@@ -70,6 +93,16 @@ EDGES = {
     "date": [*TIMESTAMPS, "5874897-12-31", "294277-01-01"],
     "timestamp": TIMESTAMPS,
     "timestamptz": [*TIMESTAMPS, "2024-11-03 05:30Z"],
+    "time": TIMES_OF_DAY,
+    "timetz": [*TIMES_OF_DAY, "13:00+01", "11:00-01", "00:00+15:59:59", "24:00-15:59"],
+    "interval": INTERVALS,
+    "json": JSONS,
+    "jsonb": JSONS,
+    "_int4": words(
+        "{} {1} {1,2} {NULL} {1,NULL} {-1,70000} {{1,2}} {{1},{2}} [0:1]={1,2} [-1:-1][2:3]={{1,2}}"
+    ),
+    "_text": ["{}", '{""}', '{a,"b c"}', '{NULL,"NULL"}', '{"\\"\\\\","{,}"}', "{1,2}", "{{é},{a}}"],
+    "_numeric": words("{} {1.0} {1} {NaN,1e30} {2.5,NULL}"),
 }
 
 
@@ -89,10 +122,31 @@ def random_timestamp(rng):
     return f"{date} {rng.randrange(24)}:{rng.randrange(60)}:{rng.random() * 60:.{rng.randrange(7)}f}"
 
 
+def random_interval(rng):
+    units = rng.sample(words("years mons weeks days hours mins secs"), rng.randint(1, 4))
+    return " ".join(f"{rng.uniform(-50, 50):.{rng.choice([0, 0, 1, 7])}f} {unit}" for unit in units)
+
+
+def random_json(rng, depth=3):
+    parts = [random_json(rng, depth - 1) for _ in range(rng.randrange(4) if depth else 0)]
+    members = (f'"{rng.choice(["a", "b", "ab", "é", ""])}":{part}' for part in parts)
+    number = f"{rng.uniform(-12, 12):.{rng.randrange(3)}f}"
+    return rng.choice([rng.choice(JSONS), number, f"[{','.join(parts)}]", f"{{{','.join(members)}}}"])
+
+
 def sample(rng, type_name):
     """An edge case or a random value."""
     if rng.random() < 0.6 or type_name in ("bool", "bytea", "uuid"):
         return rng.choice(EDGES[type_name])
+    if type_name.startswith("_"):
+        texts = (sample(rng, type_name[1:]).replace("\\", "\\\\") for _ in range(rng.randrange(4)))
+        return "{" + ",".join(f'"{text}"' for text in texts) + "}"
+    if type_name == "interval":
+        return random_interval(rng)
+    if type_name in ("json", "jsonb"):
+        return random_json(rng)
+    if type_name in ("time", "timetz"):
+        return random_timestamp(rng).split()[-1] + rng.choice(["+00", "-08", "+05:30"])
     if type_name.startswith("int"):
         return str(rng.choice([1, -1]) * rng.getrandbits(rng.randint(1, 8 * int(type_name[3]) - 1)))
     if type_name.startswith("float") and rng.random() < 0.5:

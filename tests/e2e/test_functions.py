@@ -7,7 +7,7 @@ import pytest
 from harness import answer
 from samples import EDGES, ROUNDS, ZONES, Pair, literal, sample, seeded, words
 
-OPERATORS = words("= <> < <= > >= + - * / % ^ @ |/ ||/ & | # ~ << >> || ^@ ~~ !~~ ~~* !~~*")
+OPERATORS = words("= <> < <= > >= + - * / % ^ @ |/ ||/ & | # ~ << >> || ^@ ~~ !~~ ~~* !~~* -> ->>")
 FUNCTIONS = words("""
     abs round trunc ceil ceiling floor sign mod div scale sqrt cbrt power pow exp ln log log10 pi
     length char_length character_length octet_length bit_length lower upper initcap substring substr position
@@ -19,10 +19,12 @@ AGGREGATES = words("""
 """)
 # By name and last argument.
 UNBUILT = {
-    *(("-", "timestamp"), ("-", "timestamptz")),
+    *itertools.product(["date_trunc", "extract", "date_part", "timezone"], ["time", "timetz", "interval"]),
+    ("||", "jsonb"),
     *((name, "numeric") for name in ["^", "power", "pow", "exp", "ln", "log", "log10"]),
     *(("~", "text"), ("substring", "text"), ("to_timestamp", "text"), ("length", "name")),
 }
+UNBUILT_BY_FIRST = {("-", "jsonb"), ("timezone", "interval")}
 UNITS = words("""
     microseconds milliseconds second minute HOUR day week month quarter year decade century millennium
     timezone timezone_hour timezone_minute dow isodow doy isoyear julian epoch ms mons yrs mm fortnight
@@ -56,12 +58,15 @@ def argument(rng, name, position, type_name):
         return rng.choice([*ZONES, "pst", "+05:30", "Mars/Base"] if names_zone else UNITS)
     if name in ("repeat", "lpad", "rpad", "make_date") and type_name == "int4":
         return str(rng.randint(-2, 14))
+    if name in ("->", "->>") and position == 1:
+        return rng.choice(["a", "b", "ab", ""]) if type_name == "text" else str(rng.randint(-3, 3))
     return sample(rng, type_name)
 
 
 def built_signatures(pair, name):
     for (types,) in pair.theirs.execute(SIGNATURES, [name]).fetchall():
-        if set(types) <= set(EDGES) and not (types and (name, types[-1]) in UNBUILT):
+        unbuilt = (name, *types[-1:]) in UNBUILT or (name, *types[:1]) in UNBUILT_BY_FIRST
+        if set(types) <= set(EDGES) and not unbuilt:
             yield types
 
 
@@ -74,6 +79,8 @@ def test_every_overload(pair, name):
         calls = (
             [literal(argument(rng, name, *arg), arg[1]) for arg in enumerate(types)] for _ in range(count)
         )
+        if name == "-" and types in (["timestamp"] * 2, ["timestamptz"] * 2):  # See the refusals below.
+            calls = (args for args in calls if "294276" not in str(args))
         assert pair.compare(dict.fromkeys(call(name, args) for args in calls)), types
 
 
@@ -86,7 +93,8 @@ def test_anything_joins_text(pair):
             "concat({}, 1, NULL, 'a')",
             "concat_ws('-', {}, NULL, 2.50)",
         ]
-        assert pair.compare("SELECT " + form.format(value) for form in forms for value in values)
+        queries = ("SELECT " + form.format(value) for form in forms for value in values)
+        assert pair.compare(queries, may_refuse=type_name == "_text")  # That would be array_append().
 
 
 @pytest.mark.parametrize("name", [*OPERATORS, *FUNCTIONS, *AGGREGATES, *EDGES, "concat", "unnest", "missing"])
@@ -137,7 +145,13 @@ def test_session_functions(module_node):
     ("expression", "sqlstate", "named"),
     [
         ("generate_series(1, 2)", "0A000", "generate_series(integer, integer)"),
-        ("now() - now()", "0A000", "timestamp with time zone - timestamp with time zone"),
+        ("age(now())", "0A000", "age(timestamp with time zone)"),
+        ("'{1}'::int[] || 2", "0A000", "integer[] || integer"),
+        ("(repeat('[', 1001) || repeat(']', 1001))::jsonb", "54001", "1000"),
+        # PostgreSQL 15 lets these three overflow.
+        ("'294276-01-01'::timestamp - '1900-01-01'", "22008", "interval out of range"),
+        ("'9223372036854775807 us'::interval::interval(1)", "22008", "interval out of range"),
+        ("'-9223372036854775808 us'::interval::time", "22008", "time out of range"),
         ("'1'::money", "0A000", "money"),
         ("'J2451187'::date", "0A000", "J2451187"),
         ("repeat('ab', 2000000000)", "54000", "too large"),

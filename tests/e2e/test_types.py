@@ -22,6 +22,34 @@ ODD_NUMBERS = [
     *["nan", "-nan", "inf", "+INF", "-infinity", "infinit", "1e39", "1e-46", " 1e309 ", "1e-400", "1e-16384"],
     *["1e131071", "1e131072", "0e999999", "1e9999999999"],
 ]
+ODD_JSONS = [
+    *words(r'01 1. .5 +1 1e 1E+2 -0 1e-3 1e999999 nul True [1,] [ {"a"} {a:1} {"a":1,} "\x" "\u12" "\/" "a'),
+    *words(r'"\u0000" "\ud83d" "\ude00\ud83d" {"a":"\u0000","a":1} "\u007f\u001f\b"'),
+    *["", " ", "1 2", '"\t"', "[" * 1000 + "]" * 1000],
+]
+ODD_ARRAYS = [
+    *words(
+        r'{ } 1 {1 {1}} {1}x {,} {1,} {,1} {{}} {{},{}} {{1},{2,3}} {{1},2} {1,{2}} {{1}{2}} {"1"2} {1"2"} {"1'
+    ),
+    *words(
+        r"{nUlL} {\NULL} {\1} {1\ {a,{ [2]={1,2} [1:3]={1,2} [2:1]={} [1:1]{1} [1:1][1:1]={1} [a]={1} [1]={}"
+    ),
+    *words("{{{{{{1}}}}}} {{{{{{{1}}}}}}} [2147483647:2147483647]={1} [-2147483648:-2147483648]={1}"),
+    *["", ' { 1 , "2" } ', "{1 2}", "{ }", "{1\\ }", " [1:1] [0:0] = { {1} }"],
+]
+INTERVAL_FIELDS = [
+    *words(
+        "1 -2 +3 1.5 -0.25 .5 1. 1-2 -1-11 1-12 4:05 -4:05:06.7 +100:00 1:2.5 1:60 2147483648 1/2 99999999999999999999"
+    ),
+    *words("us ms second m hours d week mon y decade c millennium qtr ago @ 1d2h fortnight"),
+    *["1 day", "2.7 mons", "-1.05 years", "3 hours", "0.0000005 s", "1.3 weeks", "7 ms", "178956971 years"],
+]
+ISO_FIELDS = words("1Y -2M 1.5M 3W 0.7D T T T 4H 5M -6.789S 1e2S 1e16D 3000000000D 1 X")
+INTERVAL_TYPES = [
+    f"interval {fields}"
+    for fields in ["", "(0)", "year", "month", "day", "hour", "minute", "second(2)", "year to month"]
+    + ["day to hour", "day to second(1)", "hour to minute", "minute to second"]
+]
 ODD_INPUTS = {
     "bool": ["", "TRUE", " tr ", "truex", "y", "NO", "o", "on", "of", "offf", "1", "0", "10"],
     **dict.fromkeys(["int2", "int4", "int8", "float4", "float8", "numeric"], ODD_NUMBERS),
@@ -40,6 +68,8 @@ ODD_INPUTS = {
         "é",
     ],
     "uuid": ["", "{" + "A" * 32 + "}", "{" + "a" * 32, "abcd-" * 8, "abcd-" * 7 + "abcd", "ab-" + "a" * 30],
+    **dict.fromkeys(["json", "jsonb"], ODD_JSONS),
+    **dict.fromkeys(["_int4", "_text"], ODD_ARRAYS),
 }
 DATES = [
     *words("2024-02-29 2023-02-29 1/8/1999 01/02/03 13/1/99 1999-Jan-08 08-Jan-99 Jan-08-1999 99-Jan-08"),
@@ -111,12 +141,51 @@ def test_dates_and_times_in_every_form(pair, zone):
     assert pair.compare(queries, may_refuse=True) > count / 5
 
 
+@pytest.mark.parametrize("zone", ZONES[:3])
+def test_times_of_day_in_every_form(pair, zone):
+    pair.execute(f"SET TimeZone = '{zone}'")
+    rng = seeded(zone)
+    texts = [*TIMES, *map(" ".join, itertools.product(TIMES, rng.sample(SUFFIXES, 8)))]
+    texts += [datetime_text(rng) for _ in range(200 * ROUNDS)]
+    queries = (f"SELECT {literal(text, rng.choice(['time', 'timetz']))}" for text in texts)
+    assert pair.compare(queries, may_refuse=True) > 50
+
+
+def test_intervals_in_every_form(pair):
+    rng, count = seeded("intervals"), 1000 * ROUNDS
+    texts = [" ".join(rng.choices(INTERVAL_FIELDS, k=rng.randint(1, 3))) for _ in range(count)]
+    texts += ["P" + "".join(rng.choices(ISO_FIELDS, k=rng.randrange(5))) for _ in range(count // 3)]
+    queries = (f"SELECT {literal(text)}::{rng.choice(INTERVAL_TYPES)}" for text in texts)
+    assert pair.compare(queries, may_refuse=True) > count / 5
+
+
+def test_json_has_no_equality_or_order(pair):
+    pair.execute("CREATE TABLE documents (j json, a json[])")
+    forms = [
+        *["SELECT {} FROM documents ORDER BY 1", "SELECT 1 FROM documents GROUP BY {}"],
+        *["SELECT DISTINCT {} FROM documents", "SELECT DISTINCT ON ({}) 1 FROM documents"],
+        *["SELECT count(DISTINCT {}) FROM documents", "SELECT count(1 ORDER BY {}) FROM documents"],
+        *(f"SELECT {{}} FROM documents {word} SELECT NULL" for word in ["UNION", "EXCEPT ALL", "UNION ALL"]),
+    ]
+    assert pair.compare(form.format(column) for form in forms for column in "ja") == 2
+    keys = ["CREATE INDEX ON documents (j)", "CREATE TABLE keyed (j json PRIMARY KEY)"]
+    assert pair.compare([*keys, "SELECT '{1}'::json[] = '{1}'", "SELECT '{1}'::json[] < '{1}'"]) == 0
+
+
+def test_every_type_has_arrays(pair):
+    for name in (name for name in EDGES if not name.startswith("_")):
+        texts = (text.replace("\\", "\\\\").replace('"', '\\"') for text in EDGES[name])
+        array = literal("{NULL," + ",".join(f'"{text}"' for text in list(texts)[:8]) + "}")
+        assert pair.compare([f'SELECT {array}::"{name}"[], {array}::"{name}"[3][]::text[]::"{name}" ARRAY'])
+
+
 def test_relative_dates_follow_the_transaction(pair):
     pair.execute("SET TimeZone = 'Pacific/Apia'")
     sql = (
         "SELECT 'now'::timestamptz = now(), 'today'::date = now()::date, 'tomorrow'::date - 'yesterday'::date"
     )
-    assert pair.compare([sql])
+    times = "SELECT 'now'::time = localtime, 'now'::timetz = current_time, localtime(0) = now()::time(0)"
+    assert pair.compare([sql, times]) == 2
 
 
 @pytest.mark.parametrize("source", EDGES)
@@ -137,6 +206,11 @@ def test_casts(pair, source):
         *(("text", target) for target in ["varchar(2)", "char(3)", "char"]),
         ("timestamp", "timestamp(0)"),
         ("timestamptz", "timestamptz(3)"),
+        ("time", "time(0)"),
+        ("timetz", "timetz(2)"),
+        *(("interval", target) for target in ["interval(1)", "interval year", "interval day to minute"]),
+        ("_numeric", "numeric(5,1)[]"),
+        ("_text", "char(2)[]"),
     ],
 )
 def test_type_modifiers(pair, source, target):
@@ -159,7 +233,7 @@ def test_binary_forms(pair, type_name):
         assert echo.get_value(0, 0) == pair.theirs.pgconn.exec_(sql).get_value(0, 0), sql
 
 
-@pytest.mark.parametrize("type_name", EDGES)
+@pytest.mark.parametrize("type_name", [name for name in EDGES if name != "json"])
 def test_stored_values_sort(pair, module_node, module_postgres, type_name):
     rng, table = seeded(type_name), f"sorted_{type_name}"
     rows = list(enumerate([None, *EDGES[type_name], *(sample(rng, type_name) for _ in range(100))]))
