@@ -1,9 +1,13 @@
 #include <math.h>
 
 #include "check.h"
+#include "types/array.h"
 #include "types/datetime.h"
+#include "types/enum.h"
+#include "types/interval.h"
 #include "types/key.h"
 #include "types/numeric.h"
+#include "types/time.h"
 
 enum { ROUNDS = 4000 };
 
@@ -52,6 +56,65 @@ static struct value random_string(const struct type *type)
     return value_bytes(bytes, size);
 }
 
+static void append_random_json(struct buffer *out, int depth)
+{
+    static const char *const scalars[] = {"null",  "true",    "false",       "0",       "-0.50", "-10",
+                                          "-9.5",  "1",       "1.00",        "10",      "1e-1",  "\"\"",
+                                          "\"a\"", "\"\\n\"", "\"\\u0001\"", "\"\\\"\""};
+    if (depth == 0 || below(2)) {
+        buffer_append_string(out, scalars[below(COUNT_OF(scalars))]);
+        return;
+    }
+    bool object = below(2);
+    buffer_append_byte(out, object ? '{' : '[');
+    for (uint64_t left = below(3); left > 0; left--) {
+        if (object)
+            buffer_printf(out, "\"%s\":", &"ab"[below(3)]);
+        append_random_json(out, depth - 1);
+        buffer_append_string(out, left > 1 ? "," : "");
+    }
+    buffer_append_byte(out, object ? '}' : ']');
+}
+
+static struct value random_through_text(const struct type *type)
+{
+    struct buffer text = {0};
+    if (type->family == KEY_ENUM) {
+        size_t count;
+        const struct slice *labels = enum_labels(type, &count), *label = &labels[below(count)];
+        buffer_append(&text, label->data, label->size);
+    } else {
+        append_random_json(&text, 3);
+    }
+    struct value value;
+    CHECK(value_from_buffer(&text, &arena, &value, &err) == 0 &&
+              value_from_text(type, NO_TYPMOD, value_slice(&value), &format_default, &arena, &value, &err) ==
+                  0,
+          "it is read");
+    return value;
+}
+
+static struct value random_value(const struct type *type);
+
+static struct value random_array(const struct type *type)
+{
+    struct array_shape shape = {
+        1 + (int)below(2), {(int32_t)below(3), 1 + (int32_t)below(2)}, {1 - (int32_t)below(3), 1}};
+    struct value elements[4], array;
+    for (size_t i = 0; i < COUNT_OF(elements); i++)
+        elements[i] = below(4) ? random_value(type->element) : value_null();
+    CHECK(array_make_shaped(type, &shape, elements, &arena, &array, &err) == 0, "it is made");
+    return array;
+}
+
+static struct value random_interval(void)
+{
+    struct interval interval = {(int32_t)random_integer(32), (int32_t)random_integer(32), random_integer(63)};
+    struct value value;
+    CHECK(interval_make(interval, &arena, &value, &err) == 0, "it is made");
+    return value;
+}
+
 static struct value random_value(const struct type *type)
 {
     switch (type->family) {
@@ -72,6 +135,18 @@ static struct value random_value(const struct type *type)
         int64_t us = random_integer(64);
         return value_integer(timestamp_in_range(us) ? us : TIMESTAMP_INFINITY);
     }
+    case KEY_TIME:
+        return value_integer((int64_t)below(US_PER_DAY + 1));
+    case KEY_TIMETZ:
+        return timetz_value((struct timetz){(int64_t)below(25) * US_PER_HOUR, (int32_t)random_integer(16)});
+    case KEY_INTERVAL:
+        return random_interval();
+    case KEY_JSON:
+    case KEY_JSONB:
+    case KEY_ENUM:
+        return random_through_text(type);
+    case KEY_ARRAY:
+        return random_array(type);
     default:
         return random_string(type);
     }
@@ -142,7 +217,7 @@ static void test_type(const struct type *type)
 {
     struct format format = format_default;
     CHECK(time_zone_find("America/St_Johns", &format.zone, &err) == 0, "tzdata is installed");
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 0; round < (type->element ? ROUNDS / 20 : ROUNDS); round++) {
         struct value a = random_value(type), b = random_value(type);
         check_keys(type, &a, &b, (struct key_order){below(2), below(2)});
         check_round_trips(type, &a, &format);
@@ -201,13 +276,20 @@ static void test_calendar(void)
 
 int main(void)
 {
-    static const struct type *const types[] = {
-        &type_bool,    &type_int2, &type_int4,      &type_int8,       &type_float4, &type_float8,
-        &type_numeric, &type_text, &type_varchar,   &type_bpchar,     &type_name,   &type_bytea,
-        &type_uuid,    &type_date, &type_timestamp, &type_timestamptz};
+    const struct slice labels[] = {slice_of_string("z"), slice_of_string(""), slice_of_string("a b")};
+    const struct type *an_enum;
+    CHECK(type_enum("mood", labels, COUNT_OF(labels), &an_enum, &err) == 0, "an enum is made");
+    const struct type *const types[] = {&type_bool,    &type_int2,   &type_int4,      &type_int8,
+                                        &type_float4,  &type_float8, &type_numeric,   &type_text,
+                                        &type_varchar, &type_bpchar, &type_name,      &type_bytea,
+                                        &type_uuid,    &type_date,   &type_timestamp, &type_timestamptz,
+                                        &type_time,    &type_timetz, &type_interval,  &type_json,
+                                        &type_jsonb,   an_enum};
     seed = check_seed();
-    for (size_t i = 0; i < COUNT_OF(types); i++)
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
         test_type(types[i]);
+        test_type(type_array_of(types[i]));
+    }
     test_small_and_large_numerics_agree();
     test_calendar();
     arena_free(&arena);
