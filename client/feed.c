@@ -3,7 +3,7 @@
 #include "client/feed.h"
 
 #include "client/verb.h"
-#include "ingest/format/debezium.h"
+#include "ingest/format/decoder.h"
 #include "ingest/log/event_log.h"
 #include "ingest/log/topic_file.h"
 #include "storage/change.h"
@@ -53,11 +53,11 @@ static int check_json(struct slice text, enum json_kind *kind, struct error *err
 
 static bool is_event(struct slice text)
 {
-    struct debezium decoder = {0};
     struct event event;
     struct error ignored;
-    bool decoded = debezium_decode(&decoder, slice_of(NULL, 0), text, &event, &ignored) == 0;
-    debezium_free(&decoder);
+    struct decoder *decoder = decoder_create("debezium", NULL, &ignored);
+    bool decoded = decoder && decoder_decode(decoder, slice_of(NULL, 0), text, &event, &ignored) == 0;
+    decoder_destroy(decoder);
     return decoded;
 }
 

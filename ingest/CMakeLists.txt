@@ -1,1 +1,1 @@
-ectype_folder(ingest USES storage PACKAGES rdkafka)
+ectype_folder(ingest USES storage PACKAGES rdkafka libcurl)

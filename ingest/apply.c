@@ -1,15 +1,19 @@
 #include "ingest/apply.h"
 
 #include "base/log.h"
+#include "ingest/deleted_rows.h"
 #include "ingest/format/convert.h"
+#include "ingest/format/mark.h"
+#include "ingest/format/placeholder.h"
 
 #include <stdlib.h>
 #include <strings.h>
+#include <xxhash.h>
 
 struct column_state {
     size_t name_size;
     size_t likely_field;
-    enum decimal_mode decimals;
+    struct reading reading;
     bool warned_missing;
 };
 
@@ -18,6 +22,10 @@ struct applier {
     struct value *old_row, *new_row, *stored_row;
     struct column_state *columns;
     bool warned_extra;
+    enum connector connector; /* the last that an event named, since tombstones name none */
+    uint64_t source_hash;     /* of the name of the table that Maxwell's or Canal's events have come from */
+    bool may_leave_out;       /* some column can be too large for the source's log */
+    struct deleted_rows deleted;
 };
 
 /* The event that is being planned. */
@@ -44,8 +52,13 @@ struct applier *applier_create(const struct table *table, struct error *err)
     }
     applier->new_row = applier->old_row + count;
     applier->stored_row = applier->new_row + count;
-    for (size_t i = 0; i < count; i++)
-        applier->columns[i] = (struct column_state){strlen(table->columns[i].name), i, table->decimals};
+    struct reading reading = {
+        .decimals = table->decimals, .binaries = table->binaries, .times = table->times};
+    for (size_t i = 0; i < count; i++) {
+        applier->columns[i] = (struct column_state){strlen(table->columns[i].name), i, reading};
+        const struct type *type = table->columns[i].type;
+        applier->may_leave_out |= type->length < 0 && type->family != KEY_NUMERIC;
+    }
     return applier;
 }
 
@@ -54,6 +67,7 @@ void applier_destroy(struct applier *applier)
     if (!applier)
         return;
     arena_free(&applier->scratch);
+    deleted_rows_free(&applier->deleted);
     free(applier->old_row);
     free(applier->columns);
     free(applier);
@@ -99,8 +113,11 @@ static int blame_column(const struct planning *p, size_t column)
 static int read_field(const struct planning *p, const struct field *field, size_t column, struct value *row)
 {
     struct applier *applier = p->applier;
-    if (convert_field(field, &p->table->columns[column], &applier->columns[column].decimals,
-                      &applier->scratch, &row[column], p->err) != 0)
+    struct reading *reading = &applier->columns[column].reading;
+    reading->dialect = p->event->dialect;
+    reading->connector = applier->connector;
+    if (convert_field(field, &p->table->columns[column], reading, &applier->scratch, &row[column], p->err) !=
+        0)
         return blame_column(p, column);
     return 0;
 }
@@ -149,11 +166,16 @@ static int read_key(const struct planning *p, const struct record *record)
     return 1;
 }
 
-/* Takes an unchanged value from the row that the update replaces. */
+/* Takes an unchanged value from the row that the update replaces, or that the first half of a change of key
+ * has deleted. A create that is delivered twice may find its own row instead. */
 static int read_unchanged(const struct planning *p, size_t column, const struct value *old, bool *fetched)
 {
     struct applier *applier = p->applier;
-    if (old && p->table->key.column_count > 0) {
+    const struct value *deleted =
+        p->event->op == EVENT_CREATE ? deleted_rows_find(&applier->deleted, &p->event->origin) : NULL;
+    if (deleted) {
+        old = deleted;
+    } else if (old && p->table->key.column_count > 0) {
         int found = *fetched ? 1
                              : transaction_get(p->transaction, p->table, old, applier->stored_row,
                                                &applier->scratch, p->err);
@@ -172,6 +194,17 @@ static int read_unchanged(const struct planning *p, size_t column, const struct 
     return value_keep(&applier->new_row[column], &applier->scratch) ? 0 : error_no_memory(p->err);
 }
 
+/* In plain JSON a key that is a lone value need not be repeated in the row. */
+static const struct field *find_field_or_key(const struct planning *p, const struct record *record,
+                                             size_t column)
+{
+    const struct field *field = find_field(p, record, column);
+    const struct index *key = &p->table->key;
+    if (field || p->event->dialect != DIALECT_PLAIN || p->event->bare_key.value.kind == JSON_NONE)
+        return field;
+    return key->column_count == 1 && key->columns[0].column == column ? &p->event->bare_key : NULL;
+}
+
 /* `old` is the row, or the key, that `record` replaces; or NULL. */
 static int read_row(const struct planning *p, const struct record *record, const struct value *old,
                     struct value *row)
@@ -179,9 +212,9 @@ static int read_row(const struct planning *p, const struct record *record, const
     bool may_be_unchanged = row == p->applier->new_row && p->event->op != EVENT_READ, fetched = false;
     size_t matched = 0;
     for (size_t i = 0; i < p->table->column_count; i++) {
-        const struct field *field = find_field(p, record, i);
+        const struct field *field = find_field_or_key(p, record, i);
         int status = !field                                              ? read_missing(p, i, row)
-                     : may_be_unchanged && convert_is_placeholder(field) ? read_unchanged(p, i, old, &fetched)
+                     : may_be_unchanged && is_placeholder(&field->value) ? read_unchanged(p, i, old, &fetched)
                                                                          : read_field(p, field, i, row);
         if (status != 0)
             return -1;
@@ -218,7 +251,12 @@ static int plan_delete(const struct planning *p, struct row_change *change)
     if (found == 0 && key->column_count == 1 && event->bare_key.value.kind != JSON_NONE)
         found = read_field(p, &event->bare_key, key->columns[0].column, p->applier->old_row) == 0 ? 1 : -1;
     change->remove = p->applier->old_row;
-    return found > 0 ? 0 : found < 0 ? -1 : refuse_without_key(p);
+    if (found <= 0)
+        return found < 0 ? -1 : refuse_without_key(p);
+    if (event->op != EVENT_DELETE || !p->applier->may_leave_out || event->origin.connector == CONNECTOR_MYSQL)
+        return 0;
+    return deleted_rows_keep(&p->applier->deleted, p->transaction, p->table, change->remove, &event->origin,
+                             p->err);
 }
 
 static bool same_key(const struct table *table, const struct value *a, const struct value *b)
@@ -255,7 +293,7 @@ static int plan_keyless(const struct planning *p, struct row_change *change)
     const struct event *event = p->event;
     struct applier *applier = p->applier;
     if (event->op == EVENT_TOMBSTONE)
-        return 0;
+        return event->dialect == DIALECT_PLAIN ? refuse_without_key(p) : 0;
     if (!event->before.present)
         return error_set(p->err, "22000",
                          "Declare a primary key, or set REPLICA IDENTITY FULL on the source table.",
@@ -269,25 +307,52 @@ static int plan_keyless(const struct planning *p, struct row_change *change)
     return read_row(p, &event->after, applier->old_row, applier->new_row);
 }
 
-/* A create that is delivered twice may find its own row. */
 static int plan_create(const struct planning *p, struct row_change *change)
 {
     const struct record *after = &p->event->after;
     bool needs_old = false;
     for (size_t i = 0; i < after->count && p->table->key.column_count > 0; i++)
-        needs_old = needs_old || convert_is_placeholder(&after->fields[i]);
+        needs_old = needs_old || is_placeholder(&after->fields[i].value);
     int found = needs_old ? read_key(p, after) : 0;
     change->put = p->applier->new_row;
     return found < 0 ? -1 : read_row(p, after, found ? p->applier->old_row : NULL, p->applier->new_row);
+}
+
+/* A tombstone names no table, and follows a delete that does. */
+static bool is_of_table(const struct origin *origin, const char *source_table)
+{
+    struct slice name = slice_of_string(source_table);
+    return slice_equal(origin->table, name) || mark_collection_is(name, origin);
+}
+
+/* Unless they are told otherwise, Maxwell and Canal send every table to one topic. */
+static int check_one_source(const struct planning *p)
+{
+    const struct origin *origin = &p->event->origin;
+    uint64_t seed = XXH3_64bits(origin->database.data, origin->database.size);
+    uint64_t hash = XXH3_64bits_withSeed(origin->table.data, origin->table.size, seed) | 1;
+    if (p->applier->source_hash && hash != p->applier->source_hash)
+        return error_set(p->err, "22000", "Declare the table WITH (source_table = 'DATABASE.TABLE').",
+                         "the topic holds the events of more than one table");
+    p->applier->source_hash = hash;
+    return 0;
 }
 
 int applier_plan(struct applier *applier, struct transaction *transaction, const struct table *table,
                  const struct event *event, struct row_change *change, struct error *err)
 {
     const struct planning planning = {applier, transaction, table, event, err};
-    *change = (struct row_change){.truncate = event->op == EVENT_TRUNCATE};
+    *change = (struct row_change){0};
     arena_reset(&applier->scratch);
-    if (event->op == EVENT_NOTHING || event->op == EVENT_TRUNCATE)
+    bool filters = table->source_table && event->dialect != DIALECT_PLAIN;
+    if (event->op == EVENT_NOTHING || (filters && !is_of_table(&event->origin, table->source_table)))
+        return 0;
+    if (!filters && event->dialect >= DIALECT_MAXWELL && check_one_source(&planning) != 0)
+        return -1;
+    if (event->origin.connector != CONNECTOR_UNKNOWN)
+        applier->connector = event->origin.connector;
+    change->truncate = event->op == EVENT_TRUNCATE;
+    if (change->truncate)
         return 0;
     if (event->op == EVENT_READ || event->op == EVENT_CREATE)
         return plan_create(&planning, change);

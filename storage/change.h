@@ -33,7 +33,7 @@ static inline uint32_t change_basis(const struct table *table)
     return table->lineage.version + 1;
 }
 
-enum { TOPIC_MAX_BYTES = 249 };
+enum { TOPIC_MAX_BYTES = 249, SOURCE_TABLE_MAX_BYTES = 1024 };
 
 /* Kafka's rule, which also makes the name safe as a file's. */
 static inline int topic_name_check(const char *name, struct error *err)

@@ -62,6 +62,7 @@ struct table {
     enum decimal_mode decimals;
     enum binary_mode binaries;
     enum time_mode times;
+    const char *source_table; /* whose events to take from a topic of several tables; NULL for all */
 };
 
 enum { COPIES_ALL = -1 };

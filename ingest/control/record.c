@@ -45,6 +45,7 @@ static void write_table(struct buffer *out, const struct table *table)
     write_name(out, table->name);
     write_optional(out, table->topic);
     write_optional(out, table->format);
+    write_optional(out, table->source_table);
     buffer_append_byte(out, (uint8_t)table->decimals);
     buffer_append_byte(out, (uint8_t)table->binaries);
     buffer_append_byte(out, (uint8_t)table->times);
@@ -144,6 +145,7 @@ static void read_table(struct reader *in, struct arena *arena, struct table *tab
     table->name = reader_string(in);
     table->topic = read_optional(in);
     table->format = read_optional(in);
+    table->source_table = read_optional(in);
     table->decimals = (enum decimal_mode)read_up_to(in, DECIMALS_STRING);
     table->binaries = (enum binary_mode)read_up_to(in, BINARIES_HEX);
     table->times = (enum time_mode)read_up_to(in, TIMES_ADAPTIVE_TIME_US);

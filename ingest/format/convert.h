@@ -5,10 +5,16 @@
 #include "ingest/format/event.h"
 #include "storage/definition.h"
 
-/* `decimals` says how this column's decimals are written without a schema. If it is DECIMALS_UNSTATED, the
- * first value that can be read in only one way sets it. The value may point into the event or `arena`. */
-int convert_field(const struct field *field, const struct column *column, enum decimal_mode *decimals,
-                  struct arena *arena, struct value *out, struct error *err);
+/* How one column's values are written, as far as their schema does not say. */
+struct reading {
+    enum dialect dialect;
+    enum connector connector;
+    enum decimal_mode
+        decimals; /* if it is unstated, the first value that can be read in only one way sets it */
+    enum binary_mode binaries;
+    enum time_mode times;
+};
 
-/* Whether the field holds Debezium's mark for an unchanged value that PostgreSQL left out of its log. */
-bool convert_is_placeholder(const struct field *field);
+/* The value may point into the event or `arena`. */
+int convert_field(const struct field *field, const struct column *column, struct reading *reading,
+                  struct arena *arena, struct value *out, struct error *err);

@@ -1,6 +1,5 @@
-#include "ingest/format/debezium.h"
-
-#include "ingest/format/mark.h"
+/* Debezium's envelope in JSON, with or without its schema. */
+#include "ingest/format/formats.h"
 
 /* What one pass over a message finds. Members come in any order, so they are judged afterwards. */
 struct envelope {
@@ -9,48 +8,17 @@ struct envelope {
     bool null_payload;
 };
 
-void debezium_free(struct debezium *decoder)
-{
-    schema_cache_free(&decoder->key_schemas);
-    schema_cache_free(&decoder->value_schemas);
-    buffer_free(&decoder->before);
-    buffer_free(&decoder->after);
-    buffer_free(&decoder->key);
-    arena_free(&decoder->arena);
-}
-
-/* Reads an object, or null. */
-static int read_record(struct debezium *decoder, struct json *json, struct buffer *space,
-                       struct record *record, struct error *err)
-{
-    enum json_kind kind = json_peek(json);
-    *record = (struct record){.present = json_enter(json, JSON_OBJECT)};
-    if (!record->present && kind != JSON_NULL && !json->problem)
-        return error_set(err, "22P02", NULL, "a row is %s, not an object", json_kind_name(kind));
-    buffer_clear(space);
-    for (struct json_value name; record->present && json_next_member(json, &name); record->count++) {
-        struct field field = {.name = name.text, .value = json_read(json)};
-        if (record->count == RECORD_MAX_FIELDS)
-            return error_set(err, "54011", NULL, "a row has more than %d fields", RECORD_MAX_FIELDS);
-        if (name.escaped && json_string(&name, &decoder->arena, &field.name, err) != 0)
-            return -1;
-        buffer_append(space, &field, sizeof field);
-    }
-    record->fields = (struct field *)space->data;
-    return space->failed ? error_no_memory(err) : 0;
-}
-
 /* Reads the members of the message, or those of its payload. */
-static int read_members(struct debezium *decoder, struct json *json, struct envelope *envelope,
+static int read_members(struct decoder *decoder, struct json *json, struct envelope *envelope,
                         struct event *event, struct error *err)
 {
     bool outermost = json->depth == 1;
     int status = 0;
     for (struct json_value name; status == 0 && json_next_member(json, &name);) {
         if (json_is(&name, "after")) {
-            status = read_record(decoder, json, &decoder->after, &event->after, err);
+            status = record_read(decoder, json, &decoder->after, &event->after, err);
         } else if (json_is(&name, "before")) {
-            status = read_record(decoder, json, &decoder->before, &event->before, err);
+            status = record_read(decoder, json, &decoder->before, &event->before, err);
         } else if (json_is(&name, "op")) {
             envelope->op = json_read(json);
         } else if (json_is(&name, "source")) {
@@ -93,67 +61,39 @@ static int read_op(const struct envelope *envelope, struct event *event, struct 
     return 0;
 }
 
-static int read_value(struct debezium *decoder, struct slice text, struct event *event, struct error *err)
+int debezium_read_value(struct decoder *decoder, struct slice text, const struct connect_schema *schema,
+                        struct event *event, struct error *err)
 {
     struct json json = json_of(text);
-    struct envelope envelope = {.null_payload = text.size == 0 || json_peek(&json) == JSON_NULL};
-    if (text.size && text.data[0] == 0)
-        return error_set(err, "0A000", "Use Kafka Connect's JsonConverter.",
-                         "the event looks like Avro, not JSON");
+    struct envelope envelope = {schema, .null_payload = text.size == 0 || json_peek(&json) == JSON_NULL};
     if (text.size && json_enter(&json, JSON_OBJECT) &&
         read_members(decoder, &json, &envelope, event, err) != 0)
         return -1;
     if (json_finish(&json, err) != 0)
         return -1;
-    schema_describe_record(schema_member(envelope.schema, slice_of_string("before"), 0), &event->before);
-    event->row_schema = schema_member(envelope.schema, slice_of_string("after"), 1);
-    event->schema_hash = event->row_schema ? envelope.schema->hash : 0;
-    schema_describe_record(event->row_schema, &event->after);
+    if (envelope.schema) {
+        event->row_schema = schema_member(envelope.schema, slice_of_string("after"), 1);
+        event->schema_hash = event->row_schema ? envelope.schema->hash : 0;
+        record_describe(&event->before, schema_member(envelope.schema, slice_of_string("before"), 0));
+        record_describe(&event->after, event->row_schema);
+    }
     return read_op(&envelope, event, err);
-}
-
-/* Moves `json` to the payload of a key that is wrapped with its schema. A table's key may have columns of
- * those two names as well, but their values are not objects. */
-static int unwrap_key(struct debezium *decoder, struct json *json, const struct connect_schema **schema,
-                      struct error *err)
-{
-    struct json outer = *json;
-    struct json_value name, payload = {0};
-    const struct connect_schema *found = NULL;
-    if (!json_enter(&outer, JSON_OBJECT))
-        return 0;
-    while (json_next_member(&outer, &name)) {
-        if (json_is(&name, "payload"))
-            payload = json_read(&outer);
-        else if (!json_is(&name, "schema"))
-            return 0;
-        else if (json_peek(&outer) != JSON_OBJECT)
-            json_read(&outer);
-        else if (schema_cache_read(&decoder->key_schemas, &outer, &found, err) != 0)
-            return -1;
-    }
-    if (payload.kind == JSON_OBJECT || payload.kind == JSON_NULL || (found && payload.kind != JSON_NONE)) {
-        *json = json_of(payload.text);
-        *schema = found;
-    }
-    return 0;
 }
 
 /* A key that is not JSON is left out: other converters write such keys, and most events do not need theirs.
  */
-static int read_key(struct debezium *decoder, struct slice text, struct event *event, struct error *err)
+int debezium_read_key(struct decoder *decoder, struct slice text, const struct connect_schema *schema,
+                      struct event *event, struct error *err)
 {
     struct json json = json_of(text);
-    const struct connect_schema *schema = NULL;
-    if (unwrap_key(decoder, &json, &schema, err) != 0)
+    if (!schema && message_unwrap(&decoder->key_schemas, &json, &schema, err) != 0)
         return -1;
     if (json_peek(&json) == JSON_OBJECT) {
-        if (read_record(decoder, &json, &decoder->key, &event->key, err) != 0)
+        if (record_read(decoder, &json, &decoder->key, &event->key, err) != 0)
             return -1;
-        schema_describe_record(schema, &event->key);
+        record_describe(&event->key, schema);
     } else {
-        event->bare_key = schema ? schema->field : (struct field){0};
-        event->bare_key.value = json_read(&json);
+        event->bare_key = (struct field){.value = json_read(&json), .schema = schema};
     }
     struct error ignored;
     if (json_finish(&json, &ignored) != 0 || event->bare_key.value.kind == JSON_NULL) {
@@ -163,18 +103,19 @@ static int read_key(struct debezium *decoder, struct slice text, struct event *e
     return 0;
 }
 
-int debezium_decode(struct debezium *decoder, struct slice key, struct slice value, struct event *event,
-                    struct error *err)
+bool debezium_needs_key(struct event *event, struct slice key)
 {
-    *event = (struct event){0};
-    arena_reset(&decoder->arena);
-    if (read_value(decoder, value, event, err) != 0)
+    /* Debezium sends such tombstones for a table without a key, after the delete that did the work. */
+    if (key.size == 0 && event->op == EVENT_TOMBSTONE)
+        event->op = EVENT_NOTHING;
+    return key.size > 0 &&
+           (event->op == EVENT_UPDATE || event->op == EVENT_DELETE || event->op == EVENT_TOMBSTONE);
+}
+
+int debezium_read(struct decoder *decoder, struct slice key, struct slice value, struct event *event,
+                  struct error *err)
+{
+    if (debezium_read_value(decoder, value, NULL, event, err) != 0)
         return -1;
-    if (key.size == 0) {
-        /* Debezium sends such tombstones for a table without a key, after the delete that did the work. */
-        event->op = event->op == EVENT_TOMBSTONE ? EVENT_NOTHING : event->op;
-        return 0;
-    }
-    bool needs_key = event->op == EVENT_UPDATE || event->op == EVENT_DELETE || event->op == EVENT_TOMBSTONE;
-    return needs_key ? read_key(decoder, key, event, err) : 0;
+    return debezium_needs_key(event, key) ? debezium_read_key(decoder, key, NULL, event, err) : 0;
 }

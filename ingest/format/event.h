@@ -2,27 +2,21 @@
  * borrows from the message and the decoder until that decodes again. */
 #pragma once
 
-#include "base/json.h"
+#include "ingest/format/connect_schema.h"
 #include "ingest/format/origin.h"
 
-/* What an event's schema says of a field, where that changes how it is read. */
-enum wire_type {
-    WIRE_UNKNOWN, /* there is no schema */
-    WIRE_PLAIN,
-    WIRE_BYTES,   /* in base64 */
-    WIRE_DECIMAL, /* an unscaled integer in base64, big-endian two's complement; or a number */
-    WIRE_DAYS,    /* since 1970, as are the three below */
-    WIRE_MILLISECONDS,
-    WIRE_MICROSECONDS,
-    WIRE_NANOSECONDS,
-    WIRE_OTHER, /* another logical type, such as a time of day */
+/* How a format writes values where no schema says. */
+enum dialect {
+    DIALECT_CONNECT, /* Kafka Connect's and Debezium's encodings */
+    DIALECT_PLAIN,   /* as a person would write them in JSON */
+    DIALECT_MAXWELL,
+    DIALECT_CANAL, /* everything in strings */
 };
 
 struct field {
     struct slice name;
     struct json_value value;
-    enum wire_type wire;
-    int32_t scale; /* of WIRE_DECIMAL */
+    const struct connect_schema *schema; /* or NULL */
 };
 
 struct record {
@@ -50,6 +44,7 @@ struct event_transaction {
 
 struct event {
     enum event_op op;
+    enum dialect dialect;
     struct record before, after;
     struct record key;     /* of an update, a delete or a tombstone, if it is an object */
     struct field bare_key; /* the same, if it is a lone value; else JSON_NONE */

@@ -124,7 +124,7 @@ static int read_collections(struct slice array, struct arena *arena, struct mark
 
 struct members {
     struct json_value status, id, time, event_count, collections;
-    bool null_payload;
+    bool null_payload, has_op;
 };
 
 static void read_members(struct json *json, struct members *members)
@@ -148,6 +148,8 @@ static void read_members(struct json *json, struct members *members)
             members->event_count = value;
         else if (json_is(&name, "data_collections"))
             members->collections = value;
+        else if (json_is(&name, "op"))
+            members->has_op = true;
     }
 }
 
@@ -179,8 +181,7 @@ int mark_read(struct slice text, struct arena *arena, struct mark *mark, struct 
     if (members.null_payload)
         return 0;
     mark->time_ms = count_of(&members.time);
-    if (members.status.kind == JSON_NONE && members.id.kind == JSON_NONE &&
-        members.time.kind == JSON_NUMBER) {
+    if (members.status.kind == JSON_NONE && !members.has_op && members.time.kind == JSON_NUMBER) {
         mark->kind = MARK_HEARTBEAT;
         return 0;
     }

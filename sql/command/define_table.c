@@ -203,6 +203,7 @@ static bool tunes_postgres(const PgQuery__DefElem *option)
 
 static int read_option(struct command *command, const PgQuery__DefElem *option, struct table *table)
 {
+    static const char *const formats[] = {"debezium", "avro", "json", "maxwell", "canal", NULL};
     static const char *const layouts[] = {"sorted", "hashed", NULL};
     static const char *const decimals[] = {"precise", "string", NULL};
     static const char *const binaries[] = {"base64", "base64-url-safe", "hex", NULL};
@@ -220,9 +221,13 @@ static int read_option(struct command *command, const PgQuery__DefElem *option, 
     if (strcmp(name, "copies") == 0)
         return read_copies(value, &table->copies, err);
     if (strcmp(name, "format") == 0) {
-        if (strcmp(value, "debezium") != 0)
-            return error_set(err, "0A000", "The only format is 'debezium'.", "format '%s' is not supported",
-                             value);
+        choice = choose(name, value, formats, err);
+        table->format = value;
+    } else if (strcmp(name, "source_table") == 0) {
+        table->source_table = value;
+        if (!value[0] || strlen(value) > SOURCE_TABLE_MAX_BYTES)
+            return error_set(err, "22023", NULL, "source_table must have 1 to %d bytes",
+                             SOURCE_TABLE_MAX_BYTES);
     } else if (strcmp(name, "layout") == 0) {
         choice = choose(name, value, layouts, err);
         table->key.layout = choice == 1 ? LAYOUT_HASHED : LAYOUT_SORTED;
@@ -236,9 +241,10 @@ static int read_option(struct command *command, const PgQuery__DefElem *option, 
         choice = choose(name, value, times, err);
         table->times = choice < 0 ? TIMES_ADAPTIVE : (enum time_mode)choice;
     } else if (strcmp(name, "oids") != 0 || strcmp(value, "false") != 0) {
-        return error_set(err, "22023",
-                         "The parameters are topic, format, decimals, binaries, times, layout and copies.",
-                         "unrecognized parameter \"%s\"", name);
+        return error_set(
+            err, "22023",
+            "The parameters are topic, format, source_table, decimals, binaries, times, layout and copies.",
+            "unrecognized parameter \"%s\"", name);
     }
     return choice < 0 ? -1 : 0;
 }
@@ -256,7 +262,7 @@ int define_table_options(struct command *command, PgQuery__Node *const *options,
         if (read_option(command, option, table) != 0)
             return command_blame(command, option->location);
     }
-    table->format = table->topic ? "debezium" : NULL;
+    table->format = !table->topic ? NULL : table->format ? table->format : "debezium";
     return 0;
 }
 

@@ -39,6 +39,7 @@ void table_record_write(const struct table *table, struct buffer *out)
     write_string(out, table->name);
     write_optional_string(out, table->topic);
     write_optional_string(out, table->format);
+    write_optional_string(out, table->source_table);
     buffer_append_byte(out, (uint8_t)table->decimals);
     buffer_append_byte(out, (uint8_t)table->binaries);
     buffer_append_byte(out, (uint8_t)table->times);
@@ -116,6 +117,7 @@ static bool read_table(struct reader *reader, struct decoded_table *decoded)
     table->name = reader_string(reader);
     table->topic = read_optional_string(reader);
     table->format = read_optional_string(reader);
+    table->source_table = read_optional_string(reader);
     table->decimals = (enum decimal_mode)reader_byte(reader);
     table->binaries = (enum binary_mode)reader_byte(reader);
     table->times = (enum time_mode)reader_byte(reader);

@@ -10,7 +10,8 @@ import uuid
 import confluent_kafka
 import confluent_kafka.admin
 import psycopg
-from harness import BINARY, PATIENCE_S, run, wait_until
+import pytest
+from harness import BINARY, PATIENCE_S, SHARED, run, wait_until
 
 EPOCH = datetime.datetime(1970, 1, 1)
 
@@ -20,11 +21,11 @@ def event(op, after=None, before=None):
 
 
 def text_of(part):
-    return part if part is None or isinstance(part, str) else json.dumps(part)
+    return part if part is None or isinstance(part, str | bytes) else json.dumps(part)
 
 
 def keyed(message):
-    """A message is a value, or (key, value). Each is JSON-able, or text that is sent as it is, or None."""
+    """A message is a value, or (key, value). Each is JSON-able, or text or bytes to send as they are, or None."""
     key, value = message if isinstance(message, tuple) else (None, message)
     return text_of(key), text_of(value)
 
@@ -32,6 +33,18 @@ def keyed(message):
 def feed(node, topic, messages):
     lines = (value if key is None else f"{key}\t{value or ''}" for key, value in map(keyed, messages))
     run(BINARY, "feed", topic, "--data", node.data, stdin="\n".join(lines))
+
+
+def sample_path(name):
+    """A file of another project's events. The test is skipped without it."""
+    path = SHARED / "cdc" / name
+    if not path.exists():
+        pytest.skip(f"{path} is absent")
+    return path
+
+
+def sample(name):
+    return sample_path(name).read_text()
 
 
 class Kafka:

@@ -114,7 +114,7 @@ def test_statements_end_as_in_postgres(node, postgres):
         ("CREATE TABLE u (LIKE t)", "0A000"),
         ("CREATE TABLE u (a int, b int GENERATED ALWAYS AS (a) STORED)", "0A000"),
         ('CREATE TABLE u (a text COLLATE "en_US")', "0A000"),
-        ("CREATE TABLE u (a int) WITH (topic = 'a', format = 'avro')", "0A000"),
+        ("CREATE TABLE u (a int) WITH (topic = 'a', format = 'xml')", "22023"),
         ("CREATE TABLE u (a int) WITH (topic = '../a')", "22023"),
         ("CREATE TABLE u (a int) WITH (topic = '')", "22023"),
         ("CREATE TABLE u (a int) WITH (topic = 'a', topic = 'b')", "22023"),

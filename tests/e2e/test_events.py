@@ -11,8 +11,8 @@ import shutil
 import subprocess
 
 import pytest
-from events import Account, assert_accounts, event, feed, random_changes, wait_for_rows
-from harness import BINARY, ROOT, SHARED, run
+from events import Account, assert_accounts, event, feed, random_changes, sample, wait_for_rows
+from harness import BINARY, ROOT, run
 
 SEED = int(os.environ.get("ECTYPE_SEED", "1"))
 KEYED, KEYLESS = "id int PRIMARY KEY, v text", "id int, v text"
@@ -167,13 +167,6 @@ def test_ingest_pauses_when_memory_is_full_and_loses_nothing(start_node):
     node.execute("DROP TABLE ballast")
     wait_for_rows(node, "SELECT count(*), sum(id) FROM t", [(count, sum(range(count)))])
     node.wait_for_log("ingest has resumed")
-
-
-def sample(name):
-    path = SHARED / "cdc" / name
-    if not path.exists():
-        pytest.skip(f"{path} is absent")
-    return path.read_text()
 
 
 PRODUCTS = "id int PRIMARY KEY, name text, description text, weight float8"

@@ -1,18 +1,29 @@
 #include "ingest/format/convert.h"
-#include "ingest/format/debezium.h"
+#include "ingest/format/decoder.h"
 #include "support.h"
+#include "types/array.h"
 
 #define NUMERIC(precision, scale) &type_numeric, ((precision) << 16 | (scale)) + 4
 #define PLAIN(name) &type_##name, NO_TYPMOD
 #define LOGICAL(name) "\"name\":\"io.debezium." name "\""
+#define CONNECT(name) "\"name\":\"org.apache.kafka.connect.data." name "\""
+#define BITS(length) LOGICAL("data.Bits") ",\"type\":\"bytes\",\"parameters\":{\"length\":\"" #length "\"}"
+#define SOURCE(type, source)                                                                                 \
+    "\"type\":\"" type "\",\"parameters\":{\"__debezium.source.column.type\":\"" source "\"}"
+#define ITEMS(schema) "\"type\":\"array\",\"items\":{" schema "}"
+#define STRING "\"type\":\"string\""
+#define ARRAY(name) &type_##name, ARRAY_OF
 #define DECIMAL(scale)                                                                                       \
     "\"name\":\"org.apache.kafka.connect.data.Decimal\",\"parameters\":{\"scale\":\"" #scale "\"}"
+
+enum { ARRAY_OF = -2 }; /* in place of a typmod */
 
 struct example {
     const struct type *type;
     int32_t typmod;
     const char *json, *expected; /* the value's text, or a SQLSTATE after "!" */
     const char *schema;          /* members of the field's schema, or NULL for an event without one */
+    struct reading reading;
 };
 
 static const struct example examples[] = {
@@ -99,12 +110,108 @@ static const struct example examples[] = {
     {PLAIN(timestamptz), "\"0000-03-15T12:00:00Z\"", "0001-03-15 12:00:00+00 BC"},
     {PLAIN(timestamptz), "\"-infinity\"", "-infinity"},
     {PLAIN(timestamptz), "\"now\"", "!22007"},
+    {PLAIN(date), "-2147472692", "infinity", LOGICAL("time.Date")},
+    {PLAIN(date), "-2147472691", "-infinity"},
+    {PLAIN(date), "19900", "2024-06-26", CONNECT("Date")},
+    {PLAIN(timestamp), "\"2019-07-09T02:28:57.123456Z\"", "2019-07-09 02:28:57.123456",
+     LOGICAL("time.IsoTimestamp")},
+    {PLAIN(timestamp), "9223372036854775807", "infinity", LOGICAL("time.NanoTimestamp")},
+    {PLAIN(timestamp), "1690366967048", "2023-07-26 10:22:47.048", .reading.times = TIMES_CONNECT},
+    {PLAIN(timestamp), "1690366967048491600", "2023-07-26 10:22:47.048492",
+     .reading.times = TIMES_NANOSECONDS},
+    {&type_timestamp, 3, "1690366967048000", "2023-07-26 10:22:47.048", .reading.times = TIMES_MICROSECONDS},
+    {PLAIN(timestamp), "1690366967000", "!22007", .reading.connector = CONNECTOR_MYSQL},
+    {&type_timestamp, 0, "1690366967000", "2023-07-26 10:22:47", .reading.connector = CONNECTOR_MYSQL},
+    {&type_timestamp, 6, "1690366967048491600", "!22007", .reading.connector = CONNECTOR_SQL_SERVER},
+    {PLAIN(timestamp), "1690366967", "!22007", .reading.dialect = DIALECT_PLAIN},
+    {PLAIN(timestamp), "\"0000-00-00 00:00:00\"", "!22008", .reading.dialect = DIALECT_MAXWELL},
+
+    {PLAIN(time), "40371219026", "11:12:51.219026", LOGICAL("time.MicroTime")},
+    {PLAIN(time), "40371219", "11:12:51.219", LOGICAL("time.Time")},
+    {PLAIN(time), "40371219", "11:12:51.219", CONNECT("Time"), {.connector = CONNECTOR_MYSQL}},
+    {PLAIN(time), "40371219026500", "11:12:51.219027", LOGICAL("time.NanoTime")},
+    {PLAIN(time), "\"11:12:51.5Z\"", "11:12:51.5", LOGICAL("time.IsoTime")},
+    {PLAIN(time), "86400000000", "24:00:00"},
+    {PLAIN(time), "86400000001", "!22008"},
+    {PLAIN(time), "\"now\"", "!22007"},
+    {PLAIN(time), "5", "!42804", LOGICAL("time.Timestamp")},
+    {&type_time, 3, "40371219", "11:12:51.219"},
+    {&type_time, 0, "52200000000", "14:30:00", .reading.connector = CONNECTOR_MYSQL},
+    {&type_time, 0, "52200000000", "14:30:00", .reading.times = TIMES_ADAPTIVE_TIME_US},
+    {PLAIN(time), "52200000", "14:30:00", .reading = {.connector = CONNECTOR_MYSQL, .times = TIMES_CONNECT}},
+    {PLAIN(timetz), "\"02:12:51.219026Z\"", "02:12:51.219026+00", LOGICAL("time.ZonedTime")},
+    {PLAIN(interval), "-3020399000000", "-838:59:59", LOGICAL("time.MicroTime")},
+    {PLAIN(interval), "90000500000", "25:00:00.5", LOGICAL("time.MicroDuration")},
+    {PLAIN(interval), "1000000", "00:00:01", .reading.times = TIMES_CONNECT},
+    {PLAIN(interval), "\"P1Y2M3DT4H5M6.78S\"", "1 year 2 mons 3 days 04:05:06.78", LOGICAL("time.Interval")},
+    {PLAIN(interval), "\"P-1Y0M3DT-4H0M-0.5S\"", "-1 years +3 days -04:00:00.5"},
+
+    {PLAIN(date), "{\"year\":-43,\"month\":3,\"day\":15}", "0044-03-15 BC", LOGICAL("time.StructuredDate")},
+    {PLAIN(date), "{\"year\":0,\"month\":0,\"day\":0}", "!22008"},
+    {PLAIN(date), "{\"year\":null,\"specialValue\":\"NEGATIVE_INFINITY\"}", "-infinity"},
+    {PLAIN(date), "{\"other\":1}", "!42804"},
+    {PLAIN(time), "{\"hour\":1,\"minute\":2,\"second\":3,\"nanos\":4000}", "01:02:03.000004",
+     LOGICAL("time.StructuredTime")},
+    {PLAIN(timetz), "{\"hour\":1,\"offsetSeconds\":19800}", "01:00:00+05:30",
+     LOGICAL("time.StructuredZonedTime")},
+    {PLAIN(timestamp), "{\"year\":2024,\"month\":2,\"day\":29,\"hour\":1,\"picoseconds\":5000000}",
+     "2024-02-29 01:00:00.000005", LOGICAL("time.StructuredTimestampPrecision6")},
+    {PLAIN(timestamptz), "{\"year\":2024,\"month\":1,\"day\":1,\"offsetSeconds\":3600,\"zoneId\":\"+01:00\"}",
+     "2023-12-31 23:00:00+00", LOGICAL("time.StructuredZonedTimestamp")},
+    {PLAIN(interval), "{\"years\":1,\"months\":2,\"days\":-3,\"seconds\":61}",
+     "1 year 2 mons -3 days +00:01:01", LOGICAL("time.StructuredDuration")},
+    {PLAIN(interval), "{\"hours\":9223372036854775807}", "!22008"},
+
+    {PLAIN(bytea), "\"00ff\"", "\\x00ff", STRING, {.binaries = BINARIES_HEX}},
+    {PLAIN(bytea), "\"00f\"", "!22P02", .reading.binaries = BINARIES_HEX},
+    {PLAIN(bytea), "\"-_8=\"", "\\xfbff", STRING, {.binaries = BINARIES_BASE64_URL_SAFE}},
+    {PLAIN(bytea), "\"+/8=\"", "\\xfbff", STRING, {.binaries = BINARIES_BASE64}},
+    {PLAIN(bytea), "\"00ff\"", "\\xd347df", "\"type\":\"bytes\"", {.binaries = BINARIES_HEX}},
+    {PLAIN(bytea), "\"a\\u00ff\\u0000\"", "\\x61ff00", .reading.dialect = DIALECT_CANAL},
+    {PLAIN(bytea), "\"\\u0100\"", "!22P02", .reading.dialect = DIALECT_CANAL},
+    {PLAIN(text), "\"AQI=\"", "1000000001", BITS(10)},
+    {PLAIN(text), "\"\"", "0000000000", BITS(10)},
+    {PLAIN(text), "\"AQQ=\"", "!22026", BITS(10)},
+    {PLAIN(text), "\"AQI=\"", "!42804", BITS(2147483647)},
+    {PLAIN(text), "true", "1", SOURCE("boolean", "BIT")},
+    {PLAIN(int4), "\"AQI=\"", "513", BITS(10)},
+    {PLAIN(numeric), "\"//////////8=\"", "18446744073709551615", BITS(64)},
+    {PLAIN(bytea), "\"AQ==\"", "\\x0001", BITS(10)},
+    {PLAIN(int2), "2024", "2024", LOGICAL("time.Year")},
+    {NUMERIC(20, 0), "-1", "18446744073709551615", SOURCE("int64", "BIGINT UNSIGNED")},
+    {NUMERIC(20, 0), "-1", "-1", SOURCE("int64", "BIGINT")},
+    {PLAIN(int8), "-1", "!22003", SOURCE("int64", "BIGINT UNSIGNED")},
+    {PLAIN(int8), "\"12\"", "12", .reading.decimals = DECIMALS_STRING},
+    {NUMERIC(10, 2), "\"1234\"", "1234.00", .reading.dialect = DIALECT_CANAL},
+    {PLAIN(bool), "\"1\"", "t", .reading.dialect = DIALECT_CANAL},
+    {PLAIN(text), "[\"a\",\"b\"]", "a,b", .reading.dialect = DIALECT_MAXWELL},
+    {PLAIN(text), "{\"x\":1.5,\"y\":2.0,\"wkb\":\"AQ==\",\"srid\":null}", "(1.5,2)",
+     LOGICAL("data.geometry.Point")},
+    {PLAIN(text), "{\"wkb\":\"AQ==\",\"srid\":4326}", "!42804"},
+
+    {PLAIN(json), "\"{\\\"b\\\":1,  \\\"a\\\":2}\"", "{\"b\":1,  \"a\":2}", LOGICAL("data.Json")},
+    {PLAIN(jsonb), "\"{\\\"b\\\":1,  \\\"a\\\":2}\"", "{\"a\": 2, \"b\": 1}"},
+    {PLAIN(jsonb), "\"{\"", "!22P02"},
+    {PLAIN(jsonb), "{\"wkb\":\"AQ==\",\"srid\":4326}", "{\"wkb\": \"AQ==\", \"srid\": 4326}"},
+    {PLAIN(json), "{\"a\":\"\xff\"}", "!22021"},
+    {PLAIN(jsonb), "\"1\"", "\"1\"", .reading.dialect = DIALECT_PLAIN},
+    {ARRAY(int4), "[1,null,3]", "{1,NULL,3}"},
+    {ARRAY(int4), "[]", "{}"},
+    {ARRAY(int4), "[[1,2],[3,4]]", "{{1,2},{3,4}}"},
+    {ARRAY(int4), "[[1,2],[3]]", "!22P02"},
+    {ARRAY(int4), "[[1],2]", "!22P02"},
+    {ARRAY(int4), "[1,[2]]", "!42804"},
+    {ARRAY(int4), "[[[[[[[1]]]]]]]", "!54000"},
+    {ARRAY(int4), "1", "!42804"},
+    {ARRAY(text), "[\"a b\",\"\",\"NULL\"]", "{\"a b\",\"\",\"NULL\"}"},
+    {ARRAY(numeric), "[\"Dzw=\"]", "{39.00}", ITEMS(DECIMAL(2))},
+    {ARRAY(timestamp), "[1000]", "{\"1970-01-01 00:00:01\"}", ITEMS(LOGICAL("time.Timestamp"))},
 };
 
 /* One decoder serves all the examples, so its cache of schemas is turned over many times. */
-static struct debezium decoder;
+static struct decoder *decoder;
 
-static void check_example(const struct example *example, enum decimal_mode *decimals)
+static void check_example(const struct example *example, struct reading *reading)
 {
     struct buffer message = {0}, got = {0};
     struct arena arena = {0};
@@ -117,10 +224,12 @@ static void check_example(const struct example *example, enum decimal_mode *deci
                       ",\"schema\":{\"fields\":[{\"fields\":[{%s,\"field\":\"v\"}],\"field\":\"after\"}]}",
                       example->schema);
     buffer_append_byte(&message, '}');
-    CHECK_OK(debezium_decode(&decoder, slice_of(NULL, 0), buffer_slice(&message), &event, &err), err);
+    CHECK_OK(decoder_decode(decoder, slice_of(NULL, 0), buffer_slice(&message), &event, &err), err);
 
     struct column column = {"v", example->type, example->typmod};
-    if (convert_field(&event.after.fields[0], &column, decimals, &arena, &value, &err) != 0)
+    if (example->typmod == ARRAY_OF)
+        column = (struct column){"v", type_array_of(example->type), NO_TYPMOD};
+    if (convert_field(&event.after.fields[0], &column, reading, &arena, &value, &err) != 0)
         buffer_printf(&got, "!%s", err.sqlstate);
     else if (value.null)
         buffer_append_string(&got, "NULL");
@@ -135,7 +244,7 @@ static void check_example(const struct example *example, enum decimal_mode *deci
 
 static void test_earlier_decimals_settle_later_ones(void)
 {
-    enum decimal_mode precise = DECIMALS_UNSTATED, string = DECIMALS_UNSTATED;
+    struct reading precise = {0}, string = {0};
     check_example(&(struct example){NUMERIC(10, 0), "\"Dzw=\"", "3900"}, &precise);
     check_example(&(struct example){NUMERIC(10, 0), "\"1234\"", "-2658824"}, &precise);
     check_example(&(struct example){NUMERIC(10, 0), "\"123\"", "123"}, &string);
@@ -145,9 +254,14 @@ static void test_earlier_decimals_settle_later_ones(void)
 
 int main(void)
 {
-    for (size_t i = 0; i < 2 * COUNT_OF(examples); i++)
-        check_example(&examples[i / 2], &(enum decimal_mode){DECIMALS_UNSTATED});
+    struct error err;
+    decoder = decoder_create("debezium", NULL, &err);
+    CHECK(decoder, err.message);
+    for (size_t i = 0; i < 2 * COUNT_OF(examples); i++) {
+        struct reading reading = examples[i / 2].reading;
+        check_example(&examples[i / 2], &reading);
+    }
     test_earlier_decimals_settle_later_ones();
-    debezium_free(&decoder);
+    decoder_destroy(decoder);
     return 0;
 }
