@@ -10,15 +10,16 @@ struct relation {
 
 typedef char schema_name[NAME_MAX_BYTES + 1];
 
-/* One allocation: this, then the three arrays. */
+/* One allocation: this, then the four arrays. */
 struct catalog {
     struct object object;
     size_t size_bytes;
     uint64_t version;
     struct decoded_table **tables; /* in order of id */
     struct relation *relations;    /* open addressing, at most half full */
+    struct declared_type *types;
     schema_name *schemas;
-    size_t table_count, relation_count, relation_slots, schema_count;
+    size_t table_count, relation_count, relation_slots, type_count, schema_count;
     const struct table *filling_table;
 };
 
@@ -33,6 +34,25 @@ bool catalog_has_schema(const struct catalog *catalog, const char *schema)
         if (strcmp(catalog->schemas[i], schema) == 0)
             return true;
     return false;
+}
+
+const struct declared_type *catalog_types(const struct catalog *catalog, size_t *count)
+{
+    *count = catalog->type_count;
+    return catalog->types;
+}
+
+static bool is_named(const struct declared_type *declared, const char *schema, const char *name)
+{
+    return strcmp(declared->type->name, name) == 0 && strcmp(declared->schema, schema) == 0;
+}
+
+const struct type *catalog_find_type(const struct catalog *catalog, const char *schema, const char *name)
+{
+    for (size_t i = 0; i < catalog->type_count; i++)
+        if (is_named(&catalog->types[i], schema, name))
+            return catalog->types[i].type;
+    return NULL;
 }
 
 /* The slot that has the name, or the empty one where it would go. */
@@ -136,6 +156,7 @@ static struct catalog *allocate_catalog(struct writer *writer, const struct cata
            relation_slots = 2 * (previous->relation_count + 2 + index_count);
     size_t size = sizeof(struct catalog) + table_slots * sizeof(struct decoded_table *) +
                   relation_slots * sizeof(struct relation) +
+                  (previous->type_count + 1) * sizeof(struct declared_type) +
                   (previous->schema_count + 1) * sizeof(schema_name);
     struct catalog *catalog = object_create(writer->history, size, destroy_catalog, writer->err);
     if (!catalog)
@@ -144,7 +165,8 @@ static struct catalog *allocate_catalog(struct writer *writer, const struct cata
     catalog->relation_slots = relation_slots;
     catalog->tables = (struct decoded_table **)(catalog + 1);
     catalog->relations = (struct relation *)(catalog->tables + table_slots);
-    catalog->schemas = (schema_name *)(catalog->relations + relation_slots);
+    catalog->types = (struct declared_type *)(catalog->relations + relation_slots);
+    catalog->schemas = (schema_name *)(catalog->types + previous->type_count + 1);
     return catalog;
 }
 
@@ -164,6 +186,12 @@ struct object *catalog_derive(struct writer *writer, const struct catalog *previ
             add_schema(catalog, previous->schemas[i]);
     if (edit.add_schema)
         add_schema(catalog, edit.add_schema);
+    for (size_t i = 0; i < previous->type_count; i++)
+        if (!edit.drop_type ||
+            !is_named(&previous->types[i], edit.drop_type->schema, edit.drop_type->type->name))
+            catalog->types[catalog->type_count++] = previous->types[i];
+    if (edit.add_type)
+        catalog->types[catalog->type_count++] = *edit.add_type;
     for (size_t i = 0; i < previous->table_count; i++) {
         struct decoded_table *decoded = previous->tables[i];
         if (edit.put_table && edit.put_table->table.id == decoded->table.id) {

@@ -22,3 +22,13 @@ const struct index *catalog_find_index(const struct catalog *catalog, const char
 /* In order of id. */
 size_t catalog_table_count(const struct catalog *catalog);
 const struct table *catalog_table_at(const struct catalog *catalog, size_t position);
+
+/* An enum that CREATE TYPE has named. A column's enum need not be one: it may have come from events. */
+struct declared_type {
+    char schema[NAME_MAX_BYTES + 1];
+    const struct type *type;
+};
+
+const struct declared_type *catalog_types(const struct catalog *catalog, size_t *count);
+/* NULL if none is declared. */
+const struct type *catalog_find_type(const struct catalog *catalog, const char *schema, const char *name);

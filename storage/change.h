@@ -13,6 +13,8 @@ enum change_kind {
     CHANGE_CREATE_INDEX = 5,
     CHANGE_DROP_INDEX = 6,
     CHANGE_ALTER_TABLE = 7,
+    CHANGE_CREATE_TYPE = 8,
+    CHANGE_DROP_TYPE = 9,
 };
 
 /* One change to the definitions. What exists already is named by id, so a change never lands on a later
@@ -25,6 +27,7 @@ struct change {
     uint32_t table_id;         /* DROP and ALTER TABLE, CREATE and DROP INDEX */
     uint32_t index_id;         /* DROP INDEX */
     uint32_t basis; /* change_basis() if it relies on the table's columns, else 0; it is not stored */
+    const struct type *type; /* CREATE and DROP TYPE, in `schema` */
 };
 
 /* It differs once the table has been altered, and what was prepared for the old columns is then refused. */

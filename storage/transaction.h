@@ -24,6 +24,11 @@ const struct catalog *transaction_catalog(const struct transaction *transaction)
 int transaction_create_schema(struct transaction *transaction, const char *name, struct error *err);
 /* The schema must be empty. */
 int transaction_drop_schema(struct transaction *transaction, const char *name, struct error *err);
+/* For enums. One that a column has cannot be dropped. */
+int transaction_create_type(struct transaction *transaction, const char *schema, const struct type *type,
+                            struct error *err);
+int transaction_drop_type(struct transaction *transaction, const char *schema, const struct type *type,
+                          struct error *err);
 /* Definitions are copied, and given ids in a way that a replay repeats. `table` has no secondary indexes. */
 int transaction_create_table(struct transaction *transaction, const struct table *table, struct error *err);
 /* Gives the table the columns and parameters of `wanted` (storage/alteration.h). Columns are matched by their

@@ -22,6 +22,10 @@ static int apply_definition(struct transaction *transaction, const struct change
         return transaction_create_schema(transaction, change->schema, err);
     if (change->kind == CHANGE_DROP_SCHEMA)
         return transaction_drop_schema(transaction, change->schema, err);
+    if (change->kind == CHANGE_CREATE_TYPE)
+        return transaction_create_type(transaction, change->schema, change->type, err);
+    if (change->kind == CHANGE_DROP_TYPE)
+        return transaction_drop_type(transaction, change->schema, change->type, err);
     if (change->kind == CHANGE_CREATE_TABLE)
         return create_table(transaction, change->table, err);
 

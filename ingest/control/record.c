@@ -62,6 +62,13 @@ static void write_table(struct buffer *out, const struct table *table)
         write_index(out, &table->indexes[i]);
 }
 
+static void write_type(struct buffer *out, const struct change *change)
+{
+    write_name(out, change->schema);
+    buffer_append_varint(out, change->type->oid);
+    type_append_definition(change->type, out);
+}
+
 static void write_change(struct buffer *out, const struct change *change)
 {
     buffer_append_byte(out, (uint8_t)change->kind);
@@ -73,6 +80,8 @@ static void write_change(struct buffer *out, const struct change *change)
         write_table(out, change->table);
     else if (change->kind == CHANGE_CREATE_INDEX)
         write_index(out, change->index);
+    else if (change->kind == CHANGE_CREATE_TYPE || change->kind == CHANGE_DROP_TYPE)
+        write_type(out, change);
 }
 
 void control_record_encode(const struct control_record *record, struct buffer *out)
@@ -166,7 +175,7 @@ static void read_table(struct reader *in, struct arena *arena, struct table *tab
 
 static void read_change(struct reader *in, struct arena *arena, struct change *change)
 {
-    change->kind = (enum change_kind)read_up_to(in, CHANGE_ALTER_TABLE);
+    change->kind = (enum change_kind)read_up_to(in, CHANGE_DROP_TYPE);
     change->table_id = (uint32_t)read_up_to(in, UINT32_MAX);
     change->index_id = (uint32_t)read_up_to(in, UINT32_MAX);
     struct table *table = arena_array(arena, 1, sizeof *table);
@@ -180,6 +189,10 @@ static void read_change(struct reader *in, struct arena *arena, struct change *c
     } else if (change->kind == CHANGE_CREATE_INDEX) {
         read_index(in, arena, &table->key);
         change->index = &table->key;
+    } else if (change->kind == CHANGE_CREATE_TYPE || change->kind == CHANGE_DROP_TYPE) {
+        change->schema = reader_string(in);
+        change->type = type_restore((uint32_t)read_up_to(in, UINT32_MAX), in);
+        in->failed = in->failed || !change->type;
     }
 }
 

@@ -82,7 +82,8 @@ struct expr *bind_cast(struct binder *binder, const PgQuery__TypeCast *cast)
 {
     const struct type *type;
     int32_t typmod;
-    if (parse_type_name(cast->type_name, &type, &typmod, binder->err) != 0)
+    if (parse_type_name(cast->type_name, binder->input->catalog, binder->input->environment, &type, &typmod,
+                        binder->err) != 0)
         return NULL;
     if (type == &type_unknown)
         return bind_fail(binder, cast->location, "0A000", "casts to type unknown are not supported");

@@ -2,6 +2,7 @@
  * writer, which settles races between sessions. */
 #include "sql/command/definitions.h"
 #include "sql/command/log_writer.h"
+#include "types/enum.h"
 
 static const char *drop_tag(const PgQuery__DropStmt *statement)
 {
@@ -12,6 +13,8 @@ static const char *drop_tag(const PgQuery__DropStmt *statement)
         return "DROP TABLE";
     case PG_QUERY__OBJECT_TYPE__OBJECT_INDEX:
         return "DROP INDEX";
+    case PG_QUERY__OBJECT_TYPE__OBJECT_TYPE:
+        return "DROP TYPE";
     default:
         return NULL;
     }
@@ -32,6 +35,8 @@ static const char *tag_of(const PgQuery__Node *statement)
         return "CREATE TABLE";
     case PG_QUERY__NODE__NODE_INDEX_STMT:
         return "CREATE INDEX";
+    case PG_QUERY__NODE__NODE_CREATE_ENUM_STMT:
+        return "CREATE TYPE";
     case PG_QUERY__NODE__NODE_DROP_STMT:
         return drop_tag(statement->drop_stmt);
     case PG_QUERY__NODE__NODE_ALTER_TABLE_STMT:
@@ -79,6 +84,25 @@ static int define_schema(struct command *command, const PgQuery__CreateSchemaStm
     return 0;
 }
 
+static int define_enum(struct command *command, const PgQuery__CreateEnumStmt *statement,
+                       struct buffer *changes)
+{
+    struct relation_name name;
+    struct change change = {CHANGE_CREATE_TYPE};
+    if (names_of_parts(command, statement->type_name, statement->n_type_name, &name) != 0 ||
+        !(change.schema = names_creation_schema(command, name)))
+        return -1;
+    struct slice *labels = arena_array(&command->arena, statement->n_vals, sizeof *labels);
+    if (!labels)
+        return error_no_memory(command->err);
+    for (size_t i = 0; i < statement->n_vals; i++)
+        labels[i] = slice_of_string(statement->vals[i]->string->sval);
+    if (type_enum(name.name, labels, statement->n_vals, &change.type, command->err) != 0)
+        return -1;
+    changes_add(changes, change);
+    return 0;
+}
+
 static int collect_changes(struct command *command, const PgQuery__Node *statement, struct buffer *changes)
 {
     if (!command_is_definition(statement))
@@ -90,6 +114,8 @@ static int collect_changes(struct command *command, const PgQuery__Node *stateme
         return define_table(command, statement->create_stmt, changes);
     case PG_QUERY__NODE__NODE_INDEX_STMT:
         return define_index(command, statement->index_stmt, changes);
+    case PG_QUERY__NODE__NODE_CREATE_ENUM_STMT:
+        return define_enum(command, statement->create_enum_stmt, changes);
     case PG_QUERY__NODE__NODE_ALTER_TABLE_STMT:
         return define_alter(command, statement->alter_table_stmt, changes);
     case PG_QUERY__NODE__NODE_RENAME_STMT:

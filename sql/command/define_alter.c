@@ -94,7 +94,8 @@ static int change_type(struct altering *altering, const char *name, const PgQuer
     if (definition->raw_default || definition->coll_clause)
         return command_refuse(command, -1, "USING or COLLATE in ALTER COLUMN TYPE");
     struct column wider = *column;
-    if (parse_type_name(definition->type_name, &wider.type, &wider.typmod, command->err) != 0)
+    if (parse_type_name(definition->type_name, command->catalog, command->environment, &wider.type,
+                        &wider.typmod, command->err) != 0)
         return -1;
     if (!column_widens(column, &wider))
         return error_set(command->err, "0A000", "Drop the table and declare it again.",

@@ -67,13 +67,15 @@ static const char *literal_text(const PgQuery__AConst *literal, const struct typ
 }
 
 /* Looks through a cast that changes nothing, as in pg_dump's 'new'::character varying. */
-static const PgQuery__Node *without_cast(const PgQuery__Node *expression, const struct type *column_type)
+static const PgQuery__Node *without_cast(const struct command *command, const PgQuery__Node *expression,
+                                         const struct type *column_type)
 {
     const struct type *type;
     int32_t typmod;
     struct error ignored;
     if (expression->node_case == PG_QUERY__NODE__NODE_TYPE_CAST &&
-        parse_type_name(expression->type_cast->type_name, &type, &typmod, &ignored) == 0 &&
+        parse_type_name(expression->type_cast->type_name, command->catalog, command->environment, &type,
+                        &typmod, &ignored) == 0 &&
         type == column_type && typmod == NO_TYPMOD && type != &type_interval)
         return expression->type_cast->arg;
     return expression;
@@ -97,7 +99,7 @@ static int keep_constant(struct command *command, const char *text, struct colum
 /* Any other expression is only noted, and COPY then refuses to leave the column out. */
 static int read_default(struct command *command, const PgQuery__Node *expression, struct column *column)
 {
-    expression = without_cast(expression, column->type);
+    expression = without_cast(command, expression, column->type);
     const PgQuery__AConst *literal =
         expression->node_case == PG_QUERY__NODE__NODE_A_CONST ? expression->a_const : NULL;
     char digits[16];
@@ -141,7 +143,8 @@ int define_column(struct command *command, const PgQuery__ColumnDef *definition,
     const struct type *serial = serial_type(definition->type_name);
     const PgQuery__CollateClause *collation = definition->coll_clause;
     *column = (struct column){definition->colname, serial, NO_TYPMOD, serial != NULL, serial != NULL};
-    if (!serial && parse_type_name(definition->type_name, &column->type, &column->typmod, command->err) != 0)
+    if (!serial && parse_type_name(definition->type_name, command->catalog, command->environment,
+                                   &column->type, &column->typmod, command->err) != 0)
         return -1;
     if (column->type == &type_unknown)
         return error_set(command->err, "42P16", NULL, "column \"%s\" has pseudo-type unknown", column->name);

@@ -1,4 +1,4 @@
-/* DROP SCHEMA, DROP TABLE and DROP INDEX. A statement drops all that it names, or nothing. */
+/* DROP SCHEMA, TABLE, INDEX and TYPE. A statement drops all that it names, or nothing. */
 #include "sql/command/definitions.h"
 
 enum { DROP_MAX_NAMES = 10000 };
@@ -9,7 +9,7 @@ static void add_once(struct buffer *changes, struct change change)
     const struct change *earlier = (const struct change *)changes->data;
     for (size_t i = 0; i < changes->size / sizeof change; i++)
         if (earlier[i].kind == change.kind && earlier[i].table_id == change.table_id &&
-            earlier[i].index_id == change.index_id &&
+            earlier[i].index_id == change.index_id && earlier[i].type == change.type &&
             (!change.schema || strcmp(earlier[i].schema, change.schema) == 0))
             return;
     changes_add(changes, change);
@@ -38,6 +38,11 @@ static int drop_schema(struct command *command, const PgQuery__DropStmt *stateme
         if (strcmp(table->schema, name) == 0)
             add_once(changes, (struct change){CHANGE_DROP_TABLE, .table_id = table->id});
     }
+    size_t count;
+    const struct declared_type *types = catalog_types(command->catalog, &count);
+    for (size_t i = 0; cascade && i < count; i++)
+        if (strcmp(types[i].schema, name) == 0)
+            add_once(changes, (struct change){CHANGE_DROP_TYPE, name, .type = types[i].type});
     add_once(changes, (struct change){CHANGE_DROP_SCHEMA, name});
     return 0;
 }
@@ -45,12 +50,9 @@ static int drop_schema(struct command *command, const PgQuery__DropStmt *stateme
 static int drop_relation(struct command *command, const PgQuery__DropStmt *statement,
                          const PgQuery__List *parts, struct buffer *changes)
 {
-    const char *words[3] = {0};
-    if (parts->n_items > COUNT_OF(words))
-        return error_set(command->err, "42601", NULL, "improper relation name (too many dotted names)");
-    for (size_t i = 0; i < parts->n_items; i++)
-        words[COUNT_OF(words) - parts->n_items + i] = parts->items[i]->string->sval;
-    struct relation_name name = {words[0], words[1], words[2]};
+    struct relation_name name;
+    if (names_of_parts(command, parts->items, parts->n_items, &name) != 0)
+        return -1;
     struct relation relation;
     if (names_find(command, name, &relation) != 0)
         return error_is(command->err, "3F000")
@@ -75,6 +77,29 @@ static int drop_relation(struct command *command, const PgQuery__DropStmt *state
     return 0;
 }
 
+/* CASCADE drops no columns, so a type that one has is refused all the same. */
+static int drop_type(struct command *command, const PgQuery__DropStmt *statement,
+                     const PgQuery__TypeName *type, struct buffer *changes)
+{
+    const struct environment *environment = command->environment;
+    struct relation_name name;
+    if (names_of_parts(command, type->names, type->n_names, &name) != 0)
+        return -1;
+    if (type->n_array_bounds > 0 || name.database || (!name.schema && type_by_name(name.name)))
+        return command_refuse(command, type->location, "dropping this type");
+    if (name.schema && !catalog_has_schema(command->catalog, name.schema))
+        return skip_or_fail(command, statement, "3F000", "schema", name.schema);
+    for (size_t i = 0; i < (name.schema ? 1 : environment->search_path_count); i++) {
+        const char *schema = name.schema ? name.schema : environment->search_path[i];
+        const struct type *found = catalog_find_type(command->catalog, schema, name.name);
+        if (found) {
+            add_once(changes, (struct change){CHANGE_DROP_TYPE, schema, .type = found});
+            return 0;
+        }
+    }
+    return skip_or_fail(command, statement, "42704", "type", name.name);
+}
+
 int define_drop(struct command *command, const PgQuery__DropStmt *statement, struct buffer *changes)
 {
     if (statement->n_objects > DROP_MAX_NAMES)
@@ -83,6 +108,8 @@ int define_drop(struct command *command, const PgQuery__DropStmt *statement, str
         const PgQuery__Node *object = statement->objects[i];
         int status = statement->remove_type == PG_QUERY__OBJECT_TYPE__OBJECT_SCHEMA
                          ? drop_schema(command, statement, object->string->sval, changes)
+                     : statement->remove_type == PG_QUERY__OBJECT_TYPE__OBJECT_TYPE
+                         ? drop_type(command, statement, object->type_name, changes)
                          : drop_relation(command, statement, object->list, changes);
         if (status != 0)
             return -1;

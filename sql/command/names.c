@@ -13,6 +13,18 @@ struct relation_name names_of_range(const PgQuery__RangeVar *range)
                                   range->relname};
 }
 
+int names_of_parts(struct command *command, PgQuery__Node *const *parts, size_t count,
+                   struct relation_name *name)
+{
+    const char *words[3] = {0};
+    if (count > COUNT_OF(words))
+        return error_set(command->err, "42601", NULL, "improper relation name (too many dotted names)");
+    for (size_t i = 0; i < count; i++)
+        words[COUNT_OF(words) - count + i] = parts[i]->string->sval;
+    *name = (struct relation_name){words[0], words[1], words[2]};
+    return 0;
+}
+
 struct relation names_find_in(const struct catalog *catalog, const char *schema, const char *name)
 {
     struct relation relation = {catalog_find_table(catalog, schema, name)};

@@ -23,6 +23,8 @@ struct relation {
 };
 
 struct relation_name names_of_range(const PgQuery__RangeVar *range);
+int names_of_parts(struct command *command, PgQuery__Node *const *parts, size_t count,
+                   struct relation_name *name);
 
 struct relation names_find_in(const struct catalog *catalog, const char *schema, const char *name);
 /* Follows the search path. Fails with 3F000 if the schema is named and missing. */

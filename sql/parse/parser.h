@@ -3,7 +3,8 @@
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "types/type.h"
+#include "sql/environment.h"
+#include "storage/catalog.h"
 
 #include <pg_query/pg_query.pb-c.h>
 
@@ -18,5 +19,6 @@ enum {
 const PgQuery__ParseResult *parse_sql(struct slice text, struct arena *arena, struct error *err);
 
 /* The type and typmod that a column definition or a cast names. */
-int parse_type_name(const PgQuery__TypeName *name, const struct type **type, int32_t *typmod,
+int parse_type_name(const PgQuery__TypeName *name, const struct catalog *catalog,
+                    const struct environment *environment, const struct type **type, int32_t *typmod,
                     struct error *err);

@@ -7,6 +7,7 @@
 /* One difference between two versions. */
 struct catalog_edit {
     const char *add_schema, *drop_schema;
+    const struct declared_type *add_type, *drop_type;
     struct decoded_table *put_table; /* new, or in place of the one with its id; it gains a reference */
     uint32_t drop_table_id;
 };

@@ -89,7 +89,52 @@ int transaction_drop_schema(struct transaction *transaction, const char *name, s
         if (strcmp(catalog_table_at(catalog, i)->schema, name) == 0)
             return error_set(err, "2BP01", "Drop its tables first.",
                              "cannot drop schema %s because other objects depend on it", name);
+    size_t count;
+    for (const struct declared_type *declared = catalog_types(catalog, &count); count > 0;
+         count--, declared++)
+        if (strcmp(declared->schema, name) == 0)
+            return error_set(err, "2BP01", "Drop its types first.",
+                             "cannot drop schema %s because other objects depend on it", name);
     return records_drop_schema(transaction->records, transaction_writer(transaction, err), name);
+}
+
+int transaction_create_type(struct transaction *transaction, const char *schema, const struct type *type,
+                            struct error *err)
+{
+    const struct catalog *catalog = transaction_catalog(transaction);
+    if (check_schema(catalog, schema, err) != 0 || check_name(type->name, err) != 0)
+        return -1;
+    if (catalog_find_type(catalog, schema, type->name) || catalog_find_table(catalog, schema, type->name))
+        return error_set(err, "42710", NULL, "type \"%s\" already exists", type->name);
+    return records_add_type(transaction->records, transaction_writer(transaction, err), schema, type);
+}
+
+static bool is_column_type(const struct catalog *catalog, const struct type *type)
+{
+    for (size_t i = 0; i < catalog_table_count(catalog); i++) {
+        const struct table *table = catalog_table_at(catalog, i);
+        for (size_t k = 0; k < table->column_count; k++)
+            if (table->columns[k].type == type || table->columns[k].type->element == type)
+                return true;
+    }
+    return false;
+}
+
+int transaction_drop_type(struct transaction *transaction, const char *schema, const struct type *type,
+                          struct error *err)
+{
+    const struct catalog *catalog = transaction_catalog(transaction);
+    if (catalog_find_type(catalog, schema, type->name) != type)
+        return error_set(err, "42704", NULL, "type \"%s\" does not exist", type->name);
+    /* Declarations that are alike in several schemas are one type, which needs only one of them. */
+    size_t count, alike = 0;
+    for (const struct declared_type *declared = catalog_types(catalog, &count); count > 0;
+         count--, declared++)
+        alike += declared->type == type;
+    if (alike == 1 && is_column_type(catalog, type))
+        return error_set(err, "2BP01", "Drop the columns that have it first.",
+                         "cannot drop type %s because other objects depend on it", type->name);
+    return records_drop_type(transaction->records, transaction_writer(transaction, err), schema, type);
 }
 
 /* Empty shards under a new id. The caller releases the result. */

@@ -3,12 +3,15 @@
 #include <assert.h>
 #include <stdio.h>
 
+#include "types/enum.h"
+
 /* PostgreSQL's first OID for users' objects. */
 enum { FIRST_ID = 16384 };
 
 /* A record's key begins with its kind. */
 enum record_kind {
     RECORD_BLOCKADE = 'b', /* table id -> reason */
+    RECORD_ENUM = 'e',     /* schema, zero byte, name -> OID, definition */
     RECORD_FILL = 'f',     /* index id -> position */
     RECORD_SHARD = 'h',    /* table or index id, position in its map -> shard id, lowest key */
     RECORD_NEXT_ID = 'n',  /* -> id */
@@ -17,7 +20,7 @@ enum record_kind {
 };
 
 struct record_key {
-    uint8_t bytes[1 + NAME_MAX_BYTES];
+    uint8_t bytes[2 * (1 + NAME_MAX_BYTES)];
     size_t size;
 };
 
@@ -115,6 +118,55 @@ int records_drop_schema(struct records *records, struct writer *writer, const ch
     if (drop(records, writer, schema_key(name)) != 0)
         return -1;
     return edit_catalog(records, writer, (struct catalog_edit){.drop_schema = name});
+}
+
+static struct record_key type_key(const struct declared_type *declared)
+{
+    struct record_key key = schema_key(declared->schema);
+    size_t size = strlen(declared->type->name);
+    assert(key.size + 1 + size <= sizeof key.bytes);
+    key.bytes[0] = RECORD_ENUM;
+    memcpy(key.bytes + key.size + 1, declared->type->name, size);
+    key.size += 1 + size;
+    return key;
+}
+
+static struct declared_type declare(const char *schema, const struct type *type)
+{
+    struct declared_type declared = {.type = type};
+    snprintf(declared.schema, sizeof declared.schema, "%s", schema);
+    return declared;
+}
+
+int records_add_type(struct records *records, struct writer *writer, const char *schema,
+                     const struct type *type)
+{
+    struct declared_type declared = declare(schema, type);
+    struct buffer record = {0};
+    buffer_append_be32(&record, type->oid);
+    type_append_definition(type, &record);
+    int result = put_buffer(records, writer, type_key(&declared), &record);
+    buffer_free(&record);
+    return result == 0 ? edit_catalog(records, writer, (struct catalog_edit){.add_type = &declared}) : -1;
+}
+
+int records_drop_type(struct records *records, struct writer *writer, const char *schema,
+                      const struct type *type)
+{
+    struct declared_type declared = declare(schema, type);
+    if (drop(records, writer, type_key(&declared)) != 0)
+        return -1;
+    return edit_catalog(records, writer, (struct catalog_edit){.drop_type = &declared});
+}
+
+static int restore_type(struct records *records, struct writer *writer, struct slice key, struct slice value)
+{
+    struct reader names = reader_of(slice_of(key.data + 1, key.size - 1)), record = reader_of(value);
+    const char *schema = reader_string(&names);
+    const struct type *type = type_restore(reader_be32(&record), &record);
+    if (names.failed || !type || type->family != KEY_ENUM || strlen(type->name) > NAME_MAX_BYTES)
+        return error_set(writer->err, "XX001", NULL, "a type's record in the catalog is damaged");
+    return records_add_type(records, writer, schema, type);
 }
 
 static int publish_table(struct records *records, struct writer *writer, struct slice record,
@@ -225,6 +277,8 @@ int records_restore(struct records *records, struct writer *writer, struct slice
 {
     if (key.data[0] == RECORD_SHARD)
         return 0; /* The restored shards have ids of their own. */
+    if (key.data[0] == RECORD_ENUM)
+        return restore_type(records, writer, key, value);
     if (key.data[0] != RECORD_SCHEMA)
         return shard_put(writer, records->shard, key, value, PUT_REPLACE, NULL) < 0 ? -1 : 0;
     char name[NAME_MAX_BYTES + 1];

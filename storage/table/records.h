@@ -21,6 +21,10 @@ int records_take_id(struct records *records, struct writer *writer, uint32_t *id
 
 int records_add_schema(struct records *records, struct writer *writer, const char *name);
 int records_drop_schema(struct records *records, struct writer *writer, const char *name);
+int records_add_type(struct records *records, struct writer *writer, const char *schema,
+                     const struct type *type);
+int records_drop_type(struct records *records, struct writer *writer, const char *schema,
+                      const struct type *type);
 
 /* Adds or replaces the table. Its key and each of its indexes lead to their contents through `access`. */
 int records_put_table(struct records *records, struct writer *writer, const struct table *table);
