@@ -5,6 +5,7 @@
 #include "ingest/format/convert.h"
 #include "ingest/format/mark.h"
 #include "ingest/format/placeholder.h"
+#include "storage/alteration.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -26,6 +27,10 @@ struct applier {
     uint64_t source_hash;     /* of the name of the table that Maxwell's or Canal's events have come from */
     bool may_leave_out;       /* some column can be too large for the source's log */
     struct deleted_rows deleted;
+    /* What the arrays were made for. */
+    uint64_t catalog_version;
+    uint32_t table_version;
+    size_t column_count;
 };
 
 /* The event that is being planned. */
@@ -37,29 +42,46 @@ struct planning {
     struct error *err;
 };
 
-struct applier *applier_create(const struct table *table, struct error *err)
+/* What has been learned is kept unless the table has been altered. */
+static int fit_to_table(struct applier *applier, const struct table *table, struct error *err)
 {
     size_t count = table->column_count;
-    struct applier *applier = calloc(1, sizeof *applier);
-    if (applier) {
+    bool altered = !applier->columns || applier->table_version != table->lineage.version ||
+                   applier->column_count != count;
+    if (altered) {
+        free(applier->old_row);
+        free(applier->columns);
+        deleted_rows_free(&applier->deleted);
+        applier->deleted = (struct deleted_rows){0};
         applier->old_row = calloc(3 * count + 1, sizeof(struct value));
-        applier->columns = calloc(count + 1, sizeof(struct column_state));
+        applier->columns = applier->old_row ? calloc(count + 1, sizeof(struct column_state)) : NULL;
+        if (!applier->columns)
+            return error_no_memory(err);
+        applier->new_row = applier->old_row + count;
+        applier->stored_row = applier->new_row + count;
+        applier->table_version = table->lineage.version;
+        applier->column_count = count;
     }
-    if (!applier || !applier->old_row || !applier->columns) {
-        applier_destroy(applier);
-        error_no_memory(err);
-        return NULL;
-    }
-    applier->new_row = applier->old_row + count;
-    applier->stored_row = applier->new_row + count;
     struct reading reading = {
         .decimals = table->decimals, .binaries = table->binaries, .times = table->times};
     for (size_t i = 0; i < count; i++) {
-        applier->columns[i] = (struct column_state){strlen(table->columns[i].name), i, reading};
+        if (altered)
+            applier->columns[i] = (struct column_state){.likely_field = i, .reading = reading};
+        applier->columns[i].name_size = strlen(table->columns[i].name);
         const struct type *type = table->columns[i].type;
         applier->may_leave_out |= type->length < 0 && type->family != KEY_NUMERIC;
     }
-    return applier;
+    return 0;
+}
+
+struct applier *applier_create(const struct table *table, struct error *err)
+{
+    struct applier *applier = calloc(1, sizeof *applier);
+    if (applier && fit_to_table(applier, table, err) == 0)
+        return applier;
+    applier_destroy(applier);
+    error_no_memory(err);
+    return NULL;
 }
 
 void applier_destroy(struct applier *applier)
@@ -101,6 +123,11 @@ static const struct field *find_field(const struct planning *p, const struct rec
         if (!folded && !names_a_column(p->table, field->name))
             folded = field;
     }
+    const char *former_name = p->table->columns[column].lineage.former_name;
+    for (size_t i = 0; !folded && former_name && i < record->count; i++)
+        if (slice_equal(record->fields[i].name, slice_of_string(former_name)) &&
+            !names_a_column(p->table, record->fields[i].name))
+            folded = &record->fields[i];
     return folded;
 }
 
@@ -122,11 +149,13 @@ static int read_field(const struct planning *p, const struct field *field, size_
     return 0;
 }
 
-/* Events from before a column was added, or after it was dropped, lack it. NULL is right only if no default
- * could have filled it. */
+/* Events from before a column was added, or after it was dropped, lack it. Unless the table saw it added,
+ * NULL is right only if no default could have filled it. */
 static int read_missing(const struct planning *p, size_t column, struct value *row)
 {
     const struct column *declared = &p->table->columns[column];
+    if (declared->lineage.added)
+        return column_fill_value(declared, &p->applier->scratch, &row[column], p->err);
     if (declared->not_null || declared->has_default)
         return error_set(p->err, "42703", "Declare the table with the source's columns.",
                          "the event has no field \"%s\"", declared->name);
@@ -344,6 +373,10 @@ int applier_plan(struct applier *applier, struct transaction *transaction, const
     const struct planning planning = {applier, transaction, table, event, err};
     *change = (struct row_change){0};
     arena_reset(&applier->scratch);
+    uint64_t version = catalog_version(transaction_catalog(transaction));
+    if (applier->catalog_version != version && fit_to_table(applier, table, err) != 0)
+        return -1;
+    applier->catalog_version = version;
     bool filters = table->source_table && event->dialect != DIALECT_PLAIN;
     if (event->op == EVENT_NOTHING || (filters && !is_of_table(&event->origin, table->source_table)))
         return 0;

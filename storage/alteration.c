@@ -21,7 +21,8 @@ struct alteration *alteration_begin(const struct table *table, size_t extra_coun
     draft->index_count = draft->filling_count = 0;
     draft->lineage.version++;
     bool kept = keep_text(&draft->schema, arena) && keep_text(&draft->name, arena) &&
-                keep_text(&draft->topic, arena) && keep_text(&draft->format, arena);
+                keep_text(&draft->topic, arena) && keep_text(&draft->format, arena) &&
+                keep_text(&draft->source_table, arena);
     for (size_t i = 0; kept && i < table->column_count; i++) {
         struct column *column = &columns[i];
         *column = table->columns[i];

@@ -128,10 +128,10 @@ static int set_options(struct altering *altering, const PgQuery__List *options)
     if (define_table_options(altering->command, options->items, options->n_items, next) != 0)
         return -1;
     if (same_text(next->topic, table->topic) && same_text(next->format, table->format) &&
-        next->key.layout == table->key.layout)
+        same_text(next->source_table, table->source_table) && next->key.layout == table->key.layout)
         return 0;
     return error_set(altering->command->err, "0A000", "Drop the table and declare it again.",
-                     "changing a table's topic, format or layout is not supported");
+                     "changing a table's topic, format, source_table or layout is not supported");
 }
 
 static int run_action(struct altering *altering, const PgQuery__AlterTableCmd *action)

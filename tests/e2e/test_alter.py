@@ -32,7 +32,9 @@ STATEMENTS = [
 
 @pytest.mark.parametrize("key", ["PRIMARY KEY", ""])
 def test_alterations_match_postgresql(node, postgres, key):
-    columns = f"spare text, id int {key}, size int, ratio real, word varchar(3) NOT NULL, code char(2), born date"
+    columns = (
+        f"spare text, id int {key}, size int, ratio real, word varchar(3) NOT NULL, code char(2), born date"
+    )
     for server in node, postgres:
         server.execute(f"CREATE TABLE t ({columns})")
         server.execute("CREATE INDEX ON t (size)")
@@ -72,7 +74,9 @@ REFUSED = {
 def test_what_cannot_be_done_is_refused(node):
     node.execute("CREATE TABLE t (id int PRIMARY KEY, v text) WITH (topic = 't')")
     with node.connect() as connection:
-        assert {action: answer(connection, f"ALTER TABLE t {action}").sqlstate for action in REFUSED} == REFUSED
+        assert {
+            action: answer(connection, f"ALTER TABLE t {action}").sqlstate for action in REFUSED
+        } == REFUSED
 
 
 def test_an_open_snapshot_keeps_the_old_columns_and_a_running_copy_is_refused(node):
@@ -80,7 +84,10 @@ def test_an_open_snapshot_keeps_the_old_columns_and_a_running_copy_is_refused(no
     node.copy("t", [(1, 2)])
     with node.connect(autocommit=False) as reader, node.connect() as copier:
         assert reader.execute("SELECT * FROM t").fetchall() == [(1, 2)]
-        with pytest.raises(psycopg.errors.SerializationFailure), copier.cursor().copy("COPY t FROM STDIN") as copy:
+        with (
+            pytest.raises(psycopg.errors.SerializationFailure),
+            copier.cursor().copy("COPY t FROM STDIN") as copy,
+        ):
             copy.write_row((3, 4))
             node.execute("ALTER TABLE t DROP a")
         assert reader.execute("SELECT * FROM t").fetchall() == [(1, 2)]
