@@ -14,6 +14,7 @@
 
 enum {
     IDLE_TICK_MS = 100,
+    HURRIED_TICK_MS = 10,
     STALL_LIMIT_US = 5000000, /* after which a node serves without the tables that are still loading */
 };
 
@@ -36,11 +37,11 @@ struct load {
     bool keep_file;
 };
 
-/* Returns false once the thread should end. */
+/* Returns false once the thread should end. Statements wait while half a source transaction is applied. */
 static bool take_request(struct ingest *ingest, struct request **request)
 {
     pthread_mutex_lock(&ingest->mutex);
-    *request = ingest->first;
+    *request = ingest->writer.half && !ingest->stopping ? NULL : ingest->first;
     if (*request)
         ingest->first = (*request)->next;
     bool go_on = !ingest->stopping;
@@ -81,7 +82,9 @@ static void check_ready(struct ingest *ingest)
 static void sleep_until_woken(struct ingest *ingest)
 {
     struct pollfd sources[] = {{ingest->wake_fd, POLLIN}, {ingest->writer.log->wake_fd, POLLIN}};
-    poll(sources, writer_is_paused(&ingest->writer) ? 1 : 2, IDLE_TICK_MS);
+    const struct writer *writer = &ingest->writer;
+    bool hurried = writer->half || sources_in_a_hurry(writer->sources);
+    poll(sources, writer_is_paused(writer) ? 1 : 2, hurried ? HURRIED_TICK_MS : IDLE_TICK_MS);
     if (sources[0].revents)
         wake_clear(ingest->wake_fd);
 }
@@ -124,7 +127,7 @@ static int open_parts(struct ingest *ingest, struct store *store, const struct i
         options->kafka_brokers
             ? kafka_log_open(options->kafka_brokers, options->kafka_options, options->kafka_option_count, err)
             : embedded_log_open(options->data_folder, err);
-    if (!log || writer_open(&ingest->writer, store, options->data_folder, log, restored, err) != 0)
+    if (!log || writer_open(&ingest->writer, store, options, log, restored, err) != 0)
         return -1;
     ingest->last_load_number = ingest->writer.control.last_load_number;
     return wake_start_thread(&ingest->thread, "ectype-ingest", run, ingest, err);
@@ -210,6 +213,18 @@ int ingest_define(struct ingest *ingest, const struct change *changes, size_t co
                   struct error *err)
 {
     struct request request = {.record = {RECORD_DEFINITIONS, changes, count}, .err = err, .notice = notice};
+    return submit(ingest, &request);
+}
+
+int ingest_resume(struct ingest *ingest, uint32_t table_id, struct error *err)
+{
+    struct request request = {.remedy = REMEDY_RESUME, .stopped_table_id = table_id, .err = err};
+    return submit(ingest, &request);
+}
+
+int ingest_skip(struct ingest *ingest, uint32_t table_id, struct error *err)
+{
+    struct request request = {.remedy = REMEDY_SKIP, .stopped_table_id = table_id, .err = err};
     return submit(ingest, &request);
 }
 

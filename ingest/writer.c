@@ -12,22 +12,24 @@ enum {
     PAUSE_LONGEST_US = 4000000,
 };
 
-int writer_open(struct writer *writer, struct store *store, const char *data_folder, struct event_log *log,
-                const struct manifest *restored, struct error *err)
+int writer_open(struct writer *writer, struct store *store, const struct ingest_options *options,
+                struct event_log *log, const struct manifest *restored, struct error *err)
 {
     *writer = (struct writer){.store = store, .log = log, .epoch_limit = EPOCH_MAX_EVENTS};
     writer->status = status_create(err);
     writer->view = writer->status ? snapshot_create(store, err) : NULL;
     if (!writer->view ||
-        control_open(&writer->control, data_folder, store, restored->control_position, err) != 0)
+        control_open(&writer->control, options->data_folder, store, restored->control_position, err) != 0)
         return -1;
-    writer->sources = sources_create(log, err);
+    const struct sources_options following = {log, writer->status, options->data_folder,
+                                              options->topic_prefix, options->transaction_topic};
+    writer->sources = sources_create(&following, err);
     struct transaction *transaction = writer->sources ? transaction_begin(store, err) : NULL;
     if (!transaction)
         return -1;
     if (sources_follow_new(writer->sources, transaction, err) != 0 ||
         (restored->number > 0 &&
-         sources_restore(writer->sources, transaction, buffer_slice(&restored->sources), err) != 0)) {
+         sources_restore(writer->sources, buffer_slice(&restored->sources), err) != 0)) {
         transaction_discard(transaction);
         return -1;
     }
@@ -37,6 +39,8 @@ int writer_open(struct writer *writer, struct store *store, const char *data_fol
 
 void writer_close(struct writer *writer)
 {
+    if (writer->half)
+        transaction_discard(writer->half);
     if (writer->sources)
         sources_destroy(writer->sources);
     if (writer->log)
@@ -96,7 +100,11 @@ static void execute(struct writer *writer, struct request *request)
 
 void writer_run_request(struct writer *writer, struct request *request)
 {
-    execute(writer, request);
+    if (request->remedy)
+        request->status = sources_resume(writer->sources, request->stopped_table_id,
+                                         request->remedy == REMEDY_SKIP, request->err);
+    else
+        execute(writer, request);
     request->next = writer->waiting;
     writer->waiting = request;
 }
@@ -157,12 +165,15 @@ static void shrink_or_pause(struct writer *writer, size_t event_count, const str
     if (writer->pause_us > PAUSE_LONGEST_US)
         writer->pause_us = PAUSE_LONGEST_US;
     writer->paused_until_us = clock_monotonic_us() + writer->pause_us;
+    sources_show_paused(writer->sources, true);
 }
 
 static void note_progress(struct writer *writer)
 {
-    if (writer->pause_us > 0)
+    if (writer->pause_us > 0) {
         log_line(LOG_INFO, "ingest has resumed");
+        sources_show_paused(writer->sources, false);
+    }
     writer->pause_us = 0;
     if (writer->epoch_limit < EPOCH_MAX_EVENTS)
         writer->epoch_limit *= 2;
@@ -172,10 +183,13 @@ static bool read_events(struct writer *writer)
 {
     struct error err;
     size_t count = 0;
-    struct transaction *transaction = transaction_begin(writer->store, &err);
+    struct transaction *transaction = writer->half ? writer->half : transaction_begin(writer->store, &err);
     int status =
         transaction ? sources_read(writer->sources, transaction, writer->epoch_limit, &count, &err) : -1;
-    if (status > 0) {
+    writer->half = status == READ_HALF || status == READ_HALF_WAITING ? transaction : NULL;
+    if (writer->half)
+        return status == READ_HALF;
+    if (status == READ_WHOLE) {
         transaction_commit(transaction);
         sources_commit(writer->sources);
         if (count > 0)
@@ -187,7 +201,7 @@ static bool read_events(struct writer *writer)
     sources_discard(writer->sources);
     if (status < 0 && error_is(&err, "53200"))
         shrink_or_pause(writer, count, &err);
-    return status < 0;
+    return status != READ_NOTHING;
 }
 
 /* Returns whether it dropped one. */
@@ -246,9 +260,11 @@ static void fill_indexes(struct writer *writer)
 
 bool writer_step(struct writer *writer)
 {
-    if (writer->filling_indexes)
+    if (writer->filling_indexes && !writer->half)
         fill_indexes(writer);
     bool busy = !writer_is_paused(writer) && read_events(writer);
+    if (writer->half)
+        return busy;
     if (!busy)
         transaction_reclaim(writer->store);
     return busy || writer->filling_indexes;

@@ -4,6 +4,7 @@
 
 #include "ingest/checkpoint/manifest.h"
 #include "ingest/control/control.h"
+#include "ingest/ingest.h"
 #include "ingest/sources.h"
 #include "storage/snapshot.h"
 
@@ -11,6 +12,8 @@
 struct request {
     struct request *next;
     struct control_record record;
+    enum remedy { REMEDY_NONE, REMEDY_RESUME, REMEDY_SKIP } remedy; /* in place of a record */
+    uint32_t stopped_table_id;
 
     int status;
     struct error *err, *notice;
@@ -32,6 +35,7 @@ struct writer {
     struct event_log *log;
     struct sources *sources;
     struct status *status;
+    struct transaction *half; /* an open epoch that ends within a source transaction, or NULL */
     struct request *waiting;
     bool filling_indexes;
 
@@ -41,11 +45,12 @@ struct writer {
 
 /* Replays the control log and starts following topics, both from where `restored` says. The writer takes
  * `log`, and must be closed even if this fails. */
-int writer_open(struct writer *writer, struct store *store, const char *data_folder, struct event_log *log,
-                const struct manifest *restored, struct error *err);
+int writer_open(struct writer *writer, struct store *store, const struct ingest_options *options,
+                struct event_log *log, const struct manifest *restored, struct error *err);
 void writer_close(struct writer *writer);
 
-/* Runs the statement, and holds the request until writer_take_finished() gives it back. */
+/* Runs the statement, and holds the request until writer_take_finished() gives it back. There must be no
+ * `half`. */
 void writer_run_request(struct writer *writer, struct request *request);
 /* NULL if none has finished. With `give_up`, all have: those that still waited fail with 57P01. */
 struct request *writer_take_finished(struct writer *writer, bool give_up);

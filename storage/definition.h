@@ -63,6 +63,7 @@ struct table {
     enum binary_mode binaries;
     enum time_mode times;
     const char *source_table; /* whose events to take from a topic of several tables; NULL for all */
+    bool skips_bad_events;    /* or else ingest stops at one */
 };
 
 enum { COPIES_ALL = -1 };

@@ -49,6 +49,7 @@ static void write_table(struct buffer *out, const struct table *table)
     buffer_append_byte(out, (uint8_t)table->decimals);
     buffer_append_byte(out, (uint8_t)table->binaries);
     buffer_append_byte(out, (uint8_t)table->times);
+    buffer_append_byte(out, table->skips_bad_events);
     buffer_append_varint(out, (uint32_t)table->copies);
     buffer_append_varint(out, table->column_count);
     for (size_t i = 0; i < table->column_count; i++) {
@@ -158,6 +159,7 @@ static void read_table(struct reader *in, struct arena *arena, struct table *tab
     table->decimals = (enum decimal_mode)read_up_to(in, DECIMALS_STRING);
     table->binaries = (enum binary_mode)read_up_to(in, BINARIES_HEX);
     table->times = (enum time_mode)read_up_to(in, TIMES_ADAPTIVE_TIME_US);
+    table->skips_bad_events = read_up_to(in, 1);
     table->copies = (int32_t)read_up_to(in, UINT32_MAX);
     struct column *columns = read_array(in, arena, TABLE_MAX_COLUMNS, sizeof *columns, &table->column_count);
     for (size_t i = 0; i < table->column_count; i++) {

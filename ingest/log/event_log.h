@@ -11,6 +11,9 @@ enum { MESSAGE_MAX_BYTES = 100 << 20, TOPIC_MAX_PARTITIONS = 100000 };
 /* Stands for the oldest message that a partition still has, and is below every offset. */
 enum { OFFSET_START = -1 };
 
+/* The SQLSTATE of an ITEM_LOST whose messages have expired. */
+#define LOG_EXPIRED "72000"
+
 enum log_item_kind {
     ITEM_MESSAGE,
     ITEM_END,        /* all that the partition held when reading began has been delivered */
@@ -44,6 +47,11 @@ struct event_log_methods {
 
     /* After every topic is closed. */
     void (*destroy)(struct event_log *log);
+
+    /* These may be NULL. Holding keeps a partition's items back, and loses none; read_from() ends it. */
+    void (*hold)(struct log_topic *topic, int32_t partition, bool held);
+    /* The offset after the last message, as far as the log knows without asking; or -1. */
+    int64_t (*end_offset)(struct log_topic *topic, int32_t partition);
 };
 
 struct event_log {

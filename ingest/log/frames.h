@@ -22,6 +22,7 @@ enum frames_kind {
     FRAMES_EVENTS = 'E',
     FRAMES_MANIFEST = 'M',
     FRAMES_SHARDS = 'S',
+    FRAMES_SKIPS = 'K',
 };
 
 enum frames_mode { FRAMES_READ, FRAMES_APPEND /* reads too, and makes the file if it is missing */ };

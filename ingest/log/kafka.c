@@ -1,5 +1,6 @@
-/* Kafka as an event log. Partitions are assigned by hand and feed one queue. There is no consumer group and
- * no offset is committed, since the position belongs to the epoch. */
+/* Kafka as an event log. Partitions are assigned by hand, and each has a queue, so that one can be held back
+ * while the others go on; librdkafka then stops fetching it. There is no consumer group and no offset is
+ * committed, since the position belongs to the epoch. */
 #include "base/log.h"
 #include "ingest/log/event_log.h"
 #include "ingest/log/kafka_client.h"
@@ -10,26 +11,31 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A fraction of what librdkafka queues by default: 100,000 messages or 64 MiB. */
+/* A fraction of what librdkafka queues for a partition: 100,000 messages or 32 MiB. */
 enum { NUDGE_EVERY_BYTES = 8 << 20, NUDGE_BYTES_PER_MESSAGE = 512 };
+
+enum { MESSAGES_PER_TURN = 64 };
 
 enum reading { READING_NOT, READING_AGAIN_SOON, READING_BEGUN, READING_BACKLOG, READING_LIVE };
 
 struct partition {
     enum reading reading;
-    int64_t offset;      /* the next one that is expected, or OFFSET_START */
-    int64_t backlog_end; /* the high watermark when the first message came */
+    int64_t offset;          /* the next one that is expected, or OFFSET_START */
+    int64_t backlog_end;     /* the high watermark when the first message came */
+    rd_kafka_queue_t *queue; /* once it has been read */
+    bool held;
+    size_t bytes_since_nudge;
 };
 
 struct kafka_log {
     struct event_log base;
     struct kafka_client *client;
-    rd_kafka_queue_t *queue;
     rd_kafka_message_t *message; /* the one that is lent out */
     struct log_topic *topics;
     struct log_topic *unchecked; /* the first that has not been told the client's news */
     struct log_item end;         /* due next, if it has an owner */
-    size_t bytes_since_nudge;
+    struct log_topic *turn;      /* partitions take turns */
+    int32_t turn_partition, turn_count;
     struct error cause;
 };
 
@@ -93,8 +99,14 @@ static void close_topic(struct log_topic *topic)
     if (log->unchecked == topic)
         log->unchecked = topic->next;
     release_message(log);
-    for (int32_t i = 0; i < topic->partition_count; i++)
+    log->turn = NULL;
+    for (int32_t i = 0; i < topic->partition_count; i++) {
         stop_reading(topic, i);
+        if (!topic->partitions[i].queue)
+            continue;
+        rd_kafka_queue_io_event_enable(topic->partitions[i].queue, -1, NULL, 0);
+        rd_kafka_queue_destroy(topic->partitions[i].queue);
+    }
     kafka_client_unwatch(log->client, &topic->watch);
     rd_kafka_topic_destroy(topic->handle);
     free(topic->partitions);
@@ -103,12 +115,32 @@ static void close_topic(struct log_topic *topic)
 
 static void read_from(struct log_topic *topic, int32_t partition, int64_t offset)
 {
+    static const uint64_t one = 1;
     stop_reading(topic, partition);
+    rd_kafka_queue_t *queue = topic->partitions[partition].queue;
+    if (!queue) {
+        queue = rd_kafka_queue_new(kafka_client_handle(topic->log->client));
+        rd_kafka_queue_io_event_enable(queue, topic->log->base.wake_fd, &one, sizeof one);
+    }
     int64_t first = offset == OFFSET_START ? RD_KAFKA_OFFSET_BEGINNING : offset;
-    bool begun = rd_kafka_consume_start_queue(topic->handle, partition, first, topic->log->queue) == 0;
+    bool begun = rd_kafka_consume_start_queue(topic->handle, partition, first, queue) == 0;
     if (!begun)
         kafka_client_report(topic->log->client, topic->watch.name, rd_kafka_err2str(rd_kafka_last_error()));
-    topic->partitions[partition] = (struct partition){begun ? READING_BEGUN : READING_AGAIN_SOON, offset};
+    topic->partitions[partition] =
+        (struct partition){begun ? READING_BEGUN : READING_AGAIN_SOON, offset, .queue = queue};
+}
+
+static void hold(struct log_topic *topic, int32_t partition, bool held)
+{
+    topic->partitions[partition].held = held;
+}
+
+static int64_t end_offset(struct log_topic *topic, int32_t partition)
+{
+    int64_t low, high = -1;
+    rd_kafka_get_watermark_offsets(kafka_client_handle(topic->log->client), topic->watch.name, partition,
+                                   &low, &high);
+    return high < 0 ? -1 : high;
 }
 
 /* Returns whether the topic has new partitions. If memory is short, that waits for the next news. */
@@ -157,9 +189,7 @@ static void track_backlog(struct log_topic *topic, const struct log_item *item)
                  ": unless it is compacted, earlier changes have expired",
                  topic->watch.name, item->partition, item->offset);
     if (partition->reading == READING_BEGUN) {
-        int64_t low;
-        rd_kafka_get_watermark_offsets(kafka_client_handle(log->client), topic->watch.name, item->partition,
-                                       &low, &partition->backlog_end);
+        partition->backlog_end = end_offset(topic, item->partition);
         partition->reading = READING_BACKLOG;
     }
     partition->offset = item->offset + 1;
@@ -172,12 +202,13 @@ static void track_backlog(struct log_topic *topic, const struct log_item *item)
 static void take_message(struct log_topic *topic, const rd_kafka_message_t *message, struct log_item *item)
 {
     struct kafka_log *log = topic->log;
+    struct partition *partition = &topic->partitions[item->partition];
     item->key = slice_of(message->key, message->key ? message->key_len : 0);
     item->value = slice_of(message->payload, message->payload ? message->len : 0);
     track_backlog(topic, item);
-    log->bytes_since_nudge += item->value.size + NUDGE_BYTES_PER_MESSAGE;
-    if (log->bytes_since_nudge >= NUDGE_EVERY_BYTES) {
-        log->bytes_since_nudge = 0;
+    partition->bytes_since_nudge += item->value.size + NUDGE_BYTES_PER_MESSAGE;
+    if (partition->bytes_since_nudge >= NUDGE_EVERY_BYTES) {
+        partition->bytes_since_nudge = 0;
         kafka_client_nudge(log->client, topic->watch.name, item->partition);
     }
 }
@@ -209,28 +240,45 @@ static bool take_failure(struct log_topic *topic, const rd_kafka_message_t *mess
         kafka_client_report(topic->log->client, topic->watch.name, rd_kafka_message_errstr(message));
         return false;
     }
-    error_describe(&topic->log->cause, "58000", NULL, "Kafka cannot deliver the next message: %s",
-                   rd_kafka_message_errstr(message));
+    bool expired = message->err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET ||
+                   message->err == RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE;
+    error_describe(&topic->log->cause, expired ? LOG_EXPIRED : "58000", NULL,
+                   "Kafka cannot deliver the next message: %s", rd_kafka_message_errstr(message));
     *item = (struct log_item){ITEM_LOST, topic->owner, item->partition, partition->offset,
                               .cause = &topic->log->cause};
     return true;
 }
 
-static bool next_from_queue(struct kafka_log *log, struct log_item *item)
+static bool next_of_partition(struct log_topic *topic, int32_t number, struct log_item *item)
 {
-    for (release_message(log); (log->message = rd_kafka_consume_queue(log->queue, 0)); release_message(log)) {
-        const rd_kafka_message_t *message = log->message;
-        struct log_topic *topic = log->topics;
-        while (topic && topic->handle != message->rkt)
-            topic = topic->next;
-        if (!topic || message->partition < 0 || message->partition >= topic->partition_count ||
-            topic->partitions[message->partition].reading < READING_BEGUN)
-            continue;
-        *item = (struct log_item){ITEM_MESSAGE, topic->owner, message->partition, message->offset};
+    struct kafka_log *log = topic->log;
+    const struct partition *partition = &topic->partitions[number];
+    while (partition->reading >= READING_BEGUN && !partition->held) {
+        release_message(log);
+        const rd_kafka_message_t *message = log->message = rd_kafka_consume_queue(partition->queue, 0);
+        if (!message)
+            break;
+        *item = (struct log_item){ITEM_MESSAGE, topic->owner, number, message->offset};
         if (!message->err)
             take_message(topic, message, item);
         if (!message->err || take_failure(topic, message, item))
             return true;
+    }
+    return false;
+}
+
+/* Goes on with the round, and then makes a whole one. */
+static bool next_from_queue(struct kafka_log *log, struct log_item *item)
+{
+    for (int round = 0; round < 2; round++) {
+        for (; log->turn; log->turn = log->turn->next, log->turn_partition = 0)
+            for (; log->turn_partition < log->turn->partition_count;
+                 log->turn_partition++, log->turn_count = 0)
+                if (log->turn_count++ < MESSAGES_PER_TURN &&
+                    next_of_partition(log->turn, log->turn_partition, item))
+                    return true;
+        log->turn = log->topics;
+        log->turn_partition = log->turn_count = 0;
     }
     return false;
 }
@@ -253,10 +301,8 @@ static void destroy(struct event_log *base)
 {
     struct kafka_log *log = (struct kafka_log *)base;
     release_message(log);
-    if (log->client) {
-        rd_kafka_queue_destroy(log->queue);
+    if (log->client)
         kafka_client_destroy(log->client);
-    }
     if (base->wake_fd >= 0)
         close(base->wake_fd);
     free(log);
@@ -265,9 +311,8 @@ static void destroy(struct event_log *base)
 struct event_log *kafka_log_open(const char *brokers, const char *const *options, size_t option_count,
                                  struct error *err)
 {
-    static const struct event_log_methods methods = {open_topic,   close_topic, read_from,
-                                                     stop_reading, next,        destroy};
-    static const uint64_t one = 1;
+    static const struct event_log_methods methods = {open_topic, close_topic, read_from, stop_reading,
+                                                     next,       destroy,     hold,      end_offset};
     struct kafka_log *log = calloc(1, sizeof *log);
     if (!log) {
         error_no_memory(err);
@@ -280,7 +325,5 @@ struct event_log *kafka_log_open(const char *brokers, const char *const *options
         destroy(&log->base);
         return NULL;
     }
-    log->queue = rd_kafka_queue_new(kafka_client_handle(log->client));
-    rd_kafka_queue_io_event_enable(log->queue, log->base.wake_fd, &one, sizeof one);
     return &log->base;
 }

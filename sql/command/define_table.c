@@ -240,11 +240,14 @@ static int read_option(struct command *command, const PgQuery__DefElem *option, 
     } else if (strcmp(name, "times") == 0) {
         choice = choose(name, value, times, err);
         table->times = choice < 0 ? TIMES_ADAPTIVE : (enum time_mode)choice;
+    } else if (strcmp(name, "on_error") == 0) {
+        choice = choose(name, value, (const char *const[]){"stop", "skip", NULL}, err);
+        table->skips_bad_events = choice == 1;
     } else if (strcmp(name, "oids") != 0 || strcmp(value, "false") != 0) {
-        return error_set(
-            err, "22023",
-            "The parameters are topic, format, source_table, decimals, binaries, times, layout and copies.",
-            "unrecognized parameter \"%s\"", name);
+        return error_set(err, "22023",
+                         "The parameters are topic, format, source_table, decimals, binaries, times, "
+                         "on_error, layout and copies.",
+                         "unrecognized parameter \"%s\"", name);
     }
     return choice < 0 ? -1 : 0;
 }

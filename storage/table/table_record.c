@@ -43,6 +43,7 @@ void table_record_write(const struct table *table, struct buffer *out)
     buffer_append_byte(out, (uint8_t)table->decimals);
     buffer_append_byte(out, (uint8_t)table->binaries);
     buffer_append_byte(out, (uint8_t)table->times);
+    buffer_append_byte(out, table->skips_bad_events);
     buffer_append_be32(out, (uint32_t)table->copies);
     buffer_append_be16(out, (uint16_t)table->column_count);
     for (size_t i = 0; i < table->column_count; i++) {
@@ -121,6 +122,7 @@ static bool read_table(struct reader *reader, struct decoded_table *decoded)
     table->decimals = (enum decimal_mode)reader_byte(reader);
     table->binaries = (enum binary_mode)reader_byte(reader);
     table->times = (enum time_mode)reader_byte(reader);
+    table->skips_bad_events = reader_byte(reader);
     table->copies = (int32_t)reader_be32(reader);
     if (!read_columns(reader, table, &decoded->arena) ||
         !read_index(reader, table, &table->key, &decoded->arena))

@@ -220,7 +220,9 @@ def test_samples_of_many_types(module_node):
     wait_for_rows(module_node, f"SELECT * FROM {table} WHERE id = 3", [expected])
 
     columns = "l_orderkey int, l_linenumber int, l_tax numeric(4,2), PRIMARY KEY (l_orderkey, l_linenumber)"
-    table = load(module_node, columns, sample("risingwave/debezium_ignore_case_json.1").splitlines())
+    lines = sample("risingwave/debezium_ignore_case_json.1").splitlines()
+    lines[-1] = lines[-1].replace('"snapshot":"true"', '"snapshot":"last"')  # The sample is cut short.
+    table = load(module_node, columns, lines)
     wait_for_rows(module_node, f"SELECT count(*), sum(l_tax) FROM {table}", [(3, decimal.Decimal("0.12"))])
 
     messages = [tuple(line.split("^", 1)) for line in sample("risingwave/debezium_mess_key.1").splitlines()]

@@ -143,7 +143,7 @@ def test_a_bad_event_stops_its_partition_in_the_same_place_after_a_restart(node,
         node.restart()
 
 
-def test_expired_offsets_are_never_jumped_over(node, broker):
+def test_expired_offsets_rebuild_the_table_from_what_is_left(node, broker):
     topic = broker.topic()
     broker.send(topic, creates(1))
     declare(node, topic)
@@ -157,8 +157,9 @@ def test_expired_offsets_are_never_jumped_over(node, broker):
             deletion.result()
     finally:
         node.process.send_signal(signal.SIGCONT)
-    node.wait_for_log(f'stopped at topic "{topic}" partition 0 offset [12]: Kafka cannot deliver')
-    assert node.execute("SELECT id FROM t") == [(1,)]
+    node.wait_for_log(f'having lost topic "{topic}" partition 0 offset [12]: Kafka cannot deliver')
+    wait_for_ids(node, 3)
+    assert node.execute("SELECT sqlstate FROM ectype.rejects") == [("72000",)]
 
 
 def test_the_broker_goes_down_and_comes_back(start_node, tmp_path):
