@@ -8,7 +8,7 @@ static int base64_digit(uint8_t byte, enum base64_alphabet alphabet)
         return byte - 'A';
     if (byte >= '0' && byte <= '9')
         return byte - '0' + 52;
-    const char *last = alphabet == BASE64_URL_SAFE ? "-_" : "+/";
+    const uint8_t *last = (const uint8_t *)(alphabet == BASE64_URL_SAFE ? "-_" : "+/");
     return byte == last[0] ? 62 : byte == last[1] ? 63 : -1;
 }
 
