@@ -18,6 +18,7 @@ enum {
     KAFKA_OPTION,
     TOPIC_PREFIX,
     TRANSACTION_TOPIC,
+    SCHEMA_REGISTRY,
     CHECKPOINT_INTERVAL,
     THREADS,
     MEMORY,
@@ -36,6 +37,7 @@ static const struct option_spec specs[OPTION_COUNT] = {
     [TOPIC_PREFIX] = {"topic-prefix", "PREFIX", "follow every Debezium topic PREFIX.SCHEMA.TABLE"},
     [TRANSACTION_TOPIC] = {"transaction-topic", "TOPIC",
                            "where source transactions are marked [PREFIX.transaction]"},
+    [SCHEMA_REGISTRY] = {"schema-registry", "URL", "where the schemas of Avro messages are"},
     [CHECKPOINT_INTERVAL] = {"checkpoint-interval", "TIME", "between checkpoints, such as 30s; 0 for none",
                              "5min"},
     [THREADS] = {"threads", "N", "event loops [one for each core]"},
@@ -134,6 +136,7 @@ static int read_log_options(const struct option_value *values, struct ingest_opt
         .kafka_option_count = values[KAFKA_OPTION].count,
         .topic_prefix = values[TOPIC_PREFIX].text,
         .transaction_topic = values[TRANSACTION_TOPIC].text,
+        .schema_registry = values[SCHEMA_REGISTRY].text,
     };
     if (!*ingest->data_folder)
         return error_set(err, "22023", NULL, "--data is empty");

@@ -14,6 +14,7 @@ struct ingest_options {
     size_t kafka_option_count;
     const char *topic_prefix;       /* Debezium's, or NULL */
     const char *transaction_topic;  /* NULL for the prefix's own */
+    const char *schema_registry;    /* its URL, or NULL */
     int64_t checkpoint_interval_us; /* 0 for none but on request and at the stop */
 };
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "ingest/format/registry.h"
 #include "ingest/status_board.h"
 
 enum {
@@ -16,13 +17,20 @@ int writer_open(struct writer *writer, struct store *store, const struct ingest_
                 struct event_log *log, const struct manifest *restored, struct error *err)
 {
     *writer = (struct writer){.store = store, .log = log, .epoch_limit = EPOCH_MAX_EVENTS};
+    writer->registry = options->schema_registry ? schema_registry_open(options->schema_registry, err) : NULL;
+    if (options->schema_registry && !writer->registry)
+        return -1;
     writer->status = status_create(err);
     writer->view = writer->status ? snapshot_create(store, err) : NULL;
     if (!writer->view ||
         control_open(&writer->control, options->data_folder, store, restored->control_position, err) != 0)
         return -1;
-    const struct sources_options following = {log, writer->status, options->data_folder,
-                                              options->topic_prefix, options->transaction_topic};
+    const struct sources_options following = {log,
+                                              writer->status,
+                                              options->data_folder,
+                                              options->topic_prefix,
+                                              options->transaction_topic,
+                                              writer->registry};
     writer->sources = sources_create(&following, err);
     struct transaction *transaction = writer->sources ? transaction_begin(store, err) : NULL;
     if (!transaction)
@@ -43,6 +51,7 @@ void writer_close(struct writer *writer)
         transaction_discard(writer->half);
     if (writer->sources)
         sources_destroy(writer->sources);
+    schema_registry_close(writer->registry);
     if (writer->log)
         writer->log->methods->destroy(writer->log);
     if (writer->view)

@@ -33,6 +33,7 @@ struct writer {
     struct snapshot *view;
     struct control control;
     struct event_log *log;
+    struct schema_registry *registry; /* or NULL */
     struct sources *sources;
     struct status *status;
     struct transaction *half; /* an open epoch that ends within a source transaction, or NULL */

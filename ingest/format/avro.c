@@ -196,7 +196,8 @@ int avro_to_json(const struct avro_type *type, struct slice bytes, struct buffer
     write_value(&t, type, 0);
     if (out->failed)
         return error_no_memory(err);
-    if (t.in.rest.size > 0)
+    /* Line-based tools leave a newline, which other readers pass over. */
+    if (t.in.rest.size > 0 && !slice_equal(t.in.rest, slice_of_string("\n")))
         fail(&t, "bytes follow the value");
     return t.in.failed ? error_set(err, "22P03", NULL, "the message is not Avro of its schema: %s", t.problem)
                        : 0;

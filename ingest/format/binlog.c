@@ -2,7 +2,7 @@
  * values of the columns that changed. */
 #include "ingest/format/formats.h"
 
-enum { CANAL_MAX_ROWS = 1000000 };
+enum { CANAL_MAX_ROWS = 100000 };
 
 /* The members of either message. */
 struct members {

@@ -12,8 +12,9 @@
 /* Debezium takes these from PostgreSQL's JDBC driver, and sends them whatever the unit. */
 #define WIRE_INFINITY INT64_C(9223372036825200000)
 #define WIRE_MINUS_INFINITY INT64_C(-9223372036832400000)
-/* PostgreSQL's own infinite dates, counted from 1970 in 32 bits. */
-#define WIRE_DATE_INFINITY INT64_C(-2147472692)
+/* Its infinite dates are out of PostgreSQL's range. Some releases have one that has wrapped around. */
+#define WIRE_DATE_INFINITY INT64_C(2146033979)
+#define WIRE_WRAPPED_DATE_INFINITY INT64_C(-2147472692)
 #define WIRE_DATE_MINUS_INFINITY INT64_C(-2147472691)
 
 enum { MILLISECOND_DIGITS = 3, MICROSECOND_DIGITS = 6 };
@@ -114,7 +115,8 @@ static int convert_count(const struct conversion *c)
     if (!json_integer(&c->value, &count))
         return conversion_mismatch(c);
     if (c->type->family == KEY_DATE) {
-        int infinity = (count == WIRE_DATE_INFINITY) - (count == WIRE_DATE_MINUS_INFINITY);
+        int infinity = (count == WIRE_DATE_INFINITY || count == WIRE_WRAPPED_DATE_INFINITY) -
+                       (count == WIRE_DATE_MINUS_INFINITY);
         return make_value(c, (struct moment){infinity, .days = (__int128)count + UNIX_EPOCH_DAY});
     }
     if (is_timestamp(c) &&
@@ -194,6 +196,8 @@ static int parse_iso_date(const struct conversion *c)
         year = year * 10 + (text.data[at] - '0');
     if (json_is(&c->value, "infinity") || json_is(&c->value, "-infinity"))
         return conversion_parse(c, text);
+    if (json_is(&c->value, "+5877611-06-21Z") || json_is(&c->value, "-5877611-06-22Z"))
+        return make_value(c, (struct moment){.infinity = text.data[0] == '+' ? 1 : -1});
     /* PostgreSQL reads more, but "01/02/2024" would be a guess, and "now" would make a replay differ. */
     if (at - sign < 4 || at == text.size || text.data[at] != '-')
         return error_set(c->err, "22007", NULL, "a %s in a string must be in ISO 8601, as in 2024-01-31",
