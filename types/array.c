@@ -173,7 +173,7 @@ static int read_binary_shape(const struct input *input, struct reader *in, struc
 static int from_binary(const struct input *input, struct value *out)
 {
     struct reader in = reader_of(input->bytes);
-    struct array_shape shape;
+    struct array_shape shape = {0};
     size_t count;
     if (read_binary_shape(input, &in, &shape) != 0 || count_elements(&shape, &count, input->err) != 0)
         return -1;

@@ -36,7 +36,7 @@ enum key_family {
 };
 
 /* Types live for ever and compare by address. OIDs and typmods are PostgreSQL's. */
-struct type {
+struct type { /* NOLINT(clang-analyzer-optin.performance.Padding): there are few */
     uint32_t oid;
     const char *name;     /* as in pg_type: "int4" */
     const char *sql_name; /* as in messages: "integer" */

@@ -146,6 +146,9 @@ static struct expr *bind_choice(struct binder *binder, enum expr_kind kind, cons
     int32_t typmod = NO_TYPMOD;
     if (!args || coerce_to_common(binder, args, count, name, &typmod) != 0)
         return NULL;
+    if ((kind == EXPR_GREATEST || kind == EXPR_LEAST) && args[0]->type->incomparable)
+        return bind_fail(binder, -1, "42883", "could not identify a comparison function for type %s",
+                         args[0]->type->sql_name);
     struct expr *expr = make_expr(binder, kind, args[0]->type, location, args, count);
     if (expr)
         expr->typmod = typmod;

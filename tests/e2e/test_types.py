@@ -170,6 +170,9 @@ def test_json_has_no_equality_or_order(pair):
     assert pair.compare(form.format(column) for form in forms for column in "ja") == 2
     keys = ["CREATE INDEX ON documents (j)", "CREATE TABLE keyed (j json PRIMARY KEY)"]
     assert pair.compare([*keys, "SELECT '{1}'::json[] = '{1}'", "SELECT '{1}'::json[] < '{1}'"]) == 0
+    forms = ["greatest({0}, {0})", "nullif({0}, {0})", "{0} IS DISTINCT FROM {0}", "{0} IN (SELECT {0})"]
+    values = ["'1'::json", "'{1}'::json[]"]
+    assert pair.compare(f"SELECT {form.format(value)}" for form in forms for value in values) == 0
 
 
 def test_every_type_has_arrays(pair):
@@ -244,3 +247,19 @@ def test_stored_values_sort(pair, module_node, module_postgres, type_name):
         f"SELECT v, id FROM {table} ORDER BY v {order}, id" for order in ("ASC", "DESC", "NULLS FIRST")
     ]
     assert pair.compare([*queries, f"SELECT count(DISTINCT v) FROM {table}"]) == 4
+
+
+@pytest.mark.parametrize("type_name", ["time", "timetz", "interval", "jsonb", "_text", "_numeric"])
+def test_indexes_and_joins_find_equal_values(pair, module_node, module_postgres, type_name):
+    table, rows = f"indexed_{type_name}", list(enumerate([None, *EDGES[type_name]]))
+    pair.execute(f'CREATE TABLE {table} (id int PRIMARY KEY, v "{type_name}")')
+    module_node.copy(table, rows)
+    module_postgres.copy(table, rows)
+    queries = [
+        f"SELECT v FROM {table} WHERE v {operator} {literal(text)} ORDER BY id"
+        for operator, text in itertools.product(["=", "<", ">="], EDGES[type_name])
+    ]
+    queries.append(f"SELECT a.v, b.v FROM {table} a JOIN {table} b USING (v) ORDER BY a.id, b.id")
+    for index in ["USING hash (v)", "(v DESC)"]:
+        pair.execute(f"CREATE INDEX ON {table} {index}")
+        assert pair.compare(queries) == len(queries)

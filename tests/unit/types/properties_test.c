@@ -101,8 +101,10 @@ static struct value random_array(const struct type *type)
     struct array_shape shape = {
         1 + (int)below(2), {(int32_t)below(3), 1 + (int32_t)below(2)}, {1 - (int32_t)below(3), 1}};
     struct value elements[4], array;
+    const struct type *element = type->element;
+    CHECK(element != NULL, "an array has an element type");
     for (size_t i = 0; i < COUNT_OF(elements); i++)
-        elements[i] = below(4) ? random_value(type->element) : value_null();
+        elements[i] = below(4) ? random_value(element) : value_null();
     CHECK(array_make_shaped(type, &shape, elements, &arena, &array, &err) == 0, "it is made");
     return array;
 }
