@@ -11,13 +11,9 @@ QUERIES = [
     line for line in (SHOP / "queries.sql").read_text().splitlines() if line and not line.startswith("--")
 ]
 # Raise it as features arrive: it keeps a refusal from standing in for an answer.
-LEAST_ANSWERED = 150
+LEAST_ANSWERED = 214
 
-SCHEMA = re.sub(
-    r" (jsonb|text\[\]|integer\[\]|time|interval)\b(?!stamp)|(?<=\w) (text|integer)\[\]",
-    " text",
-    (SHOP / "schema.sql").read_text(),
-)
+SCHEMA = (SHOP / "schema.sql").read_text()
 
 
 @pytest.fixture(scope="module")
