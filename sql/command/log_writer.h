@@ -12,6 +12,10 @@ struct log_writer {
     int (*define)(void *self, const struct change *changes, size_t count, struct error *notice,
                   struct error *err);
 
+    /* Restarts ingest where it has stopped: in one table, or in all if `table_id` is 0. With `skip`, the
+     * event that stopped it is passed over for good. */
+    int (*resume)(void *self, uint32_t table_id, bool skip, struct error *err);
+
     /* `table` is not used after the call. */
     struct load *(*load_begin)(void *self, const struct table *table, struct error *err);
     /* Copies a row whose values fit their columns. `line` is its place in the input, and never decreases. */

@@ -7,7 +7,7 @@
 #include "sql/session/state.h"
 
 #include "base/clock.h"
-#include "sql/command/command.h"
+#include "sql/command/call.h"
 #include "sql/session/opening.h"
 #include "sql/session/set.h"
 #include "sql/session/utility.h"
@@ -153,6 +153,10 @@ static enum portal_status run_command(struct session *session, const PgQuery__No
             return PORTAL_FAILED;
         output->count = copy_in_column_count(session->copy);
         return PORTAL_COPY_IN;
+    }
+    if (node->node_case == PG_QUERY__NODE__NODE_CALL_STMT) {
+        output->tag = "CALL";
+        return command_call(&context, node->call_stmt, err) == 0 ? PORTAL_DONE : PORTAL_FAILED;
     }
     struct command_result result = {0};
     if (command_define(&context, node, &result, err) != 0)

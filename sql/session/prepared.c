@@ -104,6 +104,7 @@ static int classify(struct session *session, struct prepared *statement, struct 
         statement->kind = PREPARED_SHOW;
         return show_describe(session, node->variable_show_stmt, &statement->arena, &statement->shape, err);
     case PG_QUERY__NODE__NODE_CHECK_POINT_STMT:
+    case PG_QUERY__NODE__NODE_CALL_STMT:
         statement->kind = PREPARED_COMMAND;
         return 0;
     case PG_QUERY__NODE__NODE_COPY_STMT:
