@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "ingest/checkpoint/checkpointer.h"
+#include "ingest/discovery/discovery.h"
 #include "ingest/wake.h"
 #include "ingest/writer.h"
 
@@ -21,6 +22,7 @@ enum {
 struct ingest {
     struct writer writer;
     struct checkpointer *checkpointer;
+    struct discovery *discovery; /* NULL without a topic prefix */
     int lock_fd, wake_fd;
     pthread_t thread;
     _Atomic uint64_t last_load_number;
@@ -69,7 +71,7 @@ static void check_ready(struct ingest *ingest)
     if (ingest->ready)
         return;
     const struct sources *sources = ingest->writer.sources;
-    bool loading = sources_loading(sources, ANY_TABLE);
+    bool loading = discovery_is_starting(ingest->discovery) || sources_loading(sources, ANY_TABLE);
     int64_t stalled_us = clock_monotonic_us() - sources_last_catching_up_us(sources);
     if (loading && !writer_is_paused(&ingest->writer) && stalled_us < STALL_LIMIT_US)
         return;
@@ -130,11 +132,14 @@ static int open_parts(struct ingest *ingest, struct store *store, const struct i
     if (!log || writer_open(&ingest->writer, store, options, log, restored, err) != 0)
         return -1;
     ingest->last_load_number = ingest->writer.control.last_load_number;
+    if (options->topic_prefix && !(ingest->discovery = discovery_open(ingest, store, options, err)))
+        return -1;
     return wake_start_thread(&ingest->thread, "ectype-ingest", run, ingest, err);
 }
 
 static void free_ingest(struct ingest *ingest)
 {
+    discovery_close(ingest->discovery);
     checkpointer_close(ingest->checkpointer);
     writer_close(&ingest->writer);
     if (ingest->wake_fd >= 0)
@@ -155,9 +160,12 @@ struct ingest *ingest_start(struct store *store, const struct ingest_options *op
     }
     pthread_mutex_init(&ingest->mutex, NULL);
     wake_init_condition(&ingest->changed);
-    if (open_parts(ingest, store, options, err) == 0)
+    if (open_parts(ingest, store, options, err) != 0)
+        free_ingest(ingest);
+    else if (ingest->discovery && discovery_start(ingest->discovery, err) != 0)
+        ingest_stop(ingest);
+    else
         return ingest;
-    free_ingest(ingest);
     return NULL;
 }
 

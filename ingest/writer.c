@@ -86,7 +86,7 @@ static void follow_up_change(struct writer *writer, struct request *request, con
     const struct table *created = change->kind == CHANGE_CREATE_TABLE ? change->table : NULL;
     if (change->kind == CHANGE_CREATE_INDEX || (created && created->index_count > 0))
         writer->filling_indexes = request->awaits_indexes = true;
-    if (created && created->topic) {
+    if (created && created->topic && !created->lineage.discovered) {
         request->loading_table_id = catalog_find_table(catalog, created->schema, created->name)->id;
         request->deadline_us = clock_monotonic_us() + LOADING_WAIT_US;
     }

@@ -1,6 +1,8 @@
 /* Decodes the message at the head of an inbox, and applies it to its table. */
 #include "ingest/assembly/parts.h"
 
+#include "ingest/discovery/evolve.h"
+
 enum {
     COLLECTIONS_MAX = 65536,      /* source tables that one topic may carry */
     REPEAT_MAX_LATER_MS = 600000, /* a snapshot that is this much newer than the stream is no repeat */
@@ -145,11 +147,34 @@ static int renew_applier(struct follower *follower, const struct table *table, s
     return follower->applier ? 0 : -1;
 }
 
+static int follow_schema(struct sources *sources, struct follower *follower, struct cursor *cursor,
+                         bool *spoiled)
+{
+    const struct table *table = follower_table(sources, follower), *wanted;
+    if (!table->lineage.discovered)
+        return 0;
+    const struct message *head = cursor->inbox.head;
+    struct log_item item = {
+        .partition = partition_of(follower, cursor), .offset = head->offset, .key = head->key};
+    if (!evolve_is_needed(table, &item, &cursor->event))
+        return 0;
+    struct arena arena = {0};
+    int status = evolve_plan(table, cursor->decoder, &item, &cursor->event, &arena, &wanted, sources->err);
+    if (status == 0 && wanted) {
+        *spoiled = true;
+        status = transaction_alter_table(sources->transaction, table, wanted, sources->err);
+    }
+    arena_free(&arena);
+    return status;
+}
+
 /* `spoiled` says whether a failure has left part of the message in the epoch. */
 static int change_rows(struct sources *sources, struct follower *follower, struct cursor *cursor,
                        bool *spoiled)
 {
     struct error *err = sources->err;
+    if (follow_schema(sources, follower, cursor, spoiled) != 0)
+        return -1;
     for (const struct event *event = &cursor->event; event; event = event->next) {
         if (event->op == EVENT_TRUNCATE && follower->source->partition_count > 1 &&
             !(cursor->place.marked && follower->assembled))

@@ -46,8 +46,8 @@ static int apply_definition(struct transaction *transaction, const struct change
     return error_set(err, "42704", NULL, "the index has just been dropped by another session");
 }
 
-int control_apply(struct control *control, struct transaction *transaction,
-                  const struct control_record *record, uint64_t *failed_line, struct error *err)
+static int apply_record(struct control *control, struct transaction *transaction,
+                        const struct control_record *record, uint64_t *failed_line, struct error *err)
 {
     if (record->kind == RECORD_ROWS)
         return row_file_insert(control->rows_folder.text, &record->rows, transaction, failed_line, err);
@@ -84,6 +84,7 @@ struct replay {
     uint64_t from_position;
     bool met_position;
     struct buffer dropped_tables, committed_loads; /* sets of uint64_t, sorted after the first reading */
+    struct buffer *topics;
 };
 
 static int compare_numbers(const void *a, const void *b)
@@ -107,6 +108,29 @@ static bool set_has(const struct buffer *set, uint64_t number)
 {
     return set->size &&
            bsearch(&number, set->data, set->size / sizeof number, sizeof number, compare_numbers);
+}
+
+static int log_present_form(struct control *control, const struct table *table, struct error *err)
+{
+    uint64_t form = (uint64_t)table->id << 32 | table->lineage.version;
+    if (!table->lineage.discovered || table->lineage.version == 0 || set_has(&control->logged_forms, form))
+        return 0;
+    struct change change = {CHANGE_ALTER_TABLE, .table = table, .table_id = table->id};
+    if (control_append(control, &(struct control_record){RECORD_DEFINITIONS, &change, 1}, err) != 0)
+        return -1;
+    set_add(&control->logged_forms, form); /* If that fails, the form is only logged again. */
+    set_sort(&control->logged_forms);
+    return 0;
+}
+
+int control_apply(struct control *control, struct transaction *transaction,
+                  const struct control_record *record, uint64_t *failed_line, struct error *err)
+{
+    const struct catalog *catalog = transaction_catalog(transaction);
+    for (size_t i = 0; record->change_count > 0 && i < catalog_table_count(catalog); i++)
+        if (log_present_form(control, catalog_table_at(catalog, i), err) != 0)
+            return -1;
+    return apply_record(control, transaction, record, failed_line, err);
 }
 
 static bool is_wanted(const struct row_file_id *id, const void *context)
@@ -148,7 +172,7 @@ static int replay_record(struct replay *replay, const struct control_record *rec
     if (!transaction)
         return -1;
     return end_transaction(transaction,
-                           control_apply(replay->control, transaction, record, &failed_line, err));
+                           apply_record(replay->control, transaction, record, &failed_line, err));
 }
 
 static int read_records(struct replay *replay,
@@ -232,6 +256,7 @@ int control_open(struct control *control, const char *data_folder, struct store 
 void control_close(struct control *control)
 {
     frames_close(&control->file);
+    buffer_free(&control->logged_forms);
 }
 
 static bool is_not_trimmed(const struct row_file_id *id, const void *trimmed_loads)
@@ -259,4 +284,24 @@ int control_trim(const char *data_folder, uint64_t position, struct error *err)
     buffer_free(&loads);
     control_close(&control);
     return status < 0 ? -1 : 0;
+}
+
+static int note_topics(struct replay *replay, const struct control_record *record, struct error *err)
+{
+    for (size_t i = 0; i < record->change_count; i++) {
+        const struct change *change = &record->changes[i];
+        if (change->kind == CHANGE_CREATE_TABLE && change->table->topic)
+            buffer_append(replay->topics, change->table->topic, strlen(change->table->topic) + 1);
+    }
+    return replay->topics->failed ? error_no_memory(err) : 0;
+}
+
+int control_list_topics(const char *data_folder, struct buffer *topics, struct error *err)
+{
+    struct control control;
+    int status = open_files(&control, data_folder, FRAMES_READ, err);
+    if (status == 0)
+        status = read_records(&(struct replay){&control, .topics = topics}, note_topics, err);
+    control_close(&control);
+    return status;
 }

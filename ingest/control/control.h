@@ -12,6 +12,8 @@ struct control {
     struct frame_file file;
     struct path rows_folder;
     uint64_t last_load_number; /* that the replay met */
+    struct buffer
+        logged_forms; /* a set of uint64_t: a discovered table's id, and a version that the log has */
 };
 
 /* Replays the log from `position` into a store that holds what comes before it, and removes the row files
@@ -20,7 +22,9 @@ int control_open(struct control *control, const char *data_folder, struct store 
                  struct error *err);
 void control_close(struct control *control);
 
-/* After a failure the transaction must be discarded. `failed_line` is as for row_file_insert(). */
+/* For a statement, as the transaction's first change. Events change discovered tables without a record, and
+ * the statement may rely on that, so their present forms are appended first. After a failure the transaction
+ * must be discarded. `failed_line` is as for row_file_insert(). */
 int control_apply(struct control *control, struct transaction *transaction,
                   const struct control_record *record, uint64_t *failed_line, struct error *err);
 int control_append(struct control *control, const struct control_record *record, struct error *err);
@@ -30,3 +34,5 @@ void control_sweep(struct control *control, const struct catalog *catalog);
 
 /* On any thread. Removes the row files that only a replay from before `position` would read. */
 int control_trim(const char *data_folder, uint64_t position, struct error *err);
+/* On any thread. Appends the topic of every table that was ever made, each with a zero byte. */
+int control_list_topics(const char *data_folder, struct buffer *topics, struct error *err);
