@@ -137,14 +137,32 @@ static int blame_column(const struct planning *p, size_t column)
     return -1;
 }
 
+/* The type that a widened column had for this field, where reading it as the wider one would differ. */
+static const struct type *narrower_type(const struct table *table, const struct column *column,
+                                        const struct field *field)
+{
+    if (!field->schema || !(table->lineage.discovered || column->lineage.pinned))
+        return NULL;
+    if (column->type == &type_float8 && field->schema->wire == WIRE_FLOAT32)
+        return &type_float4;
+    return column->type == &type_timestamp && field->schema->meaning == MEANS_DATE ? &type_date : NULL;
+}
+
 static int read_field(const struct planning *p, const struct field *field, size_t column, struct value *row)
 {
     struct applier *applier = p->applier;
     struct reading *reading = &applier->columns[column].reading;
     reading->dialect = p->event->dialect;
     reading->connector = applier->connector;
-    if (convert_field(field, &p->table->columns[column], reading, &applier->scratch, &row[column], p->err) !=
-        0)
+    const struct column *declared = &p->table->columns[column], *read_as = declared;
+    const struct type *narrower = narrower_type(p->table, declared, field);
+    struct column former;
+    if (narrower) {
+        former = (struct column){declared->name, narrower, NO_TYPMOD};
+        read_as = &former;
+    }
+    if (convert_field(field, read_as, reading, &applier->scratch, &row[column], p->err) != 0 ||
+        (narrower && column_widen_value(read_as, declared, &applier->scratch, &row[column], p->err) != 0))
         return blame_column(p, column);
     return 0;
 }

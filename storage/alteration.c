@@ -141,6 +141,28 @@ bool column_keeps_values(const struct column *from, const struct column *to)
     return from->type == to->type && (from->typmod == to->typmod || to->typmod == NO_TYPMOD);
 }
 
+static bool counts_milliseconds(int32_t typmod)
+{
+    return typmod != NO_TYPMOD && typmod <= 3;
+}
+
+bool column_changes_unit(const struct column *from, const struct column *to)
+{
+    const struct type *type = from->type->element ? from->type->element : from->type;
+    switch (type->family) {
+    case KEY_NUMERIC:
+        return to->typmod != NO_TYPMOD && numeric_scale(from->typmod) != numeric_scale(to->typmod);
+    case KEY_TIMESTAMP:
+    case KEY_TIME:
+        return counts_milliseconds(from->typmod) != counts_milliseconds(to->typmod);
+    case KEY_DATE:
+    case KEY_FLOAT:
+        return from->type != to->type;
+    default:
+        return false;
+    }
+}
+
 int column_widen_value(const struct column *from, const struct column *to, struct arena *arena,
                        struct value *value, struct error *err)
 {

@@ -24,6 +24,8 @@ void alteration_drop(struct alteration *alteration, size_t position);
 bool column_widens(const struct column *from, const struct column *to);
 /* Whether such a widening leaves the stored values and keys as they are. */
 bool column_keeps_values(const struct column *from, const struct column *to);
+/* Whether it changes what the same value in an event without a schema stands for, as another scale does. */
+bool column_changes_unit(const struct column *from, const struct column *to);
 /* Converts a value, which may be NULL, between columns of which the first widens to the second. */
 int column_widen_value(const struct column *from, const struct column *to, struct arena *arena,
                        struct value *value, struct error *err);

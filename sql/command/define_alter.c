@@ -100,6 +100,12 @@ static int change_type(struct altering *altering, const char *name, const PgQuer
     if (!column_widens(column, &wider))
         return error_set(command->err, "0A000", "Drop the table and declare it again.",
                          "column \"%s\" can only be given a type that holds all the values of its own", name);
+    /* A restart may read the events from before this statement again. Discovered tables have schemas to go
+     * by. */
+    if (altering->table->topic && !altering->table->lineage.discovered && column_changes_unit(column, &wider))
+        return error_set(command->err, "0A000",
+                         "Keep its scale or precision, or drop the table and declare it again.",
+                         "with that type, column \"%s\" would read its earlier events differently", name);
     wider.lineage.pinned = true;
     *column = wider;
     return 0;

@@ -58,6 +58,9 @@ REFUSED = {
     "ALTER v TYPE int": "0A000",
     "ALTER id TYPE smallint": "0A000",
     "ALTER id TYPE bigint USING id + 1": "0A000",
+    "ALTER n TYPE numeric(12,3)": "0A000",
+    "ALTER at TYPE timestamp": "0A000",
+    "ALTER n TYPE numeric(12,2), ALTER at TYPE timestamp(3)": None,
     "ALTER id DROP NOT NULL": "42P16",
     "ALTER v SET NOT NULL": "0A000",
     "DROP id": "0A000",
@@ -72,7 +75,9 @@ REFUSED = {
 
 
 def test_what_cannot_be_done_is_refused(node):
-    node.execute("CREATE TABLE t (id int PRIMARY KEY, v text) WITH (topic = 't')")
+    node.execute(
+        "CREATE TABLE t (id int PRIMARY KEY, v text, n numeric(6,2), at timestamp(0)) WITH (topic = 't')"
+    )
     with node.connect() as connection:
         assert {
             action: answer(connection, f"ALTER TABLE t {action}").sqlstate for action in REFUSED
