@@ -183,6 +183,17 @@ static int convert_struct(const struct conversion *c)
     return make_value(c, moment);
 }
 
+/* In the isostring mode, the counts that stand for the infinities are printed like any others. */
+static bool is_infinity(const struct json_value *value)
+{
+    static const char *const forms[] = {"infinity",  "+5877611-06-21Z", "+292278994-08-16T23:00:00Z",
+                                        "-infinity", "-5877611-06-22Z", "-292275055-05-16T23:00:00Z"};
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        if (json_is(value, forms[i]))
+            return true;
+    return false;
+}
+
 /* ISO 8601 as Java writes it: "+" before a year of five digits, and years 0 and below for BC. */
 static int parse_iso_date(const struct conversion *c)
 {
@@ -194,10 +205,8 @@ static int parse_iso_date(const struct conversion *c)
     int year = 0;
     for (; at < text.size && at < 9 && isdigit(text.data[at]); at++)
         year = year * 10 + (text.data[at] - '0');
-    if (json_is(&c->value, "infinity") || json_is(&c->value, "-infinity"))
-        return conversion_parse(c, text);
-    if (json_is(&c->value, "+5877611-06-21Z") || json_is(&c->value, "-5877611-06-22Z"))
-        return make_value(c, (struct moment){.infinity = text.data[0] == '+' ? 1 : -1});
+    if (is_infinity(&c->value))
+        return make_value(c, (struct moment){.infinity = text.data[0] == '-' ? -1 : 1});
     /* PostgreSQL reads more, but "01/02/2024" would be a guess, and "now" would make a replay differ. */
     if (at - sign < 4 || at == text.size || text.data[at] != '-')
         return error_set(c->err, "22007", NULL, "a %s in a string must be in ISO 8601, as in 2024-01-31",

@@ -112,6 +112,7 @@ static const struct example examples[] = {
     {PLAIN(timestamptz), "\"now\"", "!22007"},
     {PLAIN(date), "-2147472692", "infinity", LOGICAL("time.Date")},
     {PLAIN(date), "2146033979", "infinity"},
+    {PLAIN(timestamp), "\"+292278994-08-16T23:00:00Z\"", "infinity", LOGICAL("time.IsoTimestamp")},
     {PLAIN(date), "-2147472691", "-infinity"},
     {PLAIN(date), "19900", "2024-06-26", CONNECT("Date")},
     {PLAIN(timestamp), "\"2019-07-09T02:28:57.123456Z\"", "2019-07-09 02:28:57.123456",
