@@ -35,9 +35,11 @@ int writer_open(struct writer *writer, struct store *store, const struct ingest_
     struct transaction *transaction = writer->sources ? transaction_begin(store, err) : NULL;
     if (!transaction)
         return -1;
-    if (sources_follow_new(writer->sources, transaction, err) != 0 ||
-        (restored->number > 0 &&
-         sources_restore(writer->sources, buffer_slice(&restored->sources), err) != 0)) {
+    log->demands_all = restored->fell_back;
+    int status = sources_follow_new(writer->sources, transaction, err);
+    log->demands_all = false;
+    if (status != 0 || (restored->number > 0 &&
+                        sources_restore(writer->sources, buffer_slice(&restored->sources), err) != 0)) {
         transaction_discard(transaction);
         return -1;
     }

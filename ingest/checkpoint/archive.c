@@ -223,6 +223,7 @@ int archive_restore(const char *folder, struct store *store, struct manifest *ma
         if (status == 0)
             log_line(LOG_WARNING, "falling back to %s", left > 0 ? "the checkpoint before it" : "the log");
     }
+    manifest->fell_back = manifest->fell_back || manifest->number != *last_number;
     buffer_free(&list);
     return status < 0 ? -1 : 0;
 }

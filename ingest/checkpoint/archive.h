@@ -15,7 +15,7 @@ int archive_write(const char *folder, struct manifest *manifest, struct snapshot
                   uint64_t *size_bytes, struct error *err);
 
 /* Loads the newest checkpoint that is sound into an empty store, and logs what is wrong with any newer one.
- * `manifest` stays zeroed if there is none. `last_number` is the highest that is taken. It fails only for
+ * `manifest` is of number 0 if there is none. `last_number` is the highest that is taken. It fails only for
  * what is no fault of a checkpoint's, such as too little memory. */
 int archive_restore(const char *folder, struct store *store, struct manifest *manifest, int64_t *last_number,
                     struct error *err);

@@ -168,6 +168,15 @@ static void note_need(void *context, const char *topic, int32_t partition, int64
     buffer_append(context, &need, sizeof need);
 }
 
+static bool is_any_behind(const struct sources *sources, const struct catalog *catalog)
+{
+    struct error cause;
+    for (size_t i = 0; i < catalog_table_count(catalog); i++)
+        if (sources_stopped(sources, catalog_table_at(catalog, i)->id, &cause))
+            return true;
+    return sources_loading(sources, ANY_TABLE);
+}
+
 static void start(struct checkpointer *checkpointer, const struct sources *sources, uint64_t control_position)
 {
     struct manifest *next = &checkpointer->next;
@@ -180,6 +189,7 @@ static void start(struct checkpointer *checkpointer, const struct sources *sourc
                           .control_position = control_position,
                           .last_table_id = table_count ? catalog_table_at(catalog, table_count - 1)->id : 0,
                           .from_kafka = checkpointer->from_kafka};
+    next->fell_back = checkpointer->newest.fell_back && is_any_behind(sources, catalog);
     sources_save(sources, &next->sources);
     if (!checkpointer->from_kafka)
         sources_visit_needed(sources, note_need, &next->needs);

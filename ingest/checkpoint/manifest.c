@@ -30,6 +30,7 @@ void manifest_encode(const struct manifest *manifest, struct buffer *out)
     buffer_append_varint(out, manifest->control_position);
     buffer_append_be32(out, manifest->last_table_id);
     buffer_append_byte(out, manifest->from_kafka);
+    buffer_append_byte(out, manifest->fell_back);
     write_part(out, &manifest->catalog);
     write_part(out, &manifest->sources);
     size_t count;
@@ -87,6 +88,7 @@ int manifest_decode(struct slice bytes, struct manifest *manifest, struct error 
     manifest->control_position = reader_varint(&in);
     manifest->last_table_id = reader_be32(&in);
     manifest->from_kafka = reader_byte(&in);
+    manifest->fell_back = reader_byte(&in);
     read_part(&in, &manifest->catalog);
     read_part(&in, &manifest->sources);
     read_lists(&in, manifest);

@@ -24,6 +24,7 @@ struct manifest {
     uint64_t control_position; /* the byte of the control log after the last record that the epoch holds */
     uint32_t last_table_id;    /* any table with a higher one is newer than the checkpoint */
     bool from_kafka;           /* whose offsets `sources` holds */
+    bool fell_back;            /* a newer checkpoint was lost, and the logs have yet to make up for it */
     struct buffer catalog;     /* storage/image.h */
     struct buffer sources;     /* ingest/sources.h */
     struct buffer needs;       /* of struct topic_need */

@@ -57,6 +57,9 @@ struct event_log_methods {
 struct event_log {
     const struct event_log_methods *methods;
     int wake_fd; /* once next() has returned false, it becomes readable when there may be more */
+    /* While it is set, a topic that is opened must have lost nothing: its start is offset 0, and what has
+     * expired is a loss like any other. The embedded log is always so. */
+    bool demands_all;
 };
 
 struct event_log *embedded_log_open(const char *data_folder, struct error *err);

@@ -47,6 +47,7 @@ struct log_topic {
     rd_kafka_topic_t *handle;
     struct partition *partitions;
     int32_t partition_count; /* as announced, or -1 */
+    bool demands_all;
 };
 
 static void release_message(struct kafka_log *log)
@@ -65,6 +66,7 @@ static struct log_topic *open_topic(struct event_log *base, const char *name, vo
         return NULL;
     }
     *topic = (struct log_topic){.log = log, .next = log->topics, .owner = owner, .partition_count = -1};
+    topic->demands_all = base->demands_all;
     topic->handle = rd_kafka_topic_new(kafka_client_handle(log->client), name, NULL);
     if (!topic->handle) {
         error_describe(err, "58000", NULL, "could not open topic \"%s\": %s", name,
@@ -122,6 +124,8 @@ static void read_from(struct log_topic *topic, int32_t partition, int64_t offset
         queue = rd_kafka_queue_new(kafka_client_handle(topic->log->client));
         rd_kafka_queue_io_event_enable(queue, topic->log->base.wake_fd, &one, sizeof one);
     }
+    if (offset == OFFSET_START && topic->demands_all)
+        offset = 0;
     int64_t first = offset == OFFSET_START ? RD_KAFKA_OFFSET_BEGINNING : offset;
     bool begun = rd_kafka_consume_start_queue(topic->handle, partition, first, queue) == 0;
     if (!begun)
@@ -244,6 +248,11 @@ static bool take_failure(struct log_topic *topic, const rd_kafka_message_t *mess
                    message->err == RD_KAFKA_RESP_ERR_OFFSET_OUT_OF_RANGE;
     error_describe(&topic->log->cause, expired ? LOG_EXPIRED : "58000", NULL,
                    "Kafka cannot deliver the next message: %s", rd_kafka_message_errstr(message));
+    if (expired && topic->demands_all)
+        error_describe(
+            &topic->log->cause, "58P01",
+            "Restore a checkpoint from a backup, or take a new snapshot and declare the table again.",
+            "the log no longer reaches back to offset %" PRId64, partition->offset);
     *item = (struct log_item){ITEM_LOST, topic->owner, item->partition, partition->offset,
                               .cause = &topic->log->cause};
     return true;

@@ -7,6 +7,7 @@ import resource
 import shutil
 import time
 
+import confluent_kafka
 import psycopg
 import pytest
 from events import Account, Kafka, assert_accounts, event, feed, random_changes, wait_for_rows
@@ -186,8 +187,6 @@ def test_the_log_is_trimmed_to_the_older_checkpoint_beside_running_feeds(node):
     node.start().wait_for_log("the log no longer reaches back to offset 0")
     with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState):
         node.execute("SELECT count(*) FROM t")
-    with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState):
-        node.restart().execute("SELECT count(*) FROM t")
 
 
 def test_copied_rows_are_trimmed_and_missed_if_both_checkpoints_are_lost(node):
@@ -266,3 +265,25 @@ def test_kafka_is_read_on_from_the_checkpoint(start_node, kafka):
         BINARY, "serve", "--listen=127.0.0.1:0", "--http=127.0.0.1:0", "--data", node.data, check=False
     )
     assert "follow Kafka" in done.stderr
+
+
+@pytest.mark.slow
+def test_lost_checkpoints_are_not_made_up_for_by_what_kafka_has_left(start_node, kafka):
+    broker = Kafka(kafka)
+    topic = broker.topic()
+    node = start_node("--kafka", kafka)
+    node.execute(f"CREATE TABLE t (n int) WITH (topic = '{topic}')")
+    broker.send(topic, [event("c", {"n": n}) for n in range(3)])
+    expect_rows(node, 3)
+    node.stop()
+    for deletion in broker.admin.delete_records([confluent_kafka.TopicPartition(topic, 0, 2)]).values():
+        deletion.result()
+    expect_rows(node.start(), 3)
+    node.stop()
+    for checkpoint in checkpoints(node):
+        flip(checkpoint / "shards", -1)
+    for _ in range(2):
+        node.start().wait_for_log("the log no longer reaches back to offset 0")
+        with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState):
+            node.execute("SELECT * FROM t")
+        node.stop()

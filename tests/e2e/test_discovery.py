@@ -7,7 +7,7 @@ import shutil
 import psycopg
 import pytest
 from events import Kafka, event, feed, wait_for_rows
-from harness import wait_until
+from harness import answer, wait_until
 
 
 def field(name, kind="int32", optional=True, **more):
@@ -215,7 +215,7 @@ def test_a_change_that_cannot_be_followed_stops_the_table_until_it_is_explained(
     assert node.execute("SELECT * FROM t") == [(1, "a")]
     if fix:
         node.execute(f"ALTER TABLE t {fix}")
-        node.restart()
+        node.execute("CALL ectype.resume()")
         expect(node, "t", rows)
         expect(replay(node), "t", rows)
 
@@ -233,3 +233,37 @@ def test_on_kafka_a_partition_that_lags_does_not_change_the_table_back(start_nod
     broker.send(broker.topic(1, "found.other.late"), [change([ID], 1)])
     expect(node, "other.late", [(1,)])
     expect(replay(node), "t", [(1, 5), (2, 6), (3, 5)])
+
+
+SOURCE_CHANGES = [
+    "ALTER TABLE t ADD word varchar(5) NOT NULL DEFAULT 'abc', ADD flag bool DEFAULT false, ADD nothing date",
+    "ALTER TABLE t ALTER id TYPE bigint, ALTER price TYPE numeric(10,3), ALTER word TYPE varchar(9)",
+    "ALTER TABLE t DROP note, ALTER word DROP NOT NULL",
+    "ALTER TABLE t ADD note numeric(4,2) DEFAULT 1.5",
+    "ALTER TABLE t RENAME price TO cost",
+]
+
+
+@pytest.mark.slow
+def test_a_real_source_is_followed_through_its_alterations(debezium, postgres, start_node):
+    postgres.execute("CREATE TABLE t (id int PRIMARY KEY, note text, price numeric(6,2))")
+    postgres.execute("INSERT INTO t VALUES (0, 'first', 1.25)")
+    node = start_node("--kafka", debezium.kafka, "--topic-prefix", debezium.follow_postgres(postgres))
+
+    def agrees():
+        with node.connect() as ours, postgres.connect() as theirs:
+            return answer(ours, "SELECT * FROM t ORDER BY id") == answer(
+                theirs, "SELECT * FROM t ORDER BY id"
+            )
+
+    for number, statement in enumerate(SOURCE_CHANGES, 1):
+        wait_until(agrees, f"the source before {statement}")
+        postgres.execute(
+            f"INSERT INTO t (id) VALUES (-{number}); {statement}; INSERT INTO t (id) VALUES ({number})"
+        )
+    assert "rename" in reject(node)
+    node.execute(statement)
+    node.execute("CALL ectype.resume()")
+    wait_until(agrees, "the renamed column")
+    replay(node)
+    wait_until(agrees, "the replay")
