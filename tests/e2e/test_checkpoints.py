@@ -68,6 +68,7 @@ def test_a_restart_needs_no_events_from_before_the_checkpoint(node, layout):
     assert_accounts(node, "accounts", model)
 
 
+@pytest.mark.race
 def test_checkpoints_are_periodic_and_only_follow_changes(start_node):
     node = start_node("--checkpoint-interval", "10ms")
     node.execute("CREATE TABLE t (n int)")
@@ -92,6 +93,7 @@ def test_a_bad_interval_is_refused(tmp_path, interval):
     assert "is not a length of time" in done.stderr
 
 
+@pytest.mark.race
 def test_kills_during_checkpoints_and_ingest_lose_and_double_nothing(start_node):
     rng, model = random.Random(SEED), {}
     node = start_node("--checkpoint-interval", "1ms")

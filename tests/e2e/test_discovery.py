@@ -75,6 +75,7 @@ def node(start_node):
     return start_node("--topic-prefix", "shop")
 
 
+@pytest.mark.race
 def test_topics_are_found_at_the_start_and_later(node):
     node.stop()
     one = [change([ID, NOTE], 1, "a")]
