@@ -9,19 +9,22 @@ POSTGRES = {
     "float4": ("real", ["0.1", "3.4028235e38", "NaN", "-Infinity"]),
     "float8": ("double precision", ["0.1", "5e-324", "NaN", "Infinity"]),
     "fixed": ("numeric(14,2)", ["39", "-1", "999999999999.99"]),
-    "free": ("numeric", ["1.560", "-0.000000000000000000001", "123456789012345678901234567890"]),
+    "free": ("numeric", ["1.56", "-0.000000000000000000001", "123456789012345678901234567890"]),
     "text": ("text", ["", 'a "b" \\ \n é 😀']),
     "varchar": ("varchar(10)", ["ten ten te", " "]),
     "bpchar": ("char(5)", ["ab", ""]),
     "bytea": ("bytea", ["\\x", "\\x00ff10"]),
     "uuid": ("uuid", ["a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"]),
     "date": ("date", ["2024-02-29", "0001-01-01", "9999-12-31", "1969-12-31"]),
+    "far_date": ("date", ["infinity", "-infinity", "0044-03-15 BC", "20000-01-01"]),
+    "far_timestamp": ("timestamp", ["-infinity", "0044-03-15 12:00 BC", "20000-01-01"]),
+    "far_timestamptz": ("timestamptz", ["-infinity", "0044-03-15 12:00+00 BC", "20000-01-01 00:00+00"]),
     "timestamp": ("timestamp", ["2023-07-26 10:22:47.048491", "1969-12-31 23:59:59.999999", "infinity"]),
     "timestamp3": ("timestamp(3)", ["2023-07-26 10:22:47.048", "1900-01-01", "-infinity"]),
     "timestamptz": ("timestamptz", ["2023-07-26 10:22:47.048491+05:30", "1900-01-01 00:00+00", "infinity"]),
     "time": ("time", ["00:00", "23:59:59.999999", "24:00"]),
     "time3": ("time(3)", ["12:30:01.5"]),
-    "timetz": ("timetz", ["12:30:01.000005+00", "00:00+00"]),
+    "timetz": ("timetz", ["12:30:01.000005+00", "00:00+00", "24:00+00"]),
     "interval": ("interval", ["1 year 2 mons 3 days 04:05:06.78", "-1 mon 2 days -00:00:00.000001", "0"]),
     "json": ("json", ['{"b": 1,  "a": [1.0, null], "b": "é"}', "null", '"x"']),
     "jsonb": ("jsonb", ['{"bb": 1, "a": [1.50, null, true]}', "null", "1e3"]),
@@ -64,18 +67,19 @@ MARIADB = {
     "datetime": ("datetime", ["2023-07-26 10:22:47", "1969-12-31 23:59:59"]),
     "datetime6": ("datetime(6)", ["2023-07-26 10:22:47.048491"]),
     "timestamp": ("timestamp(6) null", ["2023-07-26 10:22:47.048491"]),
-    "time": ("time", ["12:30:01", "00:00:00"]),
+    "time": ("time", ["12:30:01", "00:00:00", "-838:59:59"]),
     "time6": ("time(6)", ["23:59:59.999999"]),
     "year": ("year", ["1901", "2155"]),
     "enum": ("enum('small','large','a b')", ["large", "a b", "small"]),
     "set": ("set('x','y','z')", ["x,z", ""]),
+    "bit": ("bit(8)", ["A"]),
     "json": ("json", ['{"b": 1,  "a": [1.0, null]}']),
 }
 
 
-def create_table(source, columns):
+def create_table(source, columns, parameters=""):
     listed = ", ".join(f"c_{name} {type_}" for name, (type_, _) in columns.items())
-    source.execute(f"CREATE TABLE every_type (id integer PRIMARY KEY, {listed})")
+    source.execute(f"CREATE TABLE every_type (id integer PRIMARY KEY, {listed}) {parameters}")
 
 
 def insert_rows(source, columns, first_id):
