@@ -213,24 +213,48 @@ static int read_key(const struct planning *p, const struct record *record)
     return 1;
 }
 
-/* Takes an unchanged value from the row that the update replaces, or that the first half of a change of key
- * has deleted. A create that is delivered twice may find its own row instead. */
-static int read_unchanged(const struct planning *p, size_t column, const struct value *old, bool *fetched)
+/* Makes `old` the whole row that the update replaces, or that the first half of a change of key has deleted,
+ * or NULL. A create that is delivered twice may find its own row instead. */
+static int find_replaced(const struct planning *p, const struct value **old, bool *fetched)
 {
     struct applier *applier = p->applier;
     const struct value *deleted =
         p->event->op == EVENT_CREATE ? deleted_rows_find(&applier->deleted, &p->event->origin) : NULL;
     if (deleted) {
-        old = deleted;
-    } else if (old && p->table->key.column_count > 0) {
+        *old = deleted;
+    } else if (*old && p->table->key.column_count > 0) {
         int found = *fetched ? 1
-                             : transaction_get(p->transaction, p->table, old, applier->stored_row,
+                             : transaction_get(p->transaction, p->table, *old, applier->stored_row,
                                                &applier->scratch, p->err);
         if (found < 0)
             return -1;
         *fetched = found;
-        old = found ? applier->stored_row : NULL;
+        *old = found ? applier->stored_row : NULL;
     }
+    return 0;
+}
+
+/* A null in place of some large arrays may mean that they are unchanged, unless the event has the old value.
+ */
+static int check_null_array(const struct planning *p, size_t column, const struct value *old, bool *fetched)
+{
+    const struct field *before = find_field(p, &p->event->before, column);
+    if (p->event->origin.connector != CONNECTOR_POSTGRESQL || (before && before->value.kind != JSON_NULL))
+        return 0;
+    if (find_replaced(p, &old, fetched) != 0)
+        return -1;
+    if (!old || !may_be_out_of_line(p->table, old, column))
+        return 0;
+    error_describe(p->err, "22000", "Set REPLICA IDENTITY FULL on the source table, and snapshot it again.",
+                   "the event's null may stand for a large array that has not changed");
+    return blame_column(p, column);
+}
+
+static int read_unchanged(const struct planning *p, size_t column, const struct value *old, bool *fetched)
+{
+    struct applier *applier = p->applier;
+    if (find_replaced(p, &old, fetched) != 0)
+        return -1;
     if (!old) {
         error_describe(p->err, "22000",
                        "Set REPLICA IDENTITY FULL on the source table, and snapshot it again.",
@@ -263,6 +287,9 @@ static int read_row(const struct planning *p, const struct record *record, const
         int status = !field                                              ? read_missing(p, i, row)
                      : may_be_unchanged && is_placeholder(&field->value) ? read_unchanged(p, i, old, &fetched)
                                                                          : read_field(p, field, i, row);
+        if (status == 0 && may_be_unchanged && field && row[i].null &&
+            placeholder_is_null_for(p->table->columns[i].type))
+            status = check_null_array(p, i, old, &fetched);
         if (status != 0)
             return -1;
         if (row[i].null && p->table->columns[i].not_null)

@@ -267,7 +267,8 @@ int derive_table(struct decoder *decoder, struct slice key, const struct event *
     struct event keyed = *event;
     if (key.size > 0 && !keyed.key.present && decoder_read_key(decoder, key, &keyed, err) != 0)
         return -1;
-    if (key.size > 0 && keyed.bare_key.value.kind != JSON_NONE)
+    if (key.size > 0 && !keyed.key.present &&
+        (keyed.bare_key.value.kind != JSON_NONE || !message_is_json(key)))
         return error_set(err, "22023", "Declare the table by hand.",
                          "the message's key does not name its columns");
     return derive_key(&keyed.key, row, arena, table, err);

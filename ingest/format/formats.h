@@ -26,6 +26,7 @@ void record_describe(struct record *record, const struct connect_schema *schema)
 /* NULL if there is none. `guess` is its likely place. */
 struct field *record_find(const struct record *record, struct slice name, size_t guess);
 
+bool message_is_json(struct slice text);
 /* Moves `json` to the payload if the text is wrapped with its schema, and then sets `schema`. */
 int message_unwrap(struct schema_cache *cache, struct json *json, const struct connect_schema **schema,
                    struct error *err);

@@ -7,10 +7,7 @@ static int read_key(struct decoder *decoder, struct slice key, struct event *eve
 {
     if (key.size == 0 || debezium_read_key(decoder, key, NULL, event, err) != 0)
         return key.size == 0 ? 0 : -1;
-    struct json json = json_of(key);
-    struct error ignored;
-    json_read(&json);
-    if (json_finish(&json, &ignored) == 0)
+    if (message_is_json(key))
         return 0;
     struct buffer *quoted = &decoder->key_json;
     buffer_clear(quoted);

@@ -64,3 +64,11 @@ int message_unwrap(struct schema_cache *cache, struct json *json, const struct c
     }
     return 0;
 }
+
+bool message_is_json(struct slice text)
+{
+    struct json json = json_of(text);
+    struct error ignored;
+    json_read(&json);
+    return json_finish(&json, &ignored) == 0;
+}

@@ -4,6 +4,7 @@ import decimal
 import io
 import json
 import math
+import uuid
 
 import fastavro
 import pytest
@@ -168,3 +169,38 @@ def test_risingwaves_schema(node, broker, registry):
     change = event("c", row) | {"source": source | {"file": "b.000001", "pos": 4, "row": 0}}
     follow(node, broker, "id int PRIMARY KEY, first_name text", [registry.encode(schema, change)])
     wait_for_rows(node, "SELECT * FROM t", [(1, "Anne")])
+
+
+def test_tables_and_transactions_are_found_by_prefix(start_node, kafka, broker, registry):
+    prefix = f"avro{uuid.uuid4().hex}"
+    place = record("Place", id="string", total_order="long", data_collection_order="long")
+    schema = envelope(id="int", v=["null", {"type": "int", "connect.name": "io.debezium.time.Date"}])
+    schema["fields"].append({"name": "transaction", "type": place})
+    count = record("Count", data_collection="string", event_count="long")
+    mark = record(
+        "Mark",
+        status="string",
+        id="string",
+        event_count="long",
+        data_collections={"type": "array", "items": count},
+    )
+
+    def send_mark(status, lsn, events):
+        counts = [{"data_collection": "public.t", "event_count": events}] if events else []
+        value = {"status": status, "id": f"7:{lsn}", "event_count": events, "data_collections": counts}
+        broker.send(f"{prefix}.transaction", [registry.encode(mark, value)])
+
+    broker.topic(name=f"{prefix}.transaction")
+    send_mark("BEGIN", 10, 0)
+    change = event("c", {"id": 1, "v": 19900})
+    change["transaction"] = {"id": "7:11", "total_order": 1, "data_collection_order": 1}
+    message = registry.encode(KEY, {"id": 1}), registry.encode(schema, change)
+    broker.send(broker.topic(name=f"{prefix}.public.t"), [message])
+    send_mark("END", 12, 1)
+
+    node = start_node("--kafka", kafka, "--schema-registry", registry.url, "--topic-prefix", prefix)
+    wait_until(
+        lambda: node.run_psql("-c", "SELECT * FROM t", check=False).stdout == "1|2024-06-26\n", "the row"
+    )
+    assert "t_pkey" in node.psql("EXPLAIN SELECT * FROM t WHERE id = 1")
+    wait_for_rows(node, "SELECT DISTINCT consistency FROM ectype.sources", [("transaction",)])

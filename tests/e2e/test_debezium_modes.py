@@ -111,3 +111,22 @@ def test_many_changes_of_key_across_partitions(start_node, debezium, postgres):
     node.execute("DROP TABLE t")
     node.execute(f"CREATE TABLE t (id int PRIMARY KEY, v text) WITH (topic = '{prefix}.public.t')")
     assert_copied(node, postgres, "t")
+
+
+def test_a_null_that_may_be_an_unchanged_array_is_refused(start_node, debezium, postgres):
+    columns = "id int PRIMARY KEY, n int, small float8[], large float8[]"
+    for table in ("plain", "whole"):
+        postgres.execute(f"CREATE TABLE {table} ({columns})")
+        postgres.execute(
+            f"INSERT INTO {table} SELECT 1, 0, '{{1}}', array_agg(sqrt(g)) FROM generate_series(1, 3000) g"
+        )
+    postgres.execute("ALTER TABLE whole REPLICA IDENTITY FULL")
+    prefix = debezium.follow_postgres(postgres)
+    node = start_node("--kafka", debezium.kafka)
+    for table in ("whole", "plain"):
+        node.execute(f"CREATE TABLE {table} ({columns}) WITH (topic = '{prefix}.public.{table}')")
+    for change in ("n = 1, small = NULL", "id = 2", "large = NULL"):
+        postgres.execute(f"UPDATE whole SET {change}")
+        assert_copied(node, postgres, "whole")
+    postgres.execute("UPDATE plain SET n = 1, small = NULL")
+    node.wait_for_log('column "large": .* may stand for a large array')

@@ -257,6 +257,8 @@ static void test_derivation(void)
           "the key has its order");
     CHECK(derive_table(debezium, quoted("{'c':1}"), &event, &arena, &table, &err) != 0,
           "a key is of columns");
+    CHECK(derive_table(debezium, quoted("Struct{a=1}"), &event, &arena, &table, &err) != 0,
+          "and is never dropped");
     arena_free(&arena);
 }
 
