@@ -25,7 +25,7 @@ def text_of(part):
 
 
 def keyed(message):
-    """A message is a value, or (key, value). Each is JSON-able, or text or bytes to send as they are, or None."""
+    """A message is a value, or (key, value). Each is JSON-able, text or bytes to send as is, or None."""
     key, value = message if isinstance(message, tuple) else (None, message)
     return text_of(key), text_of(value)
 

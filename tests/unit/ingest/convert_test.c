@@ -18,6 +18,7 @@
 
 enum { ARRAY_OF = -2 }; /* in place of a typmod */
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is the one that reads best */
 struct example {
     const struct type *type;
     int32_t typmod;

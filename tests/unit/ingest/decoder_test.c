@@ -53,11 +53,13 @@ static void test_origins(void)
     CHECK(mark_collection_is(slice_of_string("shop.public.ab"), origin), "SQL Server names all three");
     CHECK(!mark_collection_is(slice_of_string("shop.ab"), origin), "the schema cannot be left out");
 
-    event = decode(debezium, "", SOURCE("'sequence':'[null,\\'9\\']','snapshot':'last_in_data_collection'"));
-    CHECK(origin->position.major == 0 && origin->snapshot == SNAPSHOT_LAST_IN_TABLE, "no commit came before");
-    event = decode(debezium, "", SOURCE("'connector':'mariadb','db':'d','table':'t','gtid':'0-1-5'"));
-    CHECK(origin->connector == CONNECTOR_MYSQL && is(origin->gtid, "0-1-5"), "MariaDB is read as MySQL");
-    CHECK(mark_collection_is(slice_of_string("d.t"), origin), "MySQL names database and table");
+    struct origin other =
+        decode(debezium, "", SOURCE("'sequence':'[null,\\'9\\']','snapshot':'last_in_data_collection'"))
+            .origin;
+    CHECK(other.position.major == 0 && other.snapshot == SNAPSHOT_LAST_IN_TABLE, "no commit came before");
+    other = decode(debezium, "", SOURCE("'connector':'mariadb','db':'d','table':'t','gtid':'0-1-5'")).origin;
+    CHECK(other.connector == CONNECTOR_MYSQL && is(other.gtid, "0-1-5"), "MariaDB is read as MySQL");
+    CHECK(mark_collection_is(slice_of_string("d.t"), &other), "MySQL names database and table");
 }
 
 static void test_positions_follow_the_stream(void)
@@ -299,7 +301,7 @@ static bool decodes(struct decoder *decoder, struct slice message, size_t size, 
     uint8_t *copy = malloc(size + !size);
     CHECK(copy, "there is memory");
     memcpy(copy, message.data, size);
-    for (uint64_t left = seed ? 1 + check_random(seed) % 2 : 0; left > 0; left--) {
+    for (uint64_t left = seed && size ? 1 + check_random(seed) % 2 : 0; left > 0; left--) {
         uint64_t random = check_random(seed);
         copy[(random >> 16) % size] =
             random & 0x300 ? (uint8_t)likely[random % (sizeof likely - 1)] : (uint8_t)random;
