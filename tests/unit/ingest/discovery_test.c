@@ -45,18 +45,18 @@ static void test_order(void)
 {
     static const struct event_place change = {.partition = 0, .offset = 10, .time_ms = 500, .position = 70};
     static const struct {
-        const char *claim;
         struct event_place event;
+        const char *claim;
         bool earlier;
     } cases[] = {
-        {"a lower offset is earlier", {0, 9, 900, 0}, true},
-        {"an event is not earlier than itself", {0, 10, 500, 70}, false},
-        {"a clock that steps back does not count", {0, 11, 400, 0}, false},
-        {"an event that is sent again is earlier", {0, 11, 400, 60}, true},
-        {"a replaced source's low position is not", {0, 11, 900, 60}, false},
-        {"across partitions the position decides", {1, 99, 600, 60}, true},
-        {"or else the time", {1, 99, 400, 0}, true},
-        {"but never the offset", {1, 0, 500, 0}, false},
+        {{0, 9, 900, 0}, "a lower offset is earlier", true},
+        {{0, 10, 500, 70}, "an event is not earlier than itself", false},
+        {{0, 11, 400, 0}, "a clock that steps back does not count", false},
+        {{0, 11, 400, 60}, "an event that is sent again is earlier", true},
+        {{0, 11, 900, 60}, "a replaced source's low position is not", false},
+        {{1, 99, 600, 60}, "across partitions the position decides", true},
+        {{1, 99, 400, 0}, "or else the time", true},
+        {{1, 0, 500, 0}, "but never the offset", false},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         CHECK(evolve_is_earlier(&cases[i].event, &change) == cases[i].earlier, cases[i].claim);
