@@ -164,7 +164,7 @@ static int follow(struct sources *sources, struct transaction *transaction, cons
     if (!follower)
         return -1;
     follower->assembled = is_assembled(sources, table);
-    follower->now.gapped = follower->published.gapped = sources->now.commit_count > 0;
+    marks_introduce(sources, follower);
     snprintf(follower->schema, sizeof follower->schema, "%s", table->schema);
     snprintf(follower->name, sizeof follower->name, "%s", table->name);
     return loading_block(follower, transaction, table, err);

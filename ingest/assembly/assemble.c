@@ -40,8 +40,7 @@ static bool is_past(const struct sources *sources, const struct follower *follow
         return true;
     if (place->ranked && place->stream == state->last_stream && place->floor > state->last_position)
         return false;
-    uint64_t last_id = state->commits[(state->commit_count + RECENT_COMMITS - 1) % RECENT_COMMITS];
-    if (place->id == last_id)
+    if (place->id == last_commit_id(state))
         return true;
     if (place->ranked && place->stream == state->last_stream)
         return false;
@@ -147,7 +146,7 @@ static void count_commit(struct sources *sources)
     bool serving = false;
     FOR_EACH_TABLE (follower, sources) {
         serving = serving || (follower->assembled && follower->now.open);
-        follower->wanted = follower->taken = 0;
+        follower->wanted = follower->taken = follower->unsure = 0;
     }
     for (size_t i = 0; i < mark->collection_count; i++) {
         const struct collection_count *collection = &mark->collections[i];
@@ -238,11 +237,12 @@ static void begin_commit(struct sources *sources)
         follower_touch(sources, follower);
         state->owed_id = sources->commit.id;
         state->owed_count = state->owed_left = follower->wanted;
+        state->debt += follower->wanted;
         state->gapped = state->gapped || !follower->awaited;
         FOR_EACH_CURSOR (cursor, follower) /* It may have taken them before there was a transaction topic. */
             if (cursor->now.id == state->owed_id && cursor->now.latest_table_order >= follower->wanted) {
                 follower->taken = follower->wanted;
-                state->owed_left = 0;
+                state->owed_left = state->debt = 0;
             }
     }
 }
@@ -255,9 +255,9 @@ static bool has_all_of_doubtful(const struct sources *sources, const struct foll
     FOR_EACH_CURSOR (cursor, follower)
         has_last = has_last || (cursor->now.id == sources->commit.id &&
                                 cursor->now.latest_table_order == follower->wanted);
-    bool enough = follower->taken + follower->now.credit >= follower->wanted;
-    return shortage->dry && enough &&
-           (has_last || shortage->all_blocked || waited_us(sources) >= GAP_PATIENCE_US);
+    int64_t missing = follower->wanted - follower->taken - follower->now.credit;
+    bool no_more = shortage->all_blocked || waited_us(sources) >= GAP_PATIENCE_US;
+    return shortage->dry && (no_more ? missing <= follower->unsure : has_last && missing <= 0);
 }
 
 enum share { SHARE_MISSING, SHARE_WHOLE, SHARE_GONE, SHARE_STOPPED };
@@ -304,13 +304,12 @@ static void finish_commit(struct sources *sources)
 {
     FOR_EACH_TABLE (follower, sources) {
         struct follower_state *state = &follower->now;
-        if (follower->awaited) {
+        if (follower->awaited && follower->wanted > 0) {
             follower_touch(sources, follower);
+            int64_t missing = follower->wanted > follower->taken ? follower->wanted - follower->taken : 0;
             state->owed_left = 0;
-            if (follower->taken < follower->wanted)
-                state->credit -= follower->wanted - follower->taken < state->credit
-                                     ? follower->wanted - follower->taken
-                                     : state->credit;
+            state->credit = state->credit > missing ? state->credit - missing : 0;
+            state->debt = state->debt > missing && !state->open ? state->debt - missing : 0;
         }
         if (state->needs_commit)
             follower_touch(sources, follower);

@@ -92,6 +92,7 @@ void follower_take(struct sources *sources, struct follower *follower, struct cu
     cursor->batch_last = cursor->inbox.head->offset;
     if (!cursor_drained(cursor))
         sources->last_catching_up_us = sources->now_us;
+    follower->now.has_gaps = follower->now.has_gaps || cursor->inbox.head->after_gap;
     cursor->decoded = NULL;
     inbox_take(&cursor->inbox);
     follower_touch(sources, follower);
@@ -229,7 +230,7 @@ static int apply_snapshot_row(struct sources *sources, struct follower *follower
     return skipped;
 }
 
-static bool is_repeat(struct sources *sources, struct follower *follower, struct cursor *cursor)
+static enum novelty judge(struct sources *sources, struct follower *follower, struct cursor *cursor)
 {
     const struct place *place = &cursor->place;
     const struct commit *commit = &sources->commit;
@@ -240,17 +241,17 @@ static bool is_repeat(struct sources *sources, struct follower *follower, struct
     if (novelty == NOVELTY_NEW && keyless && place->marked && follower->assembled &&
         marks_in_force(sources) && watermark_pass(&follower->now.mark, place) != NOVELTY_NEW &&
         follower->source->partition_count > 1)
-        return follower->now.open || in_turn || !cursor_drained(cursor);
-    if (novelty == NOVELTY_UNSURE)
-        return keyless || !in_turn || !commit->doubtful;
-    return novelty == NOVELTY_REPEAT;
+        return follower->now.open || in_turn || !cursor_drained(cursor) ? NOVELTY_REPEAT : NOVELTY_NEW;
+    /* With a key it does no harm to apply an event twice within its transaction. */
+    return novelty == NOVELTY_UNSURE && (keyless || !in_turn || !commit->doubtful) ? NOVELTY_REPEAT : novelty;
 }
 
 static int apply_streamed(struct sources *sources, struct follower *follower, struct cursor *cursor)
 {
     bool spoiled = false;
     follower_touch(sources, follower);
-    if (is_repeat(sources, follower, cursor))
+    enum novelty novelty = judge(sources, follower, cursor);
+    if (novelty == NOVELTY_REPEAT)
         return 1;
     if (!skips_have(sources, follower, cursor) && change_rows(sources, follower, cursor, &spoiled) != 0) {
         /* An event that stops must come again as new, so the watermark's move is undone with the epoch. */
@@ -259,27 +260,31 @@ static int apply_streamed(struct sources *sources, struct follower *follower, st
         if (skipped <= 0)
             return -1;
     }
+    follower->unsure += novelty == NOVELTY_UNSURE;
+    if (novelty == NOVELTY_UNSURE)
+        return 1;
     loading_note_streamed(sources, follower, &cursor->place);
     follower->taken += sources->commit.begun && cursor->place.id == sources->commit.id;
     return 1;
 }
 
 /* A tombstone without its delete is all that compaction has left of an event. */
-static int note_lone_tombstone(struct sources *sources, struct follower *follower,
-                               const struct cursor *cursor)
+static int note_lone_tombstone(struct sources *sources, struct follower *follower, struct cursor *cursor)
 {
-    if (cursor->place.op != EVENT_TOMBSTONE || !cursor->inbox.head->after_gap || !follower->assembled ||
-        !follower->now.has_marked || cursor->now.repeating || (cursor->now.tie_ops & 1 << EVENT_DELETE))
+    if (cursor->place.op != EVENT_TOMBSTONE || !cursor->inbox.head->after_gap)
+        return 0;
+    cursor->now.repeating = false;
+    follower->now.credit++;
+    if (!follower->now.open || !follower->assembled || !follower->now.has_marked)
         return 0;
     follower->now.gapped = true;
-    follower->now.credit++;
     intake_raise_barrier(sources);
     return loading_close(sources, follower);
 }
 
 int follower_apply(struct sources *sources, struct follower *follower, struct cursor *cursor)
 {
-    if (follower->now.open && note_lone_tombstone(sources, follower, cursor) != 0)
+    if (note_lone_tombstone(sources, follower, cursor) != 0)
         return -1;
     int status = cursor->place.snapshot ? apply_snapshot_row(sources, follower, cursor)
                                         : apply_streamed(sources, follower, cursor);

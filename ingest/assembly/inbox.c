@@ -39,14 +39,17 @@ static void count_unread(struct inbox *inbox, const struct message *message)
     inbox->unread_events += message->value.size > 0;
 }
 
-bool inbox_push(struct inbox *inbox, const struct log_item *item)
+bool inbox_push(struct inbox *inbox, const struct log_item *item, int64_t now_us)
 {
     struct message *message = malloc(sizeof *message + item->key.size + item->value.size);
     if (!message)
         return false;
     uint8_t *bytes = (uint8_t *)(message + 1);
-    *message = (struct message){NULL, item->offset, item->offset > inbox->fetch_offset && item->offset > 0,
-                                copy_to(bytes, item->key), copy_to(bytes + item->key.size, item->value)};
+    *message = (struct message){.offset = item->offset,
+                                .after_gap = item->offset > inbox->fetch_offset && item->offset > 0,
+                                .key = copy_to(bytes, item->key),
+                                .value = copy_to(bytes + item->key.size, item->value),
+                                .arrived_us = now_us};
     *(inbox->first ? &inbox->last->next : &inbox->first) = message;
     inbox->last = message;
     if (!inbox->head)

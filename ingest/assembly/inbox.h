@@ -9,6 +9,7 @@ struct message {
     int64_t offset;
     bool after_gap; /* the offset before it is missing, as after compaction */
     struct slice key, value;
+    int64_t arrived_us;
 };
 
 struct inbox {
@@ -29,7 +30,7 @@ static inline struct inbox inbox_from(int64_t offset)
 void inbox_restart(struct inbox *inbox, int64_t offset);
 
 /* Copies the message. False if memory is short. */
-bool inbox_push(struct inbox *inbox, const struct log_item *item);
+bool inbox_push(struct inbox *inbox, const struct log_item *item, int64_t now_us);
 /* The log has nothing more below `offset`. */
 void inbox_pass_to(struct inbox *inbox, int64_t offset);
 /* Takes the head, which may be freed at once. */

@@ -152,7 +152,7 @@ static int take_message(struct sources *sources, struct cursor *cursor, const st
         sources->last_catching_up_us = sources->now_us;
     if (item->offset < cursor->inbox.fetch_offset)
         return 0;
-    if (cursor->full || !inbox_push(&cursor->inbox, item)) {
+    if (cursor->full || !inbox_push(&cursor->inbox, item, sources->now_us)) {
         cursor->detached = true;
         return cursor->full ? 0 : error_no_memory(sources->err);
     }

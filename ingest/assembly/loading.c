@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-enum { FIRST_ROW_PATIENCE_US = 2000000 };
+enum { FIRST_ROW_PATIENCE_US = 2000000, DEBT_PATIENCE_US = 120000000 };
 
 int loading_block(const struct follower *follower, struct transaction *transaction, const struct table *table,
                   struct error *err)
@@ -43,8 +43,9 @@ static bool replaces_table(struct sources *sources, struct follower *follower, c
     if (follower->source->partition_count > 1)
         return is_first(place) && place_extent(place) > follower->now.snapshot_at && !follower->now.unswept;
     bool keyless = follower_table(sources, follower)->key.column_count == 0;
-    return is_first(place) ||
-           (!follower->now.snapshotting && (keyless || place->snapshot == SNAPSHOT_LAST_IN_TABLE));
+    const struct follower_state *state = &follower->now;
+    bool anew = !state->snapshotting || (state->steady && place_extent(place) > state->snapshot_at);
+    return is_first(place) || (anew && (keyless || place->snapshot == SNAPSHOT_LAST_IN_TABLE));
 }
 
 /* The first row of a new snapshot may come late, in another partition. */
@@ -76,10 +77,12 @@ int loading_take_snapshot_row(struct sources *sources, struct follower *follower
     bool straggler = follower->source->partition_count > 1 && state->has_rows && at <= state->snapshot_at;
     if (last || !straggler)
         state->snapshotting = !last;
+    state->steady = at == state->snapshot_at;
     if (!straggler)
         state->snapshot_at = at;
     state->unsettled = follower->assembled || follower->source->partition_count > 1;
-    state->owed_left = 0;
+    if (at >= shared->streamed_to) /* The snapshot holds what the commits so far have changed. */
+        state->owed_left = state->debt = 0;
     if (!follower->assembled)
         return 1;
     if (at > shared->snapshot_at) {
@@ -106,6 +109,7 @@ void loading_note_streamed(struct sources *sources, struct follower *follower, c
     state->impatient = false;
     if (follower->source->partition_count == 1)
         state->credit = 0;
+    state->debt -= state->debt > 0 && place->marked && (!place->ranked || place->floor >= state->debt_after);
     if (state->owed_left > 0 && place->id == state->owed_id) {
         bool last = follower->source->partition_count == 1 && place->table_order >= state->owed_count;
         state->owed_left = last ? 0 : state->owed_left - 1;
@@ -197,6 +201,17 @@ static bool is_stopped(const struct cursor *cursor)
     return cursor->stop && (!head || head->offset == cursor->stop_offset);
 }
 
+/* Whether the head may be something that the table should hold by now. */
+static bool is_behind(const struct sources *sources, const struct cursor *cursor)
+{
+    const struct place *place = &cursor->place;
+    const struct shared_state *shared = &sources->now;
+    if (!cursor->inbox.head || is_stopped(cursor))
+        return false;
+    return !cursor->decoded || !place->marked || place->id == last_commit_id(shared) ||
+           (place->ranked && place->stream == shared->last_stream && place->floor < shared->last_position);
+}
+
 /* Whether the head belongs to the commit after the last, whose END the connector has not sent. */
 static bool waits_for_next_commit(const struct sources *sources, const struct cursor *cursor)
 {
@@ -209,6 +224,9 @@ static bool has_read_enough(const struct sources *sources, const struct follower
 {
     const struct follower_state *state = &follower->now;
     bool exact = !follower->assembled || !state->gapped || !state->has_marked;
+    FOR_EACH_CURSOR (cursor, follower)
+        if (follower->assembled && is_behind(sources, cursor))
+            return false;
     if (follower->assembled && sources->halted_id)
         return exact;
     FOR_EACH_CURSOR (cursor, follower)
@@ -238,6 +256,20 @@ static bool others_have_caught_up(const struct sources *sources, const struct fo
     return sources->marks->source->announced_count >= 0;
 }
 
+/* In one partition, the last commit's events vouch for all before them. Among several they do not, so earlier
+ * ones are waited for as well, unless they may have been compacted away. */
+static bool is_paid_up(const struct sources *sources, struct follower *follower)
+{
+    const struct follower_state *state = &follower->now;
+    if (state->owed_left > state->credit || state->needs_commit)
+        return false;
+    if (state->debt <= state->credit || state->has_gaps || follower->source->partition_count == 1)
+        return true;
+    if (!follower->debt_since_us)
+        follower->debt_since_us = sources->now_us;
+    return sources->now_us - follower->debt_since_us >= DEBT_PATIENCE_US;
+}
+
 /* A table that has stopped within its snapshot, or lacks the start of its topic, never opens. */
 static bool may_open(struct sources *sources, struct follower *follower)
 {
@@ -245,9 +277,8 @@ static bool may_open(struct sources *sources, struct follower *follower)
     FOR_EACH_CURSOR (cursor, follower)
         if (is_stopped(cursor) && (state->snapshotting || cursor->inbox.fetch_offset == OFFSET_START))
             return false;
-    return snapshot_is_complete(sources, follower) && state->owed_left <= state->credit &&
-           !state->needs_commit && has_read_enough(sources, follower) &&
-           others_have_caught_up(sources, follower);
+    return snapshot_is_complete(sources, follower) && has_read_enough(sources, follower) &&
+           others_have_caught_up(sources, follower) && is_paid_up(sources, follower);
 }
 
 int loading_open_tables(struct sources *sources)
@@ -265,7 +296,7 @@ int loading_open_tables(struct sources *sources)
             return -1;
         state->open = true;
         state->gapped = state->unswept = false;
-        state->owed_left = 0;
+        state->owed_left = state->debt = follower->debt_since_us = 0;
     }
     return 0;
 }

@@ -70,10 +70,7 @@ static bool is_surely_next(const struct sources *sources, const struct commit *c
             if (place->id == commit->id ? place->previous_commit > 0 : place->floor < commit->position)
                 patience_us = KNOWN_END_PATIENCE_US;
         }
-    /* The other partitions have been read to their ends, so the backlog has no earlier END. */
-    if (patience_us == UNKNOWN_END_PATIENCE_US && !cursor_drained(commit->cursor))
-        return true;
-    return sources->now_us - sources->waiting_since_us >= patience_us;
+    return sources->now_us - commit->cursor->inbox.head->arrived_us >= patience_us;
 }
 
 int marks_next(struct sources *sources)
@@ -105,6 +102,22 @@ int marks_next(struct sources *sources)
     return 0;
 }
 
+void marks_introduce(const struct sources *sources, struct follower *follower)
+{
+    struct follower_state *state = &follower->now;
+    state->gapped = sources->now.commit_count > 0;
+    state->debt_after = sources->now.last_position;
+    for (const char *dot = follower->source->name; follower->assembled && (dot = strchr(dot, '.'));) {
+        uint64_t collection = place_hash(slice_of_string(++dot));
+        const struct mention *mention = &sources->mentions[mention_slot(collection)];
+        if (mention->collection != collection)
+            continue;
+        state->owed_id = mention->id;
+        state->owed_count = state->owed_left = mention->event_count;
+    }
+    follower->published = *state;
+}
+
 void marks_finish_commit(struct sources *sources)
 {
     struct shared_state *state = &sources->now;
@@ -112,6 +125,11 @@ void marks_finish_commit(struct sources *sources)
     const struct mark *mark = &commit->cursor->mark;
     state->marks_exist = true;
     state->commits[state->commit_count++ % RECENT_COMMITS] = commit->id;
+    for (size_t i = 0; i < mark->collection_count; i++) {
+        uint64_t collection = place_hash(mark->collections[i].name);
+        sources->mentions[mention_slot(collection)] =
+            (struct mention){collection, commit->id, mark->collections[i].event_count};
+    }
     state->last_stream = commit->stream;
     state->last_position = commit->position;
     if (!mark->is_gtid && commit->position > state->streamed_to)

@@ -21,7 +21,7 @@
 
 #define NEVER INT64_MAX
 
-enum { RECENT_COMMITS = 1024, RECENT_BEGINS = 32 };
+enum { RECENT_COMMITS = 1024, RECENT_BEGINS = 32, MENTION_SLOTS = 1024 };
 
 enum head {
     HEAD_NONE, /* the inbox is empty, or its first message cannot be decoded yet */
@@ -60,6 +60,7 @@ struct follower_state {
     bool has_marked,
         has_unmarked; /* whether any streamed event had a transaction block, and the last had none */
     bool snapshotting;
+    bool steady;       /* its last two snapshot rows had the same position */
     bool unswept;      /* this snapshot's first row was waited for in vain */
     bool unsettled;    /* a snapshot has ended, whose rows may still be on their way */
     bool gapped;       /* some commit passed while it was loading, without all its events being seen */
@@ -68,6 +69,9 @@ struct follower_state {
     rank snapshot_at;
     uint64_t owed_id; /* the last commit that named the table */
     int64_t owed_count, owed_left;
+    int64_t debt; /* events that all commits since `debt_after` have counted, and that have not come */
+    rank debt_after;
+    bool has_gaps;         /* its offsets do, so that events may be gone for good */
     int64_t credit;        /* messages that were passed over, and may have been events */
     struct watermark mark; /* across partitions, for rows without a key, which may come again in another */
 };
@@ -98,10 +102,10 @@ struct follower {
     uint64_t last_collection;
 
     /* In the commit whose turn it is. */
-    int64_t wanted, taken;
+    int64_t wanted, taken, unsure;
     bool awaited;
 
-    int64_t sweep_wait_us, skip_logged_us;
+    int64_t debt_since_us, sweep_wait_us, skip_logged_us;
 };
 
 struct feed {
@@ -141,6 +145,12 @@ struct shared_state {
     uint64_t batch;
 };
 
+/* The last commit that named a source table, for a table that is declared later. */
+struct mention {
+    uint64_t collection, id;
+    int64_t event_count;
+};
+
 struct sources {
     struct event_log *log;
     struct status *status;
@@ -166,6 +176,7 @@ struct sources {
     int64_t now_us, began_us, stepped_us;
 
     /* These outlast an epoch that is undone. */
+    struct mention mentions[MENTION_SLOTS];
     uint64_t waiting_id, halted_id, cut_id, settled_id; /* of commits */
     int64_t waiting_since_us, parked_until_us;
     int64_t unmarked_since_us; /* since when events have waited for a transaction topic that does not exist */
@@ -195,6 +206,16 @@ static inline bool cursor_drained(const struct cursor *cursor)
 {
     const struct message *head = cursor->inbox.head;
     return cursor->end_offset != NEVER && (!head || head->offset >= cursor->end_offset);
+}
+
+static inline size_t mention_slot(uint64_t collection)
+{
+    return (collection >> 1) % MENTION_SLOTS;
+}
+
+static inline uint64_t last_commit_id(const struct shared_state *state)
+{
+    return state->commits[(state->commit_count + RECENT_COMMITS - 1) % RECENT_COMMITS];
 }
 
 static inline void follower_touch(struct sources *sources, struct follower *follower)
@@ -238,6 +259,8 @@ void reject_expired(struct sources *sources, const struct follower *follower, co
 /* Finds the commit whose turn it is, if there is one. Returns 0 or -1. */
 int marks_next(struct sources *sources);
 void marks_finish_commit(struct sources *sources);
+/* Tells a new reader what it has missed. */
+void marks_introduce(const struct sources *sources, struct follower *follower);
 int marks_take_heartbeats(struct sources *sources);
 /* Whether events should wait for their END. */
 bool marks_in_force(const struct sources *sources);

@@ -88,7 +88,7 @@ static int compare_ranks(rank a, rank b)
 
 static rank merging_rank(const struct place *place)
 {
-    return place->previous_commit && !place->snapshot ? place->previous_commit : place_extent(place);
+    return place->rising || place->snapshot ? place_extent(place) : place->floor;
 }
 
 /* At one position, the row that begins a snapshot comes first, and the stream last. */
@@ -103,6 +103,11 @@ int place_compare(const struct place *a, const struct place *b)
     if (a->marked && a->id == b->id && a->order != b->order)
         return a->order < b->order ? -1 : 1;
     int order = compare_ranks(merging_rank(a), merging_rank(b));
+    /* A transaction that was open during a snapshot has lower positions, and yet comes after it. */
+    const struct place *lower = order < 0 ? a : b, *higher = order < 0 ? b : a;
+    if (higher->snapshot && !lower->snapshot && lower->id && !lower->rising && higher->time_ms &&
+        lower->time_ms > higher->time_ms)
+        return lower == a ? 1 : -1;
     if (order == 0)
         order = stage_of(a) - stage_of(b);
     return order ? order : source_position_compare(&a->step, &b->step);
@@ -166,8 +171,7 @@ static void advance(struct watermark *mark, const struct place *place)
     mark->tie_ops |= UINT64_C(1) << place->op;
     if (!same_transaction)
         mark->recent[mark->recent_count++ % WATERMARK_RECENT] = mark->id;
-    if (!same_transaction || place->order > mark->order)
-        mark->order = place->order;
+    mark->order = place->order;
     if (place->stream != mark->stream || source_position_compare(&place->step, &mark->highest_step) > 0)
         mark->highest_step = place->step;
     mark->id = place->id;

@@ -99,17 +99,28 @@ static void code_shared(struct codec *codec, struct shared_state *state)
     CODE(codec, state->batch);
 }
 
+static void code_mention(struct codec *codec, struct mention *mention)
+{
+    if (!CODE(codec, mention->collection))
+        return;
+    CODE(codec, mention->id);
+    CODE(codec, mention->event_count);
+}
+
 /* `open` is left out: after a restart every table is loading until it has caught up. */
 static void code_follower(struct codec *codec, struct follower_state *state)
 {
-    bool *flags[] = {&state->has_rows, &state->has_marked, &state->has_unmarked, &state->snapshotting,
-                     &state->unswept,  &state->unsettled,  &state->gapped,       &state->needs_commit};
+    bool *flags[] = {&state->has_rows, &state->has_marked,  &state->has_unmarked, &state->snapshotting,
+                     &state->steady,   &state->has_gaps,    &state->unswept,      &state->unsettled,
+                     &state->gapped,   &state->needs_commit};
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         CODE(codec, *flags[i]);
     code_rank(codec, &state->snapshot_at);
     CODE(codec, state->owed_id);
     CODE(codec, state->owed_count);
     CODE(codec, state->owed_left);
+    CODE(codec, state->debt);
+    code_rank(codec, &state->debt_after);
     CODE(codec, state->credit);
     code_watermark(codec, &state->mark);
 }
@@ -138,6 +149,10 @@ void sources_save(const struct sources *sources, struct buffer *out)
     struct shared_state shared = sources->published;
     code_number(&codec, SAVED_VERSION);
     code_shared(&codec, &shared);
+    for (size_t i = 0; i < MENTION_SLOTS; i++) {
+        struct mention mention = sources->mentions[i];
+        code_mention(&codec, &mention);
+    }
     FOR_EACH_FOLLOWER (follower, sources)
         save_follower(&codec, follower);
 }
@@ -184,8 +199,10 @@ int sources_restore(struct sources *sources, struct slice saved, struct error *e
     struct codec codec = {.in = reader_of(saved)};
     codec.in.failed = code_number(&codec, 0) != SAVED_VERSION;
     code_shared(&codec, &sources->now);
+    for (size_t i = 0; i < MENTION_SLOTS; i++)
+        code_mention(&codec, &sources->mentions[i]);
     FOR_EACH_TABLE (follower, sources)
-        follower->now.gapped = follower->published.gapped = sources->now.commit_count > 0;
+        marks_introduce(sources, follower);
     while (!codec.in.failed && codec.in.rest.size > 0)
         if (restore_follower(sources, &codec, err) != 0)
             return -1;
