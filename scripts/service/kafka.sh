@@ -19,6 +19,7 @@ advertised.listeners=PLAINTEXT://$address
 log.dirs=$state/data
 log.retention.ms=-1
 log.cleaner.dedupe.buffer.size=8388608
+log.cleaner.backoff.ms=500
 message.max.bytes=16777216
 num.network.threads=2
 num.io.threads=2

@@ -52,9 +52,10 @@ class Kafka:
         self.settings = {"bootstrap.servers": address, "log_level": 0}
         self.admin = confluent_kafka.admin.AdminClient(self.settings)
 
-    def topic(self, partitions=1, name=None):
+    def topic(self, partitions=1, name=None, config=None):
         name = name or f"test.{uuid.uuid4().hex}"
-        self.admin.create_topics([confluent_kafka.admin.NewTopic(name, partitions)])[name].result()
+        new = confluent_kafka.admin.NewTopic(name, partitions, config=config or {})
+        self.admin.create_topics([new])[name].result()
         self.wait_for_partitions(name, partitions)
         return name
 
