@@ -9,6 +9,7 @@
 #include "base/reader.h"
 #include "types/key.h"
 #include "types/methods.h"
+#include "types/record.h"
 
 #define ARRAY_OF(oid, name, sql_name, ...)                                                                   \
     {                                                                                                        \
@@ -38,6 +39,7 @@ static const struct type array_types[] = {
     ARRAY_OF(1187, interval, "interval"),
     ARRAY_OF(3807, jsonb, "jsonb"),
     ARRAY_OF(199, json, "json", .incomparable = true),
+    ARRAY_OF(2287, record, "record"),
 };
 
 const struct type *array_type_by_oid(uint32_t oid)
@@ -51,7 +53,7 @@ const struct type *array_type_by_oid(uint32_t oid)
 const struct type *array_type_by_name(const char *name)
 {
     for (size_t i = 0; name[0] == '_' && i < COUNT_OF(array_types); i++)
-        if (strcmp(array_types[i].name, name) == 0)
+        if (strcmp(array_types[i].name, name) == 0 && !type_holds_records(&array_types[i]))
             return &array_types[i];
     return NULL;
 }

@@ -1,6 +1,7 @@
 #include "types/type.h"
 
 #include "types/methods.h"
+#include "types/record.h"
 
 static const struct type *const all_types[] = {
     &type_int4, &type_int8,   &type_text,   &type_numeric,     &type_varchar,   &type_bool,
@@ -16,6 +17,8 @@ const struct type *type_by_oid(uint32_t oid)
     for (size_t i = 0; i < COUNT_OF(all_types); i++)
         if (all_types[i]->oid == oid)
             return all_types[i];
+    if (oid == type_record.oid)
+        return &type_record;
     return oid >= FIRST_USER_OID ? enum_type_by_oid(oid) : array_type_by_oid(oid);
 }
 

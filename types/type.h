@@ -33,6 +33,7 @@ enum key_family {
     KEY_JSONB,
     KEY_ENUM,
     KEY_ARRAY,
+    KEY_RECORD,
 };
 
 /* Types live for ever and compare by address. OIDs and typmods are PostgreSQL's. */

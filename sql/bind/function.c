@@ -139,6 +139,8 @@ struct expr *bind_function(struct binder *binder, const PgQuery__FuncCall *call)
     struct expr *expr = args ? call_by_name(binder, name, args, call->n_args, call->location) : NULL;
     if (!expr)
         return NULL;
+    if (!expr->routine->aggregate && !expr->routine->scalar)
+        return bind_fail(binder, call->location, "0A000", "function %s is not supported", name);
     if (expr->routine->aggregate)
         return bind_aggregate(binder, call, expr);
     const char *misplaced = call->agg_star       ? "(*)"

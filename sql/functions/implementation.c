@@ -6,10 +6,12 @@
 enum { RESULT_MAX_BYTES = (1 << 30) - 5 };
 
 static const struct implementation *const families[] = {
-    comparison_functions, integer_functions,  numeric_functions,       float_functions,   cast_functions,
-    general_aggregates,   sum_aggregates,     like_functions,          text_functions,    search_functions,
-    case_functions,       datetime_functions, datetime_unit_functions, session_functions, time_functions,
-    interval_functions,   json_functions,
+    record_functions,        series_functions,   window_functions,  ordered_set_aggregates,
+    comparison_functions,    integer_functions,  numeric_functions, float_functions,
+    cast_functions,          general_aggregates, sum_aggregates,    like_functions,
+    text_functions,          search_functions,   case_functions,    datetime_functions,
+    datetime_unit_functions, session_functions,  time_functions,    interval_functions,
+    json_functions,
 };
 
 static bool letter_matches(char letter, const struct type *type)
@@ -19,7 +21,7 @@ static bool letter_matches(char letter, const struct type *type)
         [KEY_TEXT] = 't',   [KEY_BPCHAR] = 'c',    [KEY_BYTEA] = 'y',       [KEY_UUID] = 'u',
         [KEY_DATE] = 'd',   [KEY_TIMESTAMP] = 'm', [KEY_TIMESTAMPTZ] = 'z', [KEY_TIME] = 'h',
         [KEY_TIMETZ] = 'w', [KEY_INTERVAL] = 'v',  [KEY_JSON] = 'j',        [KEY_JSONB] = 'k',
-        [KEY_ENUM] = 'e',   [KEY_ARRAY] = 'a',
+        [KEY_ENUM] = 'e',   [KEY_ARRAY] = 'a',     [KEY_RECORD] = 'r',
     };
     char own = letters[type->family];
     return letter == own || letter == '?' || (letter == 'x' && own != 'a') ||

@@ -14,17 +14,22 @@ struct implementation {
      *     b bool    i an integer   f a float       n numeric       t text, varchar or name   c char(n)
      *     y bytea   u uuid         d date          m timestamp     z timestamptz
      *     h time    w timetz       v interval      j json          k jsonb      e an enum    a an array
-     *     s t or c  x not an array ? any type      * any further arguments */
+     *     r record  s t or c  x not an array ? any type      * any further arguments */
     const char *args;
     scalar_function *scalar;
     const struct aggregate_methods *aggregate;
     bool aggregates_nulls;
+    const struct generator_methods *generator; /* see row_functions.h for these three */
+    window_function *window;
+    ordered_set_function *ordered_set;
 };
 
 extern const struct implementation comparison_functions[], integer_functions[], float_functions[],
     numeric_functions[], cast_functions[], text_functions[], search_functions[], case_functions[],
     like_functions[], datetime_functions[], datetime_unit_functions[], session_functions[], time_functions[],
     interval_functions[], json_functions[], general_aggregates[], sum_aggregates[];
+extern const struct implementation series_functions[], window_functions[], ordered_set_aggregates[],
+    record_functions[];
 
 /* NULL if it is not built. */
 const struct implementation *implementation_find(const char *name, const struct type *const *arg_types,

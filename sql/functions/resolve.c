@@ -81,13 +81,20 @@ static const struct routine *keep_routine(struct routine routine, struct arena *
     return kept;
 }
 
+static char kind_of(const struct implementation *found)
+{
+    return found->aggregate     ? KIND_AGGREGATE
+           : found->generator   ? KIND_SET_RETURNING
+           : found->window      ? KIND_WINDOW
+           : found->ordered_set ? KIND_ORDERED_SET
+                                : KIND_SCALAR;
+}
+
 static const struct routine *make_routine(const struct request *request, const struct signature *signature)
 {
     size_t count = request->args.count;
     uint32_t oids[ROUTINE_MAX_ARGS + 1];
     const struct type *types[ROUTINE_MAX_ARGS + 1];
-    if (signature->kind != KIND_SCALAR && signature->kind != KIND_AGGREGATE)
-        return refuse_unbuilt(request, signature);
     if (overload_instantiate(signature, request->args, oids, request->err) != 0)
         return NULL;
     for (size_t i = 0; i <= count; i++) {
@@ -99,7 +106,7 @@ static const struct routine *make_routine(const struct request *request, const s
             types[i] = &type_name;
     }
     const struct implementation *found = implementation_find(signature->name, types, count);
-    if (!found || signature->kind != (found->aggregate ? KIND_AGGREGATE : KIND_SCALAR))
+    if (!found || signature->kind != kind_of(found))
         return refuse_unbuilt(request, signature);
     bool one_family = count == 2 && type_shares_keys(types[0], types[1]);
     enum comparison comparison = comparison_named(signature->name);
@@ -117,11 +124,14 @@ static const struct routine *make_routine(const struct request *request, const s
         .arg_types = types,
         .arg_count = count,
         .result_type = types[count],
-        .strict = found->aggregate ? !found->aggregates_nulls : signature->strict,
+        .strict = found->aggregate || found->ordered_set ? !found->aggregates_nulls : signature->strict,
         .volatility = signature->volatility,
         .comparison = one_family ? comparison : COMPARE_NONE,
         .scalar = found->scalar,
         .aggregate = found->aggregate,
+        .generator = found->generator,
+        .window = found->window,
+        .ordered_set = found->ordered_set,
     };
     return keep_routine(routine, request->arena, request->err);
 }

@@ -24,6 +24,12 @@ struct aggregate_methods {
     int (*finish)(const struct call *call, const void *state, struct value *out);
 };
 
+/* See row_functions.h. */
+struct window_position;
+struct ordered_rows;
+typedef int window_function(const struct call *call, struct window_position *at, struct value *out);
+typedef int ordered_set_function(const struct call *call, const struct ordered_rows *rows, struct value *out);
+
 enum volatility { IMMUTABLE, STABLE, VOLATILE };
 
 enum comparison { COMPARE_NONE, COMPARE_EQ, COMPARE_NE, COMPARE_LT, COMPARE_LE, COMPARE_GT, COMPARE_GE };
@@ -37,7 +43,11 @@ struct routine {
         strict; /* not called with a NULL argument: a function gives NULL, an aggregate passes the row over */
     enum volatility volatility;
     enum comparison comparison; /* set only if it is value_compare() on two types of one key family */
-    scalar_function *scalar;    /* exactly one of these two is set */
+    scalar_function *scalar;    /* exactly one of these five is set */
     const struct aggregate_methods *aggregate;
+    const struct generator_methods *generator;
+    window_function *window;
+    ordered_set_function *ordered_set;
+    const struct fields *fields;        /* of the record that it gives, if the query says what they are */
     const struct routine *element_cast; /* in a cast between arrays, unless the elements stay as they are */
 };
