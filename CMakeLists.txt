@@ -27,7 +27,7 @@ find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 include(cmake/folder.cmake)
 
-foreach(folder base types storage ingest sql server client)
+foreach(folder base types storage cluster ingest sql server client)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

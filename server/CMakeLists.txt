@@ -1,1 +1,1 @@
-ectype_folder(server USES base types storage ingest sql PACKAGES libuv LIBRARIES http_parser)
+ectype_folder(server USES base types storage cluster ingest sql PACKAGES libuv LIBRARIES http_parser)

@@ -1,0 +1,1 @@
+ectype_folder(cluster USES storage)
