@@ -26,6 +26,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 include(cmake/folder.cmake)
+include(cmake/protobuf.cmake)
 
 foreach(folder base types storage cluster ingest sql server client)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
