@@ -67,6 +67,7 @@ int listener_open(struct listener *listener, uv_loop_t *loop, const union addres
     }
     uv_timer_init(loop, &listener->pause);
     listener->poll.data = listener->pause.data = listener;
+    listener->address = bound;
     listener->open = true;
     resume(&listener->pause);
     log_line(LOG_INFO, "listening for %s on %s", listener->purpose, text);

@@ -11,6 +11,7 @@ struct listener {
     void (*accept)(void *context, int socket);
     void *context;
 
+    union address address; /* as bound */
     bool open;
     int socket;
     uv_poll_t poll;
