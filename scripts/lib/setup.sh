@@ -13,27 +13,54 @@ die() {
     exit 1
 }
 
+packages_in() {
+    grep -Ev '^(#|$)' "$root/scripts/packages/$1.txt"
+}
+
+# apt_as_root ARGUMENT...
+apt_as_root() {
+    local as_root=()
+    ((EUID == 0)) || as_root=(sudo)
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 "$@" >&2
+}
+
 # install_packages LIST...: installs what is missing of scripts/packages/LIST.txt.
 install_packages() {
-    local list package missing=() as_root=()
+    local list package missing=()
     for list; do
         while read -r package; do
             [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
                 missing+=("$package")
-        done < <(grep -Ev '^(#|$)' "$root/scripts/packages/$list.txt")
+        done < <(packages_in "$list")
     done
     ((${#missing[@]})) || return 0
 
-    if ((EUID != 0)); then
-        as_root=(sudo)
-        if ! command -v sudo >/dev/null || ! sudo true; then
-            die "packages are missing and sudo is not available. As root, run: apt-get install ${missing[*]}"
-        fi
+    if ((EUID != 0)) && ! { command -v sudo >/dev/null && sudo true; }; then
+        die "packages are missing and sudo is not available. As root, run: apt-get install ${missing[*]}"
     fi
     say "installing ${missing[*]}"
-    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
-    "${apt[@]}" update >&2 || say "could not update the package lists; trying with those at hand"
-    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >&2
+    apt_as_root update || say "could not update the package lists; trying with those at hand"
+    apt_as_root install -y --no-install-recommends "${missing[@]}"
+}
+
+# unpack_packages LIST: puts the files of scripts/packages/LIST.txt under $cache_dir/LIST. It is for packages
+# whose installation would start a server.
+unpack_packages() {
+    local home=$cache_dir/$1 packages package
+    mapfile -t packages < <(packages_in "$1")
+    mkdir -p "$home"
+    (
+        flock 9
+        [[ -e $home/complete ]] && exit
+        say "unpacking ${packages[*]}"
+        cd "$home" || exit
+        local download=(apt-get -qq -o APT::Sandbox::User=root download "${packages[@]}")
+        "${download[@]}" >&2 || { apt_as_root update && "${download[@]}" >&2; } ||
+            die "could not download ${packages[*]}"
+        for package in *.deb; do dpkg-deb --extract "$package" .; done
+        rm -- *.deb
+        touch complete
+    ) 9>"$home.lock"
 }
 
 # Puts the pinned Python tools first on PATH, and links them as build/venv.

@@ -7,8 +7,8 @@ kafka_home=$cache_dir/kafka-$kafka_version
 
 kafka_configure() {
     local controller
-    address=127.0.0.1:$(free_port)
-    while controller=127.0.0.1:$(free_port) && [[ $controller == "$address" ]]; do :; done
+    address=$host:$(free_port)
+    while controller=$host:$(free_port) && [[ $controller == "$address" ]]; do :; done
     cat >"$state/server.properties" <<END
 process.roles=broker,controller
 node.id=1
@@ -34,8 +34,13 @@ transaction.state.log.min.isr=1
 END
 }
 
-service_up() {
+service_fetch() {
     java_fetch "$kafka_home" "org.apache.kafka:kafka_2.13:$kafka_version"
+    echo "$kafka_home"
+}
+
+service_up() {
+    service_fetch >/dev/null
     kafka_configure
     "${java[@]}" -cp "$kafka_home/libs/*" kafka.tools.StorageTool format --config "$state/server.properties" \
         --cluster-id ectypeTestClusterId00A >"$state/format.log" 2>&1 ||
