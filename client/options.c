@@ -5,7 +5,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-enum { NAME_BYTES = 64, MAX_REPEATS = 1000, HELP_COLUMN = 28 };
+enum { NAME_BYTES = 64, MAX_REPEATS = 1000, HELP_COLUMN = 29 };
 
 bool options_want_help(int argc, char **argv)
 {
@@ -18,7 +18,7 @@ bool options_want_help(int argc, char **argv)
 void options_print_help(const struct options *options, FILE *out)
 {
     for (const struct option_spec *spec = options->specs; spec < options->specs + options->count; spec++) {
-        int width = fprintf(out, "  --%s %s", spec->name, spec->argument);
+        int width = fprintf(out, "  --%s %s", spec->name, spec->argument ? spec->argument : "");
         fprintf(out, "%*s %s", width < HELP_COLUMN ? HELP_COLUMN - width : 0, "", spec->help);
         if (spec->initial)
             fprintf(out, " [%s]", spec->initial);
@@ -47,6 +47,7 @@ int options_put(struct options *options, int option, struct slice text, const ch
     value->origin = arena_string(&options->arena, slice_of_string(origin));
     if (!value->text || !value->origin)
         return error_no_memory(err);
+    value->given = true;
     if (!options->specs[option].repeatable)
         return 0;
     if (value->count == MAX_REPEATS)
@@ -65,6 +66,7 @@ static int read_initial_values(struct options *options, struct error *err)
         const char *initial = options->specs[i].initial;
         if (initial && options_put(options, (int)i, slice_of_string(initial), "the default", err) != 0)
             return -1;
+        options->values[i].given = false;
     }
     return 0;
 }
@@ -86,12 +88,17 @@ static int read_variable(struct options *options, int option, struct error *err)
     return 0;
 }
 
-/* `--name value` or `--name=value`. */
+/* `--name value` or `--name=value`; a switch may stand alone. */
 static int read_flags(struct options *options, int argc, char **argv, struct error *err)
 {
+    options->operand = NULL;
     for (int i = 1; i < argc; i++) {
         const char *word = argv[i];
         size_t size = strcspn(word, "=");
+        if (word[0] != '-' && options->takes_operand && !options->operand) {
+            options->operand = word;
+            continue;
+        }
         if (word[0] != '-')
             return error_set(err, "22023", NULL, "argument %d is not an option", i);
         int option = word[1] == '-' ? options_find(options, slice_of(word + 2, size - 2)) : -1;
@@ -100,10 +107,11 @@ static int read_flags(struct options *options, int argc, char **argv, struct err
 
         char origin[NAME_BYTES];
         snprintf(origin, sizeof origin, "--%s", options->specs[option].name);
-        if (!word[size] && (i + 1 == argc || strncmp(argv[i + 1], "--", 2) == 0))
+        bool follows = !word[size] && options->specs[option].argument;
+        if (follows && (i + 1 == argc || strncmp(argv[i + 1], "--", 2) == 0))
             return error_set(err, "22023", NULL, "%s needs a value: %s", origin,
                              options->specs[option].argument);
-        const char *text = word[size] ? word + size + 1 : argv[++i];
+        const char *text = word[size] ? word + size + 1 : follows ? argv[++i] : "true";
         if (options_put(options, option, slice_of_string(text), origin, err) != 0)
             return -1;
     }

@@ -10,7 +10,7 @@
 
 struct option_spec {
     const char *name;
-    const char *argument; /* for --help: "HOST:PORT" */
+    const char *argument; /* for --help: "HOST:PORT"; NULL for a switch, whose value is true or false */
     const char *help;
     const char *initial; /* or NULL */
     bool repeatable;     /* all of its values are kept, the prevailing ones last */
@@ -21,13 +21,16 @@ struct option_value {
     const char *origin; /* of that, for messages: "--threads" or "node.yml, line 3" */
     const char **all;   /* if it is repeatable */
     size_t count;
+    bool given; /* by the user, and not by default */
 };
 
 struct options {
     const struct option_spec *specs;
     struct option_value *values; /* one for each spec, zeroed */
     size_t count;
-    struct arena arena; /* holds the values; the caller frees it */
+    struct arena arena;  /* holds the values; the caller frees it */
+    bool takes_operand;  /* one argument that is not an option */
+    const char *operand; /* that argument, or NULL */
 };
 
 /* Whether --help or -h is among the arguments. */

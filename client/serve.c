@@ -1,14 +1,16 @@
 /* ectype serve: turns options into a node's configuration, and runs the node. */
 #include "client/machine.h"
-#include "client/options.h"
+#include "client/option_values.h"
 #include "client/verb.h"
 #include "server/node.h"
 
-#include <ctype.h>
-#include <stdlib.h>
-#include <strings.h>
-
-enum { DEFAULT_MEMORY_PERCENT = 80, MIN_MEMORY_BYTES = 1 << 20 };
+enum {
+    DEFAULT_MEMORY_PERCENT = 80,
+    DEFAULT_LINE_CACHE_PERCENT = 10,
+    MIN_MEMORY_BYTES = 1 << 20,
+    MIN_SHARD_BYTES = 16 << 10,
+    MIN_LINE_CACHE_BYTES = 64 << 10
+};
 
 enum {
     LISTEN,
@@ -23,13 +25,26 @@ enum {
     THREADS,
     MEMORY,
     MAX_CONNECTIONS,
+    ALLOW_INSECURE_NETWORK,
+    ETCD,
+    ETCD_USER, /* from here to RESTART_WAIT, they need --etcd */
+    ETCD_PASSWORD,
+    ETCD_CA,
+    ETCD_CERT,
+    ETCD_KEY,
+    CLUSTER,
+    PEER,
+    COPIES,
+    LINE_CACHE,
+    SHARD_SIZE,
+    RESTART_WAIT,
     CONFIG,
     OPTION_COUNT
 };
 
 static const struct option_spec specs[OPTION_COUNT] = {
     [LISTEN] = {"listen", "HOST:PORT", "where PostgreSQL clients connect", "127.0.0.1:5439"},
-    [HTTP] = {"http", "HOST:PORT", "where /healthz and /readyz are served", "127.0.0.1:9439"},
+    [HTTP] = {"http", "HOST:PORT", "where health checks and admin requests are served", "127.0.0.1:9439"},
     [DATA] = {"data", "DIR", "holds definitions, checkpoints and the embedded log", "./ectype-data"},
     [KAFKA] = {"kafka", "BROKERS", "read changes from Kafka, not from the embedded log"},
     [KAFKA_OPTION] = {"kafka-option", "KEY=VALUE", "a librdkafka property; may be repeated",
@@ -43,87 +58,36 @@ static const struct option_spec specs[OPTION_COUNT] = {
     [THREADS] = {"threads", "N", "event loops [one for each core]"},
     [MEMORY] = {"memory", "SIZE", "for rows and indexes, such as 8GB [80% of the machine or cgroup]"},
     [MAX_CONNECTIONS] = {"max-connections", "N", "sessions at one time", "1000"},
+    [ALLOW_INSECURE_NETWORK] = {"allow-insecure-network", NULL,
+                                "let ports listen beyond loopback, unprotected"},
+    [ETCD] = {"etcd", "URLS", "join a cluster through this etcd; needs --kafka"},
+    [ETCD_USER] = {"etcd-user", "NAME", "log in to etcd as this user"},
+    [ETCD_PASSWORD] = {"etcd-password", "PASSWORD", "that user's; best given as ECTYPE_ETCD_PASSWORD"},
+    [ETCD_CA] = {"etcd-ca", "FILE", "who may sign etcd's certificate [the system's authorities]"},
+    [ETCD_CERT] = {"etcd-cert", "FILE", "a client certificate to show etcd"},
+    [ETCD_KEY] = {"etcd-key", "FILE", "that certificate's key"},
+    [CLUSTER] = {"cluster", "NAME", "which cluster to join", "ectype"},
+    [PEER] = {"peer", "HOST:PORT", "where other nodes reach this one; also its name", "127.0.0.1:0"},
+    [COPIES] = {"copies", "N", "of each shard, if this node founds the cluster", "2"},
+    [LINE_CACHE] = {"line-cache", "SIZE", "for data read from other nodes [10% of --memory]"},
+    [SHARD_SIZE] = {"shard-size", "SIZE", "at which a shard is split", "2MB"},
+    [RESTART_WAIT] = {"restart-wait", "TIME", "for the other nodes, when the whole cluster restarts", "10s"},
     [CONFIG] = {"config", "FILE", "a YAML file of these options"},
 };
 
-static int blame(const struct option_value *value, struct error *err)
+static int read_port(const struct option_value *values, int option, union address *address, struct error *err)
 {
-    error_context(err, "%s", value->origin);
-    return -1;
-}
-
-static int read_address(const struct option_value *value, union address *address, struct error *err)
-{
-    if (address_read(value->text, address, err) != 0)
-        return blame(value, err);
-    if (address_is_loopback(address))
+    bool anywhere;
+    if (option_switch(&values[ALLOW_INSECURE_NETWORK], &anywhere, err) != 0 ||
+        option_address(&values[option], address, err) != 0)
+        return -1;
+    if (anywhere || address_is_loopback(address))
         return 0;
-    error_describe(err, "22023", "ectype has no authentication, so it serves only this machine.",
-                   "%s is not a loopback address", value->text);
-    return blame(value, err);
-}
-
-/* Leaves `count` alone if the option is not given. */
-static int read_count(const struct option_value *value, size_t max, size_t *count, struct error *err)
-{
-    if (!value->text)
-        return 0;
-    char *end;
-    *count = strtoull(value->text, &end, 10);
-    if (isdigit((unsigned char)*value->text) && !*end && *count >= 1 && *count <= max)
-        return 0;
-    error_describe(err, "22023", NULL, "\"%s\" is not a number from 1 to %zu", value->text, max);
-    return blame(value, err);
-}
-
-/* K, KB and KiB are all 1,024 bytes, as kB is in PostgreSQL. Returns 0 for what is not a unit. */
-static double unit_bytes(const char *unit)
-{
-    static const char prefixes[] = "KMGT";
-    if (!*unit || strcasecmp(unit, "B") == 0)
-        return 1;
-    const char *prefix = strchr(prefixes, toupper((unsigned char)*unit));
-    if (!prefix || (unit[1] && strcasecmp(unit + 1, "B") != 0 && strcasecmp(unit + 1, "iB") != 0))
-        return 0;
-    return (double)(UINT64_C(1) << 10 * (prefix - prefixes + 1));
-}
-
-static int read_size(const struct option_value *value, size_t *bytes, struct error *err)
-{
-    if (!value->text)
-        return 0;
-    char *unit;
-    double size = strtod(value->text, &unit);
-    size *= unit_bytes(unit + strspn(unit, " "));
-    if (size >= MIN_MEMORY_BYTES && size < (double)(SIZE_MAX / 2)) {
-        *bytes = (size_t)size;
-        return 0;
-    }
-    error_describe(err, "22023", "Write it like 512MB or 1.5GB.", "\"%s\" is not a size of at least 1MB",
-                   value->text);
-    return blame(value, err);
-}
-
-/* A bare number counts seconds. */
-static int read_duration(const struct option_value *value, int64_t *duration_us, struct error *err)
-{
-    static const struct {
-        const char *name;
-        double us;
-    } units[] = {{"", 1e6},     {"ms", 1e3},   {"s", 1e6},    {"m", 60e6},
-                 {"min", 60e6}, {"h", 3600e6}, {"d", 86400e6}};
-    char *unit;
-    double count = strtod(value->text, &unit);
-    for (size_t i = 0; unit != value->text && i < COUNT_OF(units); i++) {
-        double us = count * units[i].us;
-        if (strcmp(unit + strspn(unit, " "), units[i].name) == 0 && us >= 0 && us < (double)(INT64_MAX / 4)) {
-            *duration_us = (int64_t)us;
-            return 0;
-        }
-    }
-    error_describe(err, "22023", "Write it like 500ms, 30s, 5min or 1h.", "\"%s\" is not a length of time",
-                   value->text);
-    return blame(value, err);
+    error_describe(err, "22023",
+                   "ectype has no authentication or encryption. On a network that you trust, add "
+                   "--allow-insecure-network.",
+                   "%s is not a loopback address", values[option].text);
+    return option_blame(&values[option], err);
 }
 
 static int read_log_options(const struct option_value *values, struct ingest_options *ingest,
@@ -151,7 +115,48 @@ static int read_log_options(const struct option_value *values, struct ingest_opt
         if (!strchr(ingest->kafka_options[i], '='))
             return error_set(err, "22023", NULL, "--kafka-option number %zu is not of the form KEY=VALUE",
                              i + 1);
-    return read_duration(&values[CHECKPOINT_INTERVAL], &ingest->checkpoint_interval_us, err);
+    return option_duration(&values[CHECKPOINT_INTERVAL], &ingest->checkpoint_interval_us, err);
+}
+
+static int read_peer_port(const struct option_value *values, union address *address, struct error *err)
+{
+    if (option_address(&values[PEER], address, err) != 0)
+        return -1;
+    if (!address_is_wildcard(address))
+        return read_port(values, PEER, address, err);
+    error_describe(err, "22023", "Give the address at which the other nodes reach this one.",
+                   "%s is a wildcard address", values[PEER].text);
+    return option_blame(&values[PEER], err);
+}
+
+static int read_cluster_options(const struct option_value *values, struct node_config *config,
+                                struct error *err)
+{
+    struct cluster_config *cluster = &config->cluster;
+    *cluster = (struct cluster_config){
+        .etcd = {.urls = values[ETCD].text,
+                 .cluster_name = values[CLUSTER].text,
+                 .user = values[ETCD_USER].text,
+                 .password = values[ETCD_PASSWORD].text,
+                 .ca_file = values[ETCD_CA].text,
+                 .cert_file = values[ETCD_CERT].text,
+                 .key_file = values[ETCD_KEY].text},
+        .line_cache_bytes = config->memory_bytes / 100 * DEFAULT_LINE_CACHE_PERCENT,
+    };
+    for (int option = ETCD_USER; !cluster->etcd.urls && option <= RESTART_WAIT; option++)
+        if (values[option].given)
+            return error_set(err, "22023", NULL, "--%s needs --etcd", specs[option].name);
+    if (cluster->etcd.urls && !config->ingest.kafka_brokers)
+        return error_set(err, "22023", "The embedded log serves one node only.", "--etcd needs --kafka");
+    if ((cluster->etcd.urls && etcd_options_check(&cluster->etcd, err) != 0) ||
+        read_peer_port(values, &cluster->peer, err) != 0 ||
+        option_count(&values[COPIES], CLUSTER_MAX_MEMBERS, &cluster->copies, err) != 0 ||
+        option_size(&values[LINE_CACHE], MIN_LINE_CACHE_BYTES, &cluster->line_cache_bytes, err) != 0 ||
+        option_size(&values[SHARD_SIZE], MIN_SHARD_BYTES, &cluster->shard_bytes, err) != 0)
+        return -1;
+    if (cluster->line_cache_bytes >= config->memory_bytes)
+        return error_set(err, "22023", NULL, "--line-cache must be less than --memory");
+    return option_duration(&values[RESTART_WAIT], &cluster->restart_wait_us, err);
 }
 
 static int configure(const struct option_value *values, struct node_config *config, struct error *err)
@@ -160,13 +165,14 @@ static int configure(const struct option_value *values, struct node_config *conf
         .threads = machine_core_count(),
         .memory_bytes = machine_memory_bytes() / 100 * DEFAULT_MEMORY_PERCENT,
     };
-    if (read_address(&values[LISTEN], &config->listen, err) != 0 ||
-        read_address(&values[HTTP], &config->http, err) != 0 ||
-        read_count(&values[THREADS], NODE_MAX_THREADS, &config->threads, err) != 0 ||
-        read_count(&values[MAX_CONNECTIONS], NODE_MAX_CONNECTIONS, &config->max_connections, err) != 0 ||
-        read_size(&values[MEMORY], &config->memory_bytes, err) != 0)
+    if (read_port(values, LISTEN, &config->listen, err) != 0 ||
+        read_port(values, HTTP, &config->http, err) != 0 ||
+        option_count(&values[THREADS], NODE_MAX_THREADS, &config->threads, err) != 0 ||
+        option_count(&values[MAX_CONNECTIONS], NODE_MAX_CONNECTIONS, &config->max_connections, err) != 0 ||
+        option_size(&values[MEMORY], MIN_MEMORY_BYTES, &config->memory_bytes, err) != 0 ||
+        read_log_options(values, &config->ingest, err) != 0)
         return -1;
-    return read_log_options(values, &config->ingest, err);
+    return read_cluster_options(values, config, err);
 }
 
 int serve_main(int argc, char **argv)

@@ -18,3 +18,4 @@ int address_read(const char *text, union address *address, struct error *err);
 void address_print(const union address *address, char text[ADDRESS_TEXT_BYTES]);
 socklen_t address_size(const union address *address);
 bool address_is_loopback(const union address *address);
+bool address_is_wildcard(const union address *address);

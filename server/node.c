@@ -178,6 +178,8 @@ static void stop(struct node *node)
 
 int node_run(const struct node_config *config, struct error *err)
 {
+    if (config->cluster.etcd.urls)
+        return error_set(err, "0A000", "Leave out --etcd.", "joining a cluster is not supported");
     struct node node = {.config = config};
     int failure = uv_loop_init(&node.uv);
     if (failure)

@@ -3,12 +3,21 @@
 
 #include "ingest/ingest.h"
 #include "server/address.h"
+#include "server/etcd/etcd.h"
 
 enum { NODE_MAX_THREADS = 1024, NODE_MAX_CONNECTIONS = 100000 };
+
+struct cluster_config {
+    struct etcd_options etcd; /* its `urls` are NULL for a lone node, and the rest then holds the defaults */
+    union address peer;
+    size_t copies, line_cache_bytes, shard_bytes;
+    int64_t restart_wait_us;
+};
 
 struct node_config {
     union address listen, http;
     struct ingest_options ingest;
+    struct cluster_config cluster;
     size_t threads, max_connections;
     size_t memory_bytes;
 };

@@ -7,6 +7,8 @@ import pytest
 from harness import BINARY, run, wait_until
 from pgwire import Client, sqlstates
 
+CLUSTER = ["--etcd", "127.0.0.1:1", "--kafka", "127.0.0.1:1"]  # Wrong usage ends before either is called.
+
 
 def serve(tmp_path, *flags, env=None):
     places = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--data", tmp_path / "data"]
@@ -35,6 +37,25 @@ def test_help_and_version():
         (["--listen", "0.0.0.0:0"], "is not a loopback address"),
         (["--http", "[::]:0"], "is not a loopback address"),
         (["--kafka-option", "sasl.password=hunter2"], "needs --kafka"),
+        (["--allow-insecure-network=maybe"], "is neither true nor false"),
+        (["--allow-insecure-network=false", "--listen", "0.0.0.0:0"], "is not a loopback address"),
+        (["--etcd", "127.0.0.1:1"], "--etcd needs --kafka"),
+        (["--copies", "2"], "--copies needs --etcd"),
+        (["--etcd-password", "hunter2"], "--etcd-password needs --etcd"),
+        ([*CLUSTER, "--etcd", "http://me:hunter2@127.0.0.1:1"], "URL number 1 holds a user or a password"),
+        ([*CLUSTER, "--etcd", "127.0.0.1:1,"], "URL number 2 is not of the form"),
+        ([*CLUSTER, "--etcd", "ftp://127.0.0.1:1"], "is not of the form"),
+        ([*CLUSTER, "--etcd", "http://127.0.0.1:1", "--etcd-ca", __file__], "is not https"),
+        ([*CLUSTER, "--etcd-ca", "/no/such.pem"], "could not read /no/such.pem"),
+        ([*CLUSTER, "--etcd-cert", __file__], "certificate and key must be given together"),
+        ([*CLUSTER, "--etcd-password", "hunter2"], "user and password must be given together"),
+        ([*CLUSTER, "--cluster", "a/b"], "a cluster's name must be"),
+        ([*CLUSTER, "--peer", "0.0.0.0:0", "--allow-insecure-network"], "is a wildcard address"),
+        ([*CLUSTER, "--peer", "192.0.2.1:0"], "is not a loopback address"),
+        ([*CLUSTER, "--copies", "0"], "is not a number from 1 to 128"),
+        ([*CLUSTER, "--shard-size", "15kB"], "is not a size of at least 16kB"),
+        ([*CLUSTER, "--line-cache", "1GB", "--memory", "1GB"], "must be less than --memory"),
+        ([*CLUSTER, "--restart-wait", "soon"], "is not a length of time"),
         (["--config", "/no/such.yml"], "could not open /no/such.yml"),
     ],
 )
