@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Regenerates the tables of PostgreSQL's built-in types, casts, operators, functions and zone abbreviations.
+"""Regenerates the tables of PostgreSQL's built-in types, casts, operators, functions, keywords and zone words.
 
     scripts/generate_tables.py postgres://postgres@127.0.0.1:PORT/postgres
 
@@ -51,6 +51,9 @@ TABLES = {
         "oprresult",
         "JOIN pg_operator ON oprcode = p.oid",
     ),
+    "sql/functions/tables/keywords.inc": """
+        SELECT format('"%s",', word) FROM pg_get_keywords() WHERE catcode <> 'U' ORDER BY word COLLATE "C"
+    """,
     # An abbreviation that is defined by a zone's name has had several offsets.
     "types/zone_abbreviations.inc": r"""
         SELECT format('{"%s", %s},', lower(m[1]), CASE WHEN m[2] ~ '/' THEN 'OFFSET_VARIES' ELSE m[2] END)

@@ -1,1 +1,1 @@
-ectype_folder(sql USES storage PACKAGES sqlite3 LIBRARIES pg_query)
+ectype_folder(sql USES storage PACKAGES sqlite3 libcrypto libpcre2-8 LIBRARIES pg_query)

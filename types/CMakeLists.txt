@@ -1,1 +1,1 @@
-ectype_folder(types USES base PACKAGES gmp libutf8proc)
+ectype_folder(types USES base PACKAGES mpfr gmp libutf8proc)

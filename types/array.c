@@ -10,6 +10,7 @@
 #include "types/key.h"
 #include "types/methods.h"
 #include "types/record.h"
+#include "types/system.h"
 
 #define ARRAY_OF(oid, name, sql_name, ...)                                                                   \
     {                                                                                                        \
@@ -37,6 +38,10 @@ static const struct type array_types[] = {
     ARRAY_OF(1183, time, "time without time zone"),
     ARRAY_OF(1270, timetz, "time with time zone"),
     ARRAY_OF(1187, interval, "interval"),
+    ARRAY_OF(1028, oid, "oid"),
+    ARRAY_OF(1002, char, "\"char\""),
+    ARRAY_OF(1011, xid, "xid"),
+    ARRAY_OF(2211, regtype, "regtype"),
     ARRAY_OF(3807, jsonb, "jsonb"),
     ARRAY_OF(199, json, "json", .incomparable = true),
     ARRAY_OF(2287, record, "record"),
@@ -73,7 +78,7 @@ static int too_large(struct error *err)
     return error_set(err, "54000", NULL, "array size exceeds the maximum allowed (%d)", ARRAY_MAX_ELEMENTS);
 }
 
-static int count_elements(const struct array_shape *shape, size_t *count, struct error *err)
+int array_count_elements(const struct array_shape *shape, size_t *count, struct error *err)
 {
     int64_t product = shape->dimension_count > 0;
     for (int i = 0; i < shape->dimension_count; i++) {
@@ -100,7 +105,7 @@ int array_make_shaped(const struct type *type, const struct array_shape *shape, 
                       struct arena *arena, struct value *out, struct error *err)
 {
     size_t count;
-    if (count_elements(shape, &count, err) != 0)
+    if (array_count_elements(shape, &count, err) != 0)
         return -1;
     uint8_t space[512];
     struct buffer built = buffer_over(space, sizeof space);
@@ -177,7 +182,7 @@ static int from_binary(const struct input *input, struct value *out)
     struct reader in = reader_of(input->bytes);
     struct array_shape shape = {0};
     size_t count;
-    if (read_binary_shape(input, &in, &shape) != 0 || count_elements(&shape, &count, input->err) != 0)
+    if (read_binary_shape(input, &in, &shape) != 0 || array_count_elements(&shape, &count, input->err) != 0)
         return -1;
     if (count > in.rest.size / sizeof(int32_t))
         return input_truncated(input);
@@ -291,7 +296,7 @@ static int fit(int32_t typmod, bool explicit_cast, struct arena *arena, struct v
     return array_make_shaped(type_array_of(reader.element), &reader.shape, elements, arena, value, err);
 }
 
-static const struct key_methods keys = {compare, append_key, key_skip_terminated};
+const struct key_methods array_keys = {compare, append_key, key_skip_terminated};
 static const struct typmod_methods typmod_methods = {make_typmod, describe, fit};
 const struct type_methods array_methods = {array_from_text, array_to_text, from_binary, to_binary,
-                                           bytes_store,     bytes_load,    &keys,       &typmod_methods};
+                                           bytes_store,     bytes_load,    &array_keys, &typmod_methods};

@@ -11,7 +11,7 @@ struct array_shape {
     int32_t lengths[ARRAY_MAX_DIMENSIONS], lower_bounds[ARRAY_MAX_DIMENSIONS];
 };
 
-/* The type of arrays of `element`. NULL for unknown and for array types. */
+/* The type of arrays of `element`. NULL for unknown, pg_node_tree and array types. */
 const struct type *type_array_of(const struct type *element);
 
 /* Copies the elements, which may be NULL in SQL's sense, into one dimension that counts from 1. `type` is the
@@ -21,6 +21,9 @@ int array_make(const struct type *type, const struct value *elements, size_t cou
 /* The same for any shape. The last subscript varies fastest. */
 int array_make_shaped(const struct type *type, const struct array_shape *shape, const struct value *elements,
                       struct arena *arena, struct value *out, struct error *err);
+
+/* Fails with 54000 if no array can have that shape. */
+int array_count_elements(const struct array_shape *shape, size_t *count, struct error *err);
 
 struct array_reader {
     const struct type *element;

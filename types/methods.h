@@ -66,7 +66,7 @@ void integer_to_binary64(const struct value *value, struct buffer *out);
 
 /* Methods of types held in `data`. Their keys start with KEY_TAG, to stay clear of the marks for NULL. */
 enum { KEY_TAG = 0x80 };
-extern const struct key_methods text_keys, jsonb_keys;
+extern const struct key_methods text_keys, jsonb_keys, array_keys;
 int bytes_compare(const struct value *a, const struct value *b);
 void bytes_to_text(const struct value *value, const struct format *format, struct buffer *out);
 void bytes_to_binary(const struct value *value, struct buffer *out);
@@ -87,6 +87,8 @@ int interval_from_text(const struct input *input, struct value *out);
 extern const struct type_methods array_methods;
 int array_from_text(const struct input *input, struct value *out);
 void array_to_text(const struct value *value, const struct format *format, struct buffer *out);
+/* A built-in type by its name or its SQL name, perhaps with [] after it. NULL for any other text. */
+const struct type *type_by_spelling(struct slice text);
 /* Among the arrays of the built-in types. */
 const struct type *array_type_by_oid(uint32_t oid);
 const struct type *array_type_by_name(const char *name);

@@ -65,3 +65,11 @@ int numeric_square_root(const struct value *value, int scale, struct arena *aren
                         struct error *err);
 /* The scale that sqrt() gives. */
 int numeric_root_scale(const struct value *value);
+
+/* numeric_log() takes the base first. */
+numeric_operator numeric_power, numeric_log, numeric_gcd, numeric_lcm;
+int numeric_exp(const struct value *value, struct arena *arena, struct value *out, struct error *err);
+int numeric_ln(const struct value *value, struct arena *arena, struct value *out, struct error *err);
+int numeric_factorial(int64_t number, struct arena *arena, struct value *out, struct error *err);
+/* The fewest decimals that hold a finite value. */
+int numeric_least_scale(const struct value *value);

@@ -9,6 +9,7 @@ enum {
     MAX_NATIVE_SHIFT = 18, /* an int64 times 10^18 leaves room in 128 bits for a sum */
     MIN_QUOTIENT_DIGITS = 16,
     MAX_QUOTIENT_SCALE = 1000,
+    MAX_FACTORIAL = 32177, /* the last that has few enough digits */
 };
 
 static bool both_small(const struct value *a, const struct value *b)
@@ -287,4 +288,44 @@ int numeric_root_scale(const struct value *value)
 {
     int scale = MIN_QUOTIENT_DIGITS - (2 * leading_group(value).weight + 1);
     return MIN(MAX(scale, value->scale), MAX_QUOTIENT_SCALE);
+}
+
+int numeric_gcd(const struct value *a, const struct value *b, struct arena *arena, struct value *out,
+                struct error *err)
+{
+    return both_finite(a, b) ? with_aligned(mpz_gcd, a, b, arena, out, err)
+                             : give(out, numeric_special(NUMERIC_NAN));
+}
+
+int numeric_lcm(const struct value *a, const struct value *b, struct arena *arena, struct value *out,
+                struct error *err)
+{
+    return both_finite(a, b) ? with_aligned(mpz_lcm, a, b, arena, out, err)
+                             : give(out, numeric_special(NUMERIC_NAN));
+}
+
+int numeric_factorial(int64_t number, struct arena *arena, struct value *out, struct error *err)
+{
+    if (number < 0)
+        return error_set(err, "22003", NULL, "factorial of a negative number is undefined");
+    if (number > MAX_FACTORIAL)
+        return numeric_overflow(err);
+    struct decimal product = {.scale = 0};
+    mpz_init(product.unscaled);
+    mpz_fac_ui(product.unscaled, (unsigned long)number);
+    return decimal_finish(&product, arena, out, err);
+}
+
+int numeric_least_scale(const struct value *value)
+{
+    if (numeric_sign(value) == 0)
+        return 0;
+    struct decimal decimal;
+    mpz_t ten;
+    decimal_open(&decimal, value);
+    mpz_init_set_ui(ten, 10);
+    int zeros = (int)mpz_remove(decimal.unscaled, decimal.unscaled, ten);
+    mpz_clear(ten);
+    decimal_close(&decimal);
+    return MAX(value->scale - zeros, 0);
 }

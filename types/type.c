@@ -1,13 +1,16 @@
 #include "types/type.h"
 
+#include "types/array.h"
 #include "types/methods.h"
 #include "types/record.h"
+#include "types/system.h"
 
 static const struct type *const all_types[] = {
-    &type_int4, &type_int8,   &type_text,   &type_numeric,     &type_varchar,   &type_bool,
-    &type_int2, &type_float8, &type_float4, &type_timestamptz, &type_timestamp, &type_date,
-    &type_uuid, &type_bpchar, &type_bytea,  &type_name,        &type_unknown,   &type_jsonb,
-    &type_json, &type_time,   &type_timetz, &type_interval,
+    &type_int4, &type_int8,    &type_text,         &type_numeric,     &type_varchar,   &type_bool,
+    &type_int2, &type_float8,  &type_float4,       &type_timestamptz, &type_timestamp, &type_date,
+    &type_uuid, &type_bpchar,  &type_bytea,        &type_name,        &type_unknown,   &type_jsonb,
+    &type_json, &type_time,    &type_timetz,       &type_interval,    &type_oid,       &type_char,
+    &type_xid,  &type_regtype, &type_pg_node_tree, &type_int2vector,  &type_oidvector,
 };
 
 const struct format format_default = {.extra_float_digits = 1};
@@ -28,6 +31,20 @@ const struct type *type_by_name(const char *name)
         if (strcmp(all_types[i]->name, name) == 0)
             return all_types[i];
     return array_type_by_name(name);
+}
+
+const struct type *type_by_spelling(struct slice text)
+{
+    bool of_array = text.size > 2 && memcmp(text.data + text.size - 2, "[]", 2) == 0;
+    text.size -= of_array ? 2 : 0;
+    for (size_t i = 0; i < COUNT_OF(all_types); i++) {
+        const struct type *type = all_types[i];
+        /* Without its quotes, char is character. */
+        if (slice_equal(text, slice_of_string(type->sql_name)) ||
+            (type != &type_char && slice_equal(text, slice_of_string(type->name))))
+            return of_array ? type_array_of(type) : type;
+    }
+    return NULL;
 }
 
 int type_make_typmod(const struct type *type, const int32_t *modifiers, size_t count, int32_t *typmod,

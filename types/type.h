@@ -31,6 +31,8 @@ enum key_family {
     KEY_INTERVAL,
     KEY_JSON,
     KEY_JSONB,
+    KEY_OID,
+    KEY_CHAR,
     KEY_ENUM,
     KEY_ARRAY,
     KEY_RECORD,

@@ -63,6 +63,34 @@ static int string_step(const struct call *call, void *state)
     return held_append(call, &running->held, arg_slice(call, 0));
 }
 
+static int fold_bits(struct running *running, int64_t bits)
+{
+    running->started = true;
+    running->held.value = value_integer(bits);
+    return 0;
+}
+
+static int and_step(const struct call *call, void *state)
+{
+    struct running *running = state;
+    return fold_bits(running, call->args[0].integer & (running->started ? running->held.value.integer : -1));
+}
+
+static int or_step(const struct call *call, void *state)
+{
+    struct running *running = state;
+    return fold_bits(running, call->args[0].integer | running->held.value.integer);
+}
+
+static int xor_step(const struct call *call, void *state)
+{
+    struct running *running = state;
+    return fold_bits(running, call->args[0].integer ^ running->held.value.integer);
+}
+
+static const struct aggregate_methods bit_and = {sizeof(struct running), and_step, running_finish};
+static const struct aggregate_methods bit_or = {sizeof(struct running), or_step, running_finish};
+static const struct aggregate_methods bit_xor = {sizeof(struct running), xor_step, running_finish};
 static const struct aggregate_methods count = {sizeof(int64_t), count_step, count_finish};
 static const struct aggregate_methods min = {sizeof(struct running), min_step, running_finish};
 static const struct aggregate_methods max = {sizeof(struct running), max_step, running_finish};
@@ -76,5 +104,8 @@ const struct implementation general_aggregates[] = {
     {"every", "b", .aggregate = &min},
     {"bool_or", "b", .aggregate = &max},
     {"string_agg", "??", .aggregate = &string_agg, .aggregates_nulls = true},
+    {"bit_and", "i", .aggregate = &bit_and},
+    {"bit_or", "i", .aggregate = &bit_or},
+    {"bit_xor", "i", .aggregate = &bit_xor},
     {0},
 };

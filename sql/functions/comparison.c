@@ -18,7 +18,9 @@ static int order(const struct call *call)
     const struct type *const *types = call->routine->arg_types;
     if (types[0]->family == types[1]->family)
         return value_compare(types[0], &call->args[0], &call->args[1]);
-    /* Only dates and timestamps are compared across families. */
+    if (types[0]->family == KEY_OID) /* an xid, whose equality with an integer is of their bits */
+        return call->args[0].integer != (uint32_t)call->args[1].integer;
+    /* Otherwise only dates and timestamps are compared across families. */
     __int128 a = point_in_time(call, 0), b = point_in_time(call, 1);
     return (a > b) - (a < b);
 }

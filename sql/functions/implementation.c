@@ -2,16 +2,20 @@
 
 #include <math.h>
 
+#include "types/array.h"
+
 /* PostgreSQL's limit. The statement's memory budget usually comes first. */
 enum { RESULT_MAX_BYTES = (1 << 30) - 5 };
 
 static const struct implementation *const families[] = {
-    record_functions,        series_functions,   window_functions,  ordered_set_aggregates,
-    comparison_functions,    integer_functions,  numeric_functions, float_functions,
-    cast_functions,          general_aggregates, sum_aggregates,    like_functions,
-    text_functions,          search_functions,   case_functions,    datetime_functions,
-    datetime_unit_functions, session_functions,  time_functions,    interval_functions,
-    json_functions,
+    record_functions,        series_functions,      window_functions,   ordered_set_aggregates,
+    comparison_functions,    integer_functions,     numeric_functions,  float_functions,
+    cast_functions,          general_aggregates,    sum_aggregates,     like_functions,
+    text_functions,          search_functions,      case_functions,     datetime_functions,
+    datetime_unit_functions, session_functions,     time_functions,     interval_functions,
+    json_functions,          system_functions,      array_functions,    array_search_functions,
+    array_aggregates,        quote_functions,       encoding_functions, trigonometric_functions,
+    arithmetic_functions,    regression_aggregates,
 };
 
 static bool letter_matches(char letter, const struct type *type)
@@ -21,7 +25,8 @@ static bool letter_matches(char letter, const struct type *type)
         [KEY_TEXT] = 't',   [KEY_BPCHAR] = 'c',    [KEY_BYTEA] = 'y',       [KEY_UUID] = 'u',
         [KEY_DATE] = 'd',   [KEY_TIMESTAMP] = 'm', [KEY_TIMESTAMPTZ] = 'z', [KEY_TIME] = 'h',
         [KEY_TIMETZ] = 'w', [KEY_INTERVAL] = 'v',  [KEY_JSON] = 'j',        [KEY_JSONB] = 'k',
-        [KEY_ENUM] = 'e',   [KEY_ARRAY] = 'a',     [KEY_RECORD] = 'r',
+        [KEY_OID] = 'o',    [KEY_CHAR] = 'q',      [KEY_ENUM] = 'e',        [KEY_ARRAY] = 'a',
+        [KEY_RECORD] = 'r',
     };
     char own = letters[type->family];
     return letter == own || letter == '?' || (letter == 'x' && own != 'a') ||
@@ -69,6 +74,33 @@ uint8_t *result_allocate(const struct call *call, uint64_t size, struct value *o
 int result_buffer(const struct call *call, struct buffer *buffer, struct value *out)
 {
     return value_from_buffer(buffer, call->arena, out, call->err);
+}
+
+int result_built(const struct call *call, int status, struct buffer *buffer, struct value *out)
+{
+    if (status == 0)
+        return result_buffer(call, buffer, out);
+    buffer_free(buffer);
+    return -1;
+}
+
+bool result_has_room(const struct call *call, size_t size)
+{
+    const struct budget *budget = call->arena->budget;
+    return size <= RESULT_MAX_BYTES && (!budget || budget->used_bytes + size <= budget->limit_bytes);
+}
+
+void result_append(const struct call *call, struct buffer *buffer, struct slice bytes)
+{
+    if (result_has_room(call, buffer->size + bytes.size))
+        buffer_append(buffer, bytes.data, bytes.size);
+    else
+        buffer->failed = true;
+}
+
+int result_array(const struct call *call, const struct value *elements, size_t count, struct value *out)
+{
+    return array_make(call->routine->result_type, elements, count, call->arena, out, call->err);
 }
 
 int result_checked_integer(const struct call *call, __int128 integer, struct value *out)

@@ -24,10 +24,12 @@ struct implementation {
     ordered_set_function *ordered_set;
 };
 
-extern const struct implementation comparison_functions[], integer_functions[], float_functions[],
-    numeric_functions[], cast_functions[], text_functions[], search_functions[], case_functions[],
-    like_functions[], datetime_functions[], datetime_unit_functions[], session_functions[], time_functions[],
-    interval_functions[], json_functions[], general_aggregates[], sum_aggregates[];
+extern const struct implementation comparison_functions[], system_functions[], array_functions[],
+    array_search_functions[], array_aggregates[], quote_functions[], encoding_functions[],
+    trigonometric_functions[], arithmetic_functions[], regression_aggregates[], integer_functions[],
+    float_functions[], numeric_functions[], cast_functions[], text_functions[], search_functions[],
+    case_functions[], like_functions[], datetime_functions[], datetime_unit_functions[], session_functions[],
+    time_functions[], interval_functions[], json_functions[], general_aggregates[], sum_aggregates[];
 extern const struct implementation series_functions[], window_functions[], ordered_set_aggregates[],
     record_functions[];
 
@@ -57,6 +59,12 @@ static inline int result_slice(struct value *out, struct slice bytes)
     return result_value(out, value_bytes(bytes.data, bytes.size));
 }
 
+/* For loops that can take much longer than reading the arguments. A step is about the work of one row. */
+static inline int call_charge(const struct call *call, size_t steps)
+{
+    return call->charge && steps ? call->charge(call->meter, steps) : 0;
+}
+
 static inline struct slice arg_slice(const struct call *call, size_t index)
 {
     return value_slice(&call->args[index]);
@@ -68,6 +76,14 @@ uint8_t *result_allocate(const struct call *call, uint64_t size, struct value *o
 /* Copies the buffer into the arena, and frees it. */
 int result_buffer(const struct call *call, struct buffer *buffer, struct value *out);
 
+/* The same if `status` is 0. Otherwise it frees the buffer and fails. */
+int result_built(const struct call *call, int status, struct buffer *buffer, struct value *out);
+/* For results that can be far larger than the arguments: whether the statement's memory could hold one, and
+ * an append that makes the buffer fail if it could not. */
+bool result_has_room(const struct call *call, size_t size);
+void result_append(const struct call *call, struct buffer *buffer, struct slice bytes);
+/* One dimension, of the routine's result type. */
+int result_array(const struct call *call, const struct value *elements, size_t count, struct value *out);
 /* These fail with 22003 if the number does not fit the routine's result type. */
 int result_checked_integer(const struct call *call, __int128 integer, struct value *out);
 int result_checked_real(const struct call *call, double real, bool may_be_infinite, bool may_be_zero,

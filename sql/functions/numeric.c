@@ -90,6 +90,43 @@ static int square_root(const struct call *call, struct value *out)
     return numeric_square_root(value, numeric_root_scale(value), call->arena, out, call->err);
 }
 
+static int power(const struct call *call, struct value *out)
+{
+    return numeric_power(&call->args[0], &call->args[1], call->arena, out, call->err);
+}
+
+static int exponential(const struct call *call, struct value *out)
+{
+    return numeric_exp(&call->args[0], call->arena, out, call->err);
+}
+
+static int natural_logarithm(const struct call *call, struct value *out)
+{
+    return numeric_ln(&call->args[0], call->arena, out, call->err);
+}
+
+static int logarithm(const struct call *call, struct value *out)
+{
+    size_t last = call->routine->arg_count - 1;
+    struct value base = last ? call->args[0] : value_integer(10);
+    return numeric_log(&base, &call->args[last], call->arena, out, call->err);
+}
+
+static int least_scale(const struct call *call, struct value *out)
+{
+    const struct value *value = &call->args[0];
+    return result_value(out,
+                        numeric_is_finite(value) ? value_integer(numeric_least_scale(value)) : value_null());
+}
+
+static int trim_scale(const struct call *call, struct value *out)
+{
+    const struct value *value = &call->args[0];
+    if (!numeric_is_finite(value))
+        return first_argument(call, out);
+    return numeric_round(value, numeric_least_scale(value), ROUND_NEAREST, call->arena, out, call->err);
+}
+
 const struct implementation numeric_functions[] = {
     {"+", "nn", add},
     {"-", "nn", subtract},
@@ -110,5 +147,14 @@ const struct implementation numeric_functions[] = {
     {"ceiling", "n", round_up},
     {"floor", "n", round_down},
     {"sqrt", "n", square_root},
+    {"^", "nn", power},
+    {"power", "nn", power},
+    {"pow", "nn", power},
+    {"exp", "n", exponential},
+    {"ln", "n", natural_logarithm},
+    {"log", "n*", logarithm},
+    {"log10", "n", logarithm},
+    {"min_scale", "n", least_scale},
+    {"trim_scale", "n", trim_scale},
     {0},
 };

@@ -327,7 +327,7 @@ int overload_instantiate(const struct signature *signature, struct arguments arg
         const struct type *element = declared == OID_ANYARRAY             ? binding.element
                                      : declared == OID_ANYCOMPATIBLEARRAY ? binding.compatible
                                                                           : NULL;
-        if (element && element->element)
+        if (element && !type_array_of(element))
             return error_set(err, "42704", NULL, "could not find array type for data type %s",
                              element->sql_name);
         if (element)

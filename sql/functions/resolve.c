@@ -2,6 +2,7 @@
 
 #include "sql/functions/implementation.h"
 #include "sql/functions/overload.h"
+#include "types/system.h"
 
 /* A call as it was written. */
 struct request {
@@ -101,6 +102,8 @@ static const struct routine *make_routine(const struct request *request, const s
         types[i] = type_by_oid(oids[i]);
         if (!types[i])
             return refuse_unbuilt(request, signature);
+        if (i < count && strcmp(signature->name, "pg_typeof") == 0) /* which can tell of unknown too */
+            types[i] = request->args.types[i];
         /* A name is held as text is, and the case functions need to know that it was one. */
         if (i < count && types[i] == &type_text && request->args.types[i] == &type_name)
             types[i] = &type_name;
@@ -111,7 +114,8 @@ static const struct routine *make_routine(const struct request *request, const s
     bool one_family = count == 2 && type_shares_keys(types[0], types[1]);
     enum comparison comparison = comparison_named(signature->name);
     /* The operators, min() and max() of arrays take any array, and then need their elements' own. */
-    bool compares = comparison != COMPARE_NONE || (found->aggregate && types[count]->element);
+    bool compares =
+        comparison != COMPARE_NONE || (found->aggregate && types[count]->element && !found->aggregates_nulls);
     if (compares && types[0]->incomparable) {
         error_describe(request->err, "42883", NULL, "could not identify %s for type %s",
                        comparison == COMPARE_EQ || comparison == COMPARE_NE ? "an equality operator"
@@ -151,6 +155,14 @@ static bool reads_settings(const struct type *type)
     return type->family == KEY_FLOAT || builtin_type(type->oid)->category == 'D';
 }
 
+/* An int4 and an oid have the same bits in PostgreSQL, but not here. */
+static bool needs_function(const struct type *from, const struct type *to, struct builtin_cast cast)
+{
+    return cast.method == CAST_BY_FUNCTION ||
+           (cast.method == CAST_BY_RELABELLING && from != to &&
+            (to == &type_regtype || (from->family == KEY_OID) != (to->family == KEY_OID)));
+}
+
 static const struct routine *make_cast(const struct type *from, const struct type *to,
                                        struct builtin_cast cast, struct arena *arena, struct error *err)
 {
@@ -164,7 +176,7 @@ static const struct routine *make_cast(const struct type *from, const struct typ
             return NULL;
         routine.scalar = cast_elements;
         routine.volatility = routine.element_cast ? routine.element_cast->volatility : IMMUTABLE;
-    } else if (cast.method == CAST_BY_FUNCTION) {
+    } else if (needs_function(from, to, cast)) {
         const struct implementation *found = implementation_find(to->name, &from, 1);
         if (!found) {
             error_describe(err, "0A000", NULL, "cast from %s to %s is not supported", from->sql_name,
@@ -183,7 +195,7 @@ int resolve_cast(const struct type *from, const struct type *to, enum cast_conte
     struct builtin_cast cast;
     if (!find_cast(from, to->oid, &cast) || cast.context > context)
         return error_set(err, "42846", NULL, "cannot cast type %s to %s", from->sql_name, to->sql_name);
-    if (cast.method == CAST_BY_RELABELLING)
+    if (cast.method == CAST_BY_RELABELLING && !needs_function(from, to, cast))
         return 0;
     *routine = make_cast(from, to, cast, arena, err);
     return *routine ? 0 : -1;

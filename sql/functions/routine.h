@@ -11,6 +11,10 @@ struct call {
     struct arena *arena; /* for the result; an aggregate's step gets one that lasts as long as its state */
     const struct environment *environment;
     struct error *err;
+    /* Counts work against the statement's limits, and fails once it should stop. NULL where there are none.
+     */
+    int (*charge)(void *meter, size_t steps);
+    void *meter;
 };
 
 /* Returns 0 and sets all of `out`, which may point into the arguments; or -1. */

@@ -53,6 +53,25 @@ static int replace(const struct call *call, struct value *out)
     return 0;
 }
 
+static int translate(const struct call *call, struct value *out)
+{
+    struct slice text = arg_slice(call, 0), from = arg_slice(call, 1), to = arg_slice(call, 2);
+    uint8_t space[256];
+    struct buffer result = buffer_over(space, sizeof space);
+    int status = 0;
+    for (size_t at = 0; status == 0 && at < text.size; at += utf8_size(text.data[at])) {
+        struct slice character = slice_of(text.data + at, utf8_size(text.data[at]));
+        size_t found = find(from, 0, character);
+        if (found != SIZE_MAX) {
+            size_t start = text_prefix_size(to, text_length(slice_of(from.data, found)));
+            character = slice_of(to.data + start, start < to.size ? utf8_size(to.data[start]) : 0);
+        }
+        buffer_append(&result, character.data, character.size);
+        status = call_charge(call, from.size >> 8);
+    }
+    return result_built(call, status, &result, out);
+}
+
 static int split_part(const struct call *call, struct value *out)
 {
     struct slice text = arg_slice(call, 0), delimiter = arg_slice(call, 1);
@@ -108,9 +127,15 @@ static int trim_trailing(const struct call *call, struct value *out)
 }
 
 const struct implementation search_functions[] = {
-    {"position", "??", position},       {"strpos", "tt", position},
-    {"starts_with", "tt", starts_with}, {"^@", "tt", starts_with},
-    {"replace", "ttt", replace},        {"split_part", "tti", split_part},
-    {"btrim", "*", trim_both},          {"ltrim", "*", trim_leading},
-    {"rtrim", "*", trim_trailing},      {0},
+    {"position", "??", position},
+    {"strpos", "tt", position},
+    {"starts_with", "tt", starts_with},
+    {"^@", "tt", starts_with},
+    {"replace", "ttt", replace},
+    {"split_part", "tti", split_part},
+    {"btrim", "*", trim_both},
+    {"ltrim", "*", trim_leading},
+    {"rtrim", "*", trim_trailing},
+    {"translate", "ttt", translate},
+    {0},
 };

@@ -70,8 +70,29 @@ static int right(const struct call *call, struct value *out)
 {
     struct slice text = arg_slice(call, 0);
     int64_t count = call->args[1].integer;
+    if (count == INT32_MIN) /* PostgreSQL's negation leaves it as it is. */
+        return first_argument(call, out);
     int64_t skipped = count < 0 ? -count : (int64_t)text_length(text) - count;
     return result_slice(out, without_prefix(call, text, skipped));
+}
+
+static int overlay(const struct call *call, struct value *out)
+{
+    struct slice text = arg_slice(call, 0), placed = arg_slice(call, 1);
+    int64_t start = call->args[2].integer,
+            count = (int64_t)(is_bytea(call) ? placed.size : text_length(placed));
+    int64_t end = start + (call->routine->arg_count == 4 ? call->args[3].integer : count);
+    if (start <= 0)
+        return error_set(call->err, "22011", NULL, "negative substring length not allowed");
+    if (end > INT32_MAX)
+        return error_set(call->err, "22003", NULL, "integer out of range");
+    size_t kept = prefix_size(call, text, start - 1);
+    struct slice rest = without_prefix(call, text, end - 1);
+    uint8_t *to = result_allocate(call, kept + placed.size + rest.size, out);
+    if (!to)
+        return -1;
+    memcpy(mempcpy(mempcpy(to, text.data, kept), placed.data, placed.size), rest.data, rest.size);
+    return 0;
 }
 
 static int join(const struct call *call, struct value *out)
@@ -228,6 +249,7 @@ const struct implementation text_functions[] = {
     {"substring", "?i", substring},
     {"substring", "?ii", substring},
     {"substr", "?i*", substring},
+    {"overlay", "??i*", overlay},
     {"left", "ti", left},
     {"right", "ti", right},
     {"repeat", "ti", repeat},

@@ -14,6 +14,13 @@ static bool is_true(const struct value *value)
     return !value->null && value->integer;
 }
 
+static int charge_steps(void *meter, size_t steps)
+{
+    struct execution *execution = meter;
+    execution->steps_to_check -= (int64_t)steps - 1;
+    return execution_step(execution);
+}
+
 static int eval_call(struct execution *execution, const struct expr *expr, struct arena *arena,
                      struct value *out)
 {
@@ -33,7 +40,8 @@ static int eval_call(struct execution *execution, const struct expr *expr, struc
         *out = expr->kind == EXPR_DISTINCT ? value_integer(nulls == 1) : value_null();
         return 0;
     }
-    struct call call = {expr->routine, args, arena, execution->environment, execution->err};
+    struct call call = {expr->routine,  args,         arena,    execution->environment,
+                        execution->err, charge_steps, execution};
     if (expr->routine->scalar(&call, out) != 0)
         return -1;
     if (expr->kind == EXPR_DISTINCT)

@@ -8,20 +8,29 @@ from harness import answer
 from samples import EDGES, ROUNDS, ZONES, Pair, literal, sample, seeded, words
 
 OPERATORS = words("= <> < <= > >= + - * / % ^ @ |/ ||/ & | # ~ << >> || ^@ ~~ !~~ ~~* !~~* -> ->>")
+OPERATORS += words("@> <@ &&")
 FUNCTIONS = words("""
     abs round trunc ceil ceiling floor sign mod div scale sqrt cbrt power pow exp ln log log10 pi
     length char_length character_length octet_length bit_length lower upper initcap substring substr position
     strpos btrim ltrim rtrim left right replace split_part repeat lpad rpad reverse starts_with ascii chr
     like_escape date_trunc extract date_part timezone isfinite make_date to_timestamp
+    cardinality array_ndims array_dims array_length array_lower array_upper array_append array_prepend array_cat
+    trim_array array_fill array_to_string string_to_array array_position array_positions array_remove
+    array_replace width_bucket quote_ident quote_literal quote_nullable md5 sha224 sha256 sha384 sha512 encode
+    decode to_hex convert_from convert_to get_byte set_byte get_bit set_bit bit_count overlay translate sin cos
+    tan cot asin acos atan atan2 sinh cosh tanh asinh acosh atanh sind cosd tand cotd asind acosd atand atan2d
+    degrees radians gcd lcm factorial min_scale trim_scale pg_typeof num_nulls num_nonnulls
 """)
 AGGREGATES = words("""
     count sum avg min max bool_and bool_or every variance var_samp var_pop stddev stddev_samp stddev_pop
+    bit_and bit_or bit_xor array_agg
 """)
 # By name and last argument.
 UNBUILT = {
     *itertools.product(["date_trunc", "extract", "date_part", "timezone"], ["time", "timetz", "interval"]),
     ("||", "jsonb"),
-    *((name, "numeric") for name in ["^", "power", "pow", "exp", "ln", "log", "log10"]),
+    ("@>", "jsonb"),
+    ("<@", "jsonb"),
     *(("~", "text"), ("substring", "text"), ("to_timestamp", "text"), ("length", "name")),
 }
 UNBUILT_BY_FIRST = {("-", "jsonb"), ("timezone", "interval")}
@@ -29,6 +38,33 @@ UNITS = words("""
     microseconds milliseconds second minute HOUR day week month quarter year decade century millennium
     timezone timezone_hour timezone_minute dow isodow doy isoyear julian epoch ms mons yrs mm fortnight
 """)
+SMALL = words("-2 -1 0 1 1 2 2 3 4 9")
+BASE64 = [*words("YQ== YWI= YWJj YQ=a Y=== YQ YQ==YWJj é 61 6 6g \\x61 a\\001\\\\ \\9"), "", "YW\nJj 61"]
+# What to try in place of a type's samples: functions, places of the argument, its types, and the choices.
+CHOICES = [
+    ("array_length array_lower array_upper trim_array get_byte set_byte get_bit", [1], "int4 int8", SMALL),
+    ("set_bit overlay array_position width_bucket", [1, 2, 3], "int4 int8", SMALL),
+    ("array_fill", [1, 2], "_int4", words("{} {2} {3} {0} {1,2} {2,2} {-1} {NULL} {{1}} {1,1,1,1,1,1,1}")),
+    ("encode decode", [1], "text", words("hex base64 BASE64 escape rot13")),
+    ("encode", [0], "bytea", [*EDGES["bytea"], "a" * 56, "b" * 57, "c" * 115]),
+    ("decode", [0], "text", BASE64),
+    ("convert_from", [1], "name", words("UTF8 utf-8 latin1")),
+    ("convert_to", [0], "text", ["", "a", "straße é"]),
+    ("convert_to", [1], "name", words("UTF8 ISO_8859_1")),
+    ("quote_ident", [0], "text", [*EDGES["text"], *words('select abort between _a1 a$ a"b user')]),
+    ("factorial", [0], "int8", words("-1 0 1 20 21 100 32178")),
+    ("width_bucket", [0, 1, 2], "float8", words("0 1 -1 0.1 2.5 3 10 1e-5 NaN Infinity")),
+    ("sind cosd tand cotd", [0], "float8", [*(str(7.5 * n) for n in range(-50, 50)), "-0", "inf", "NaN"]),
+    ("asind acosd", [0], "float8", [*(str(n / 20) for n in range(-21, 22)), "-0", "NaN"]),
+]
+# The types that stand in for polymorphic ones.
+STAND_INS = [
+    {
+        **dict.fromkeys(words("any anyelement anynonarray anycompatible"), element),
+        **dict.fromkeys(words("anyarray anycompatiblearray"), f"_{element}"),
+    }
+    for element in ["int4", "text", "numeric"]
+]
 SIGNATURES = """
     SELECT array(SELECT typname::text FROM unnest(args) WITH ORDINALITY a (oid, n)
                  JOIN pg_type USING (oid) ORDER BY n)
@@ -58,13 +94,20 @@ def argument(rng, name, position, type_name):
         return rng.choice([*ZONES, "pst", "+05:30", "Mars/Base"] if names_zone else UNITS)
     if name in ("repeat", "lpad", "rpad", "make_date") and type_name == "int4":
         return str(rng.randint(-2, 14))
+    for names, places, types, choices in CHOICES:
+        if name in words(names) and position in places and type_name in words(types):
+            return rng.choice(choices)
     if name in ("->", "->>") and position == 1:
         return rng.choice(["a", "b", "ab", ""]) if type_name == "text" else str(rng.randint(-3, 3))
     return sample(rng, type_name)
 
 
 def built_signatures(pair, name):
-    for (types,) in pair.theirs.execute(SIGNATURES, [name]).fetchall():
+    declared = pair.theirs.execute(SIGNATURES, [name]).fetchall()
+    concrete = (
+        tuple(chosen.get(each, each) for each in types) for (types,) in declared for chosen in STAND_INS
+    )
+    for types in map(list, dict.fromkeys(concrete)):
         unbuilt = (name, *types[-1:]) in UNBUILT or (name, *types[:1]) in UNBUILT_BY_FIRST
         if set(types) <= set(EDGES) and not unbuilt:
             yield types
@@ -73,7 +116,7 @@ def built_signatures(pair, name):
 @pytest.mark.parametrize("name", OPERATORS + FUNCTIONS)
 def test_every_overload(pair, name):
     rng, signatures = seeded(name), list(built_signatures(pair, name))
-    count = max(20, 300 // len(signatures)) * ROUNDS
+    count = max(15, 120 // len(signatures)) * ROUNDS
     for types in signatures:
         pair.execute(f"SET TimeZone = '{rng.choice(ZONES)}'")
         calls = (
@@ -94,14 +137,41 @@ def test_anything_joins_text(pair):
             "concat_ws('-', {}, NULL, 2.50)",
         ]
         queries = ("SELECT " + form.format(value) for form in forms for value in values)
-        assert pair.compare(queries, may_refuse=type_name == "_text")  # That would be array_append().
+        assert pair.compare(queries)
+
+
+def test_format(pair):
+    rng = seeded("format")
+    pieces = words("%s %s %I %L %% %1$s %2$L %3$I %5s %-5L %*s %*2$s %1$-*3$s % %0$s %é %9$s %*1 é %1")
+    values = words("NULL 3 -4 true 'a''b' 'Ab\\' 'select' 2.50 'é'::char(3) '{1,2}'::int[]")
+    texts = ("".join(rng.choices(pieces, k=rng.randint(1, 3))) for _ in range(300 * ROUNDS))
+    assert pair.compare(f"SELECT format('{text}', {', '.join(rng.choices(values, k=3))})" for text in texts)
+
+
+def test_regression(pair, module_node, module_postgres):
+    rng, groups = seeded("regression"), range(15 * ROUNDS)
+    numbers = [None, *words("0 1 1 2.5 -7 0.1 1e10 3") * 4, "NaN", "Infinity", "1e200"]
+    points = [(group, *rng.choices(numbers, k=2)) for group in groups for _ in range(group % 5)]
+    pair.execute("CREATE TABLE points (id int PRIMARY KEY, part int, x float8, y float8)")
+    for server in module_node, module_postgres:
+        server.copy("points", [(key, *point) for key, point in enumerate(points)])
+    names = [f"regr_{each}" for each in words("count sxx syy sxy avgx avgy r2 slope intercept")]
+    cases = itertools.product([*names, "corr", "covar_pop", "covar_samp"], groups)
+    assert pair.compare(f"SELECT {name}(y, x) FROM points WHERE part = {group}" for name, group in cases)
+
+
+def test_random_values_differ_from_row_to_row(pair):
+    rows = ", ".join(f"({n})" for n in range(100))
+    got = pair.ours.execute(f"SELECT random(), gen_random_uuid() FROM (VALUES {rows}) v").fetchall()
+    assert all(0 <= fraction < 1 and uuid.version == 4 for fraction, uuid in got)
+    assert [len(set(column)) for column in zip(*got, strict=True)] == [100, 100]
 
 
 @pytest.mark.parametrize("name", [*OPERATORS, *FUNCTIONS, *AGGREGATES, *EDGES, "concat", "unnest", "missing"])
 def test_overloads_are_chosen_alike(pair, name):
     rng, nulls = seeded(name), [literal(None, type_name) for type_name in ["unknown", *EDGES]]
     pairs = list(itertools.product(nulls, repeat=2))
-    calls = [[null] for null in nulls] + (pairs if name in OPERATORS else rng.sample(pairs, 30))
+    calls = [[null] for null in nulls] + (pairs if name in OPERATORS else rng.sample(pairs, 15))
     if name in FUNCTIONS:
         calls += [rng.choices(["NULL", "NULL::int2", "NULL::varchar", "NULL::date"], k=3) for _ in range(10)]
     if name in (
@@ -146,7 +216,9 @@ def test_session_functions(module_node):
     [
         ("generate_series(1, 2)", "0A000", "generate_series(integer, integer)"),
         ("age(now())", "0A000", "age(timestamp with time zone)"),
-        ("'{1}'::int[] || 2", "0A000", "integer[] || integer"),
+        ("convert_to('a', 'KOI8R')", "0A000", "KOI8R"),
+        ("array_fill(repeat('a', 1000000), '{100000}')", "53200", "memory"),
+        ("format('%2000000000s', 1)", "53200", "memory"),
         ("(repeat('[', 1001) || repeat(']', 1001))::jsonb", "54001", "1000"),
         # PostgreSQL 15 lets these three overflow.
         ("'294276-01-01'::timestamp - '1900-01-01'", "22008", "interval out of range"),

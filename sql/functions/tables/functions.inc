@@ -121,7 +121,6 @@
 {"binary_upgrade_create_empty_extension", 7, {25, 25, 16, 25, 1028, 1009, 1009}, 2278, VOLATILE, 'f', 0},
 {"binary_upgrade_set_missing_value", 3, {26, 25, 25}, 2278, VOLATILE, 'f', 1},
 {"binary_upgrade_set_next_array_pg_type_oid", 1, {26}, 2278, VOLATILE, 'f', 1},
-{"binary_upgrade_set_next_attribute_versions", 1, {3221}, 2278, VOLATILE, 'f', 1},
 {"binary_upgrade_set_next_heap_pg_class_oid", 1, {26}, 2278, VOLATILE, 'f', 1},
 {"binary_upgrade_set_next_heap_relfilenode", 1, {26}, 2278, VOLATILE, 'f', 1},
 {"binary_upgrade_set_next_index_pg_class_oid", 1, {26}, 2278, VOLATILE, 'f', 1},
