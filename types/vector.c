@@ -21,9 +21,12 @@ static int from_text(const struct input *input, struct value *out)
         size_t size = 0;
         while (size < rest.size && rest.data[size] != ' ')
             size++;
-        if (value_from_text(input->type->element, NO_TYPMOD, slice_of(rest.data, size), input->format,
-                            input->arena, &elements[count], input->err) != 0)
-            return -1;
+        struct input element = *input;
+        element.type = input->type->element;
+        element.bytes = slice_of(rest.data, (size_t)(input->bytes.data + input->bytes.size - rest.data));
+        if (value_from_text(element.type, NO_TYPMOD, slice_of(rest.data, size), input->format, input->arena,
+                            &elements[count], input->err) != 0)
+            return error_is(input->err, "22P02") ? input_invalid(&element) : -1;
         rest = ascii_trim(slice_of(rest.data + size, rest.size - size));
     }
     return vector_make(input->type, elements, count, input->arena, out, input->err);

@@ -214,7 +214,7 @@ def test_session_functions(module_node):
 @pytest.mark.parametrize(
     ("expression", "sqlstate", "named"),
     [
-        ("generate_series(1, 2)", "0A000", "generate_series(integer, integer)"),
+        ("to_ascii('a')", "0A000", "to_ascii(unknown)"),
         ("age(now())", "0A000", "age(timestamp with time zone)"),
         ("convert_to('a', 'KOI8R')", "0A000", "KOI8R"),
         ("array_fill(repeat('a', 1000000), '{100000}')", "53200", "memory"),
