@@ -92,6 +92,6 @@ int bind_statement(const struct bind_input *input, const PgQuery__Node *statemen
         return -1;
     if (!(plan->select = bind_select(&binder, statement->select_stmt, NULL, false)) ||
         check_params(&binder) != 0)
-        return -1;
+        return error_is(err, "53200") ? plan_too_large(err) : -1;
     return describe_result(&binder, plan->select, shape);
 }

@@ -12,19 +12,35 @@ struct relation {
     const char *name;     /* NULL for a join without an alias */
     const char *schema;   /* set if it is a table without an alias */
     struct list columns;  /* struct target */
+    struct range *range;  /* NULL for a join */
+    bool is_scalar;       /* it is one function of one column, and its name stands for that */
     bool columns_hidden;  /* a join has taken over its unqualified names */
     bool lateral_refused; /* it is the left side of a RIGHT or FULL join whose right side is being bound */
 };
 
 struct common_table {
     const PgQuery__CommonTableExpr *syntax;
-    struct scope *scope; /* what its text can see */
+    struct scope *scope;  /* what its text can see */
+    struct select *owner; /* the query whose WITH it is in */
+    bool may_recurse;
+    enum { COMMON_UNBOUND, COMMON_BINDING, COMMON_BOUND } progress;
+    struct common_query query;
+    size_t depth; /* how deep binding it went */
+
+    /* While a recursive one is bound. */
+    struct select *recursive_union;
+    const struct list
+        *first_columns; /* struct target: of the term that does not recurse, once that is bound */
+    size_t first_count;
+    struct from *working_table;
+    struct expr *round; /* a column that stands for all that changes from round to round */
 };
 
 struct scope {
     struct scope *outer;
     struct list relations;     /* struct relation */
     struct list common_tables; /* struct common_table */
+    struct list windows;       /* struct window_definition: those of the WINDOW clause */
 };
 
 struct binder {
@@ -34,12 +50,13 @@ struct binder {
     struct plan *plan;
     struct list param_types; /* struct type */
     struct list param_uses;  /* struct expr */
-    size_t depth;
+    size_t depth, deepest;
 
     /* Where the binder is. */
     struct select *select;
     struct scope *scope;
-    const char *clause; /* its name, if it allows no aggregates */
+    const char *clause;                /* its name, if it allows no aggregates, windows or sets */
+    struct common_table *common_table; /* the innermost that is being bound */
 };
 
 /* Describes an error at a place in the text, and is worth NULL. */
@@ -72,6 +89,15 @@ struct expr *make_expr(struct binder *binder, enum expr_kind kind, const struct 
 struct expr *make_null(struct binder *binder, const struct type *type, int location);
 struct expr *make_column(struct binder *binder, struct range *range, size_t place, const char *name,
                          const struct type *type, int32_t typmod);
+/* A column for values of `model`. */
+struct expr *make_column_like(struct binder *binder, struct range *range, size_t place, const char *name,
+                              const struct expr *model);
+/* A column in a range of its own, which the current query computes from `source` once for a row. */
+struct expr *make_computed_column(struct binder *binder, struct expr *source, bool after_grouping);
+struct expr *make_integer(struct binder *binder, int32_t number);
+/* A call of one of sql/functions/constructs.h. `model` has its name, result type and code. */
+struct expr *make_construct(struct binder *binder, struct routine model, struct expr *const *args,
+                            size_t arg_count, int location);
 /* AND, OR, NOT or IS: a boolean of other booleans. A lone argument of AND or OR is returned as it is. */
 struct expr *make_logic(struct binder *binder, enum expr_kind kind, struct expr *const *args,
                         size_t arg_count);
@@ -85,6 +111,8 @@ unsigned routine_traits(const struct routine *routine);
 
 /* literal.c */
 struct expr *bind_constant(struct binder *binder, const PgQuery__AConst *constant);
+/* A literal without a type that is not in the statement's text. */
+struct expr *make_text_literal(struct binder *binder, const char *text);
 struct expr *bind_param(struct binder *binder, const PgQuery__ParamRef *param);
 /* Gives a literal, NULL or parameter of unknown type a type, in place. */
 struct expr *settle_unknown(struct binder *binder, struct expr *expr, const struct type *type);
@@ -125,19 +153,87 @@ const char *bind_operator_name(struct binder *binder, PgQuery__Node *const *part
 /* Compares two rows of `count` fields, or two plain values. */
 struct expr *compare_rows(struct binder *binder, const char *name, struct expr **left, struct expr **right,
                           size_t count, int location);
+static inline bool is_row_constructor(const PgQuery__Node *node)
+{
+    return NODE_IS(node, ROW_EXPR) && node->row_expr->n_args > 0;
+}
+
 /* The fields of a row constructor, or a plain value as a row of one. */
 struct expr **bind_fields(struct binder *binder, const PgQuery__Node *node, size_t *count);
 
 /* function.c */
 struct expr *bind_function(struct binder *binder, const PgQuery__FuncCall *call);
+/* The same, but a set-returning function is left as a call. */
+struct expr *bind_call(struct binder *binder, const PgQuery__FuncCall *call);
+struct expr *call_by_name(struct binder *binder, const char *name, struct expr **args, size_t count,
+                          int location);
 struct expr *bind_value_function(struct binder *binder, const PgQuery__SQLValueFunction *function);
 
+/* arguments.c: puts named arguments in their places, and spreads a VARIADIC one. `args` gets struct expr. */
+int bind_arguments(struct binder *binder, const PgQuery__FuncCall *call, const char *name, struct list *args);
+
+/* aggregate.c. `uses_before` is how many outer columns the query had before the arguments were bound. */
+struct expr *bind_aggregate(struct binder *binder, const PgQuery__FuncCall *call, struct expr *as_call,
+                            size_t uses_before);
+/* All but where it belongs. */
+int fill_aggregate(struct binder *binder, const PgQuery__FuncCall *call, struct expr *as_call,
+                   struct aggregate *aggregate);
+/* Appends the sorted expressions of WITHIN GROUP to the direct arguments. */
+int add_ordered_arguments(struct binder *binder, const PgQuery__FuncCall *call, const char *name,
+                          struct list *args);
+struct expr *bind_grouping(struct binder *binder, const PgQuery__GroupingFunc *syntax);
+
+/* window.c */
+int bind_window_clause(struct binder *binder, const PgQuery__SelectStmt *syntax);
+struct expr *bind_window_call(struct binder *binder, const PgQuery__FuncCall *call, struct expr *as_call);
+/* Fails if the expression has a window function or a set-returning one. */
+int check_row_by_row(struct binder *binder, const struct expr *expr, const char *clause);
+
+/* generator.c */
+/* The column that a set-returning function of the select list gives its rows in. */
+struct expr *add_generator(struct binder *binder, struct expr *call);
+/* The set-returning functions in a key of GROUP BY run before grouping. */
+void generate_before_grouping(struct binder *binder, const struct expr *key);
+struct from *bind_from_functions(struct binder *binder, const PgQuery__RangeFunction *syntax,
+                                 struct relation *relation);
+
+/* array.c. `cast_to` is the array type that ARRAY[...] is being cast to, or NULL. */
+struct expr *bind_array(struct binder *binder, const PgQuery__AArrayExpr *syntax, const struct type *cast_to);
+const struct type *bind_array_type(struct binder *binder, const struct type *element, int location);
+struct expr *bind_subscripts(struct binder *binder, struct expr *container, PgQuery__Node *const *indices,
+                             size_t count);
+struct expr *bind_quantified(struct binder *binder, const PgQuery__AExpr *syntax, const char *name);
+
+/* record.c. `columns` lists struct target. */
+struct expr *make_record(struct binder *binder, const struct list *columns, int location);
+struct expr *make_field(struct binder *binder, struct expr *record, size_t place);
+struct expr *bind_row(struct binder *binder, const PgQuery__RowExpr *syntax);
+struct expr *bind_whole_row(struct binder *binder, const struct relation *relation, int location);
+struct expr *bind_indirection(struct binder *binder, const PgQuery__AIndirection *syntax);
+/* Appends the targets of `*`, `name.*` or `(record).*` and returns 1; or returns 0 for any other node, or -1.
+ */
+int expand_stars(struct binder *binder, const PgQuery__Node *node, struct list *targets);
+
+/* with.c */
+/* Returns the scope that the rest of the query starts from. */
+struct scope *bind_with(struct binder *binder, const PgQuery__WithClause *with, struct scope *scope);
+struct common_table *find_common_table(const struct scope *scope, const char *name);
+struct from *bind_common_table(struct binder *binder, struct common_table *table, struct list *columns,
+                               int location);
+/* The WITH query that may recurse through this set operation, or NULL. */
+struct common_table *recursing_table(const struct binder *binder, const PgQuery__SelectStmt *syntax);
+/* Makes the UNION a recursion, if its right side has named the table. */
+int finish_recursion(struct binder *binder, struct common_table *table, struct from *operation);
+
 /* sublink.c */
+/* A subquery's only row, as a record. */
+struct expr *bind_row_subquery(struct binder *binder, const PgQuery__SubLink *sublink);
 struct expr *bind_sublink(struct binder *binder, const PgQuery__SubLink *sublink);
 
 /* scope.c */
 struct scope *make_scope(struct binder *binder, struct scope *outer);
 struct expr *bind_column(struct binder *binder, const PgQuery__ColumnRef *reference);
+/* NULL if it is no column, as a whole row is not. */
 const struct target *find_column(struct binder *binder, const PgQuery__ColumnRef *reference);
 /* Whether FROM of the current query has a column of that name. */
 bool scope_has_column(const struct scope *scope, const char *name);
@@ -145,6 +241,8 @@ bool scope_has_column(const struct scope *scope, const char *name);
 bool reads_own_columns(struct binder *binder, const struct expr *expr);
 /* Appends the targets that `*` or `name.*` stands for. */
 int expand_star(struct binder *binder, const PgQuery__ColumnRef *star, struct list *targets);
+/* Notes that the current query reads the expression's columns. */
+int note_uses(struct binder *binder, const struct expr *expr);
 /* Notes that the current query reads the column, and returns it with its place in the text. */
 struct expr *use_column(struct binder *binder, const struct target *column, int location);
 
@@ -153,8 +251,11 @@ int bind_from(struct binder *binder, PgQuery__Node *const *items, size_t count);
 /* Binds a subquery as an item of the current query's FROM, and appends its columns. */
 struct from *bind_from_subquery(struct binder *binder, const PgQuery__SelectStmt *syntax, struct scope *scope,
                                 bool keep_unknown, struct list *columns);
-
-struct from *bind_common_table(struct binder *binder, const struct common_table *table, struct list *columns);
+int rename_columns(struct binder *binder, struct list *columns, PgQuery__Node *const *names, size_t count,
+                   const char *relation_name);
+/* Appends a column of the range for each of the first `count` targets. */
+int list_columns_like(struct binder *binder, struct range *range, const struct list *targets, size_t count,
+                      struct list *columns);
 
 /* join.c */
 struct from *make_join(struct binder *binder, enum from_kind kind, struct from *left, struct from *right);
@@ -173,14 +274,24 @@ int bind_values(struct binder *binder, const PgQuery__SelectStmt *syntax);
 
 /* clauses.c */
 int bind_order_by(struct binder *binder, const PgQuery__SelectStmt *syntax);
-int bind_group_by(struct binder *binder, const PgQuery__SelectStmt *syntax);
 int bind_distinct(struct binder *binder, const PgQuery__SelectStmt *syntax);
 int bind_limit(struct binder *binder, const PgQuery__SelectStmt *syntax);
-int bind_sort_order(struct binder *binder, const PgQuery__SortBy *syntax, struct key_order *order);
+int bind_sort_order(struct binder *binder, const PgQuery__SortBy *syntax, const struct expr *sorted,
+                    struct key_order *order);
+/* Finds the target that ORDER BY or the like names, or adds a hidden one. */
+int find_target(struct binder *binder, const PgQuery__Node *node, const char *clause, size_t *place);
+
+/* group_by.c */
+int bind_group_by(struct binder *binder, const PgQuery__SelectStmt *syntax);
+
+/* match.c. Either expression may be NULL. */
+bool exprs_match(struct binder *binder, const struct expr *a, const struct expr *b);
+bool aggregates_match(struct binder *binder, const struct aggregate *a, const struct aggregate *b);
+bool sort_keys_match(struct binder *binder, const struct list *a, const struct list *b);
 
 /* grouping.c */
-bool exprs_match(struct binder *binder, const struct expr *a, const struct expr *b);
-/* Checks that a grouped query reads only what its groups determine, and lists the columns to carry. */
+/* Checks that a grouped query reads only what its groups determine, makes it read the keys from their
+ * columns, and lists the columns to carry. */
 int check_grouping(struct binder *binder);
 
 /* column_name.c: the name that PostgreSQL gives a target without an alias. */

@@ -15,7 +15,7 @@ const char *bind_copy_string(struct binder *binder, const char *text)
 struct range *make_range(struct binder *binder, const char *name, size_t count)
 {
     struct range *range = bind_alloc(binder, 1, sizeof *range);
-    bool *used = bind_alloc(binder, count, sizeof *used);
+    bool *used = bind_alloc(binder, count + 1, sizeof *used);
     if (!range || !used)
         return NULL;
     *range = (struct range){.name = name,
@@ -23,7 +23,7 @@ struct range *make_range(struct binder *binder, const char *name, size_t count)
                             .count = count,
                             .used = used,
                             .owner = binder->select};
-    binder->plan->slot_count += count;
+    binder->plan->slot_count += count + 1;
     return range;
 }
 
@@ -48,6 +48,8 @@ struct expr *make_expr(struct binder *binder, enum expr_kind kind, const struct 
         own_args[i] = args[i];
         expr->traits |= args[i]->traits;
         expr->weight += args[i]->weight;
+        if (!expr->fields && type_holds_records(type))
+            expr->fields = args[i]->fields;
         if (args[i]->location >= 0 && (expr->location < 0 || args[i]->location < expr->location))
             expr->location = args[i]->location;
     }
@@ -76,6 +78,53 @@ struct expr *make_column(struct binder *binder, struct range *range, size_t plac
     expr->column.slot = range->first_slot + place;
     expr->column.name = name;
     return expr;
+}
+
+struct expr *make_column_like(struct binder *binder, struct range *range, size_t place, const char *name,
+                              const struct expr *model)
+{
+    struct expr *column = make_column(binder, range, place, name, model->type, model->typmod);
+    if (column)
+        column->fields = model->fields;
+    return column;
+}
+
+struct expr *make_computed_column(struct binder *binder, struct expr *source, bool after_grouping)
+{
+    struct range *range = source ? make_range(binder, NULL, 1) : NULL;
+    struct expr *column = range ? make_column_like(binder, range, 0, "?column?", source) : NULL;
+    if (column) {
+        range->after_grouping = after_grouping;
+        column->column.source = source;
+        column->location = source->location;
+        column->weight = source->weight;
+    }
+    return column;
+}
+
+struct expr *make_integer(struct binder *binder, int32_t number)
+{
+    struct expr *expr = make_null(binder, &type_int4, -1);
+    if (expr)
+        expr->value = value_integer(number);
+    return expr;
+}
+
+struct expr *make_construct(struct binder *binder, struct routine model, struct expr *const *args,
+                            size_t arg_count, int location)
+{
+    struct expr *call = make_expr(binder, EXPR_CALL, model.result_type, location, args, arg_count);
+    struct routine *routine = call ? bind_alloc(binder, 1, sizeof *routine) : NULL;
+    const struct type **types = routine ? bind_alloc(binder, arg_count, sizeof(const struct type *)) : NULL;
+    if (!types)
+        return NULL;
+    for (size_t i = 0; i < arg_count; i++)
+        types[i] = args[i]->type;
+    *routine = model;
+    routine->arg_types = types;
+    routine->arg_count = arg_count;
+    call->routine = routine;
+    return call;
 }
 
 struct expr *make_logic(struct binder *binder, enum expr_kind kind, struct expr *const *args,

@@ -1,4 +1,4 @@
-/* ORDER BY, GROUP BY, DISTINCT and LIMIT. */
+/* ORDER BY, DISTINCT and LIMIT. */
 #include "sql/bind/binder.h"
 
 static struct target *target_at(const struct binder *binder, size_t place)
@@ -52,7 +52,7 @@ static int target_by_expr(struct binder *binder, const PgQuery__Node *node, size
     return bind_push(binder, targets, make_target(binder, expr, "?column?")) == 0 ? 1 : -1;
 }
 
-static int find_target(struct binder *binder, const PgQuery__Node *node, const char *clause, size_t *place)
+int find_target(struct binder *binder, const PgQuery__Node *node, const char *clause, size_t *place)
 {
     int found = NODE_IS(node, COLUMN_REF) ? target_by_name(binder, node->column_ref, clause, place)
                 : NODE_IS(node, A_CONST)  ? target_by_position(binder, node->a_const, clause, place)
@@ -82,11 +82,30 @@ static int add_key(struct binder *binder, struct list *keys, struct target_key k
     return bind_push(binder, keys, copy);
 }
 
-int bind_sort_order(struct binder *binder, const PgQuery__SortBy *syntax, struct key_order *order)
+/* Returns 1 if ORDER BY ... USING descends, 0 if it ascends, or -1. */
+static int direction_of_operator(struct binder *binder, const PgQuery__SortBy *syntax,
+                                 const struct type *type)
 {
-    if (syntax->sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_USING)
-        return bind_error(binder, syntax->location, "0A000", "ORDER BY USING is not supported");
-    order->descending = syntax->sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_DESC;
+    const char *name = bind_operator_name(binder, syntax->use_op, syntax->n_use_op, syntax->location);
+    if (!name || !resolve_operator(name, type, type, binder->arena, binder->err))
+        return syntax_locate(binder->err, syntax->location);
+    if (strcmp(name, "<") == 0 || strcmp(name, ">") == 0)
+        return name[0] == '>';
+    if (strcmp(name, "~<~") == 0 || strcmp(name, "~>~") == 0)
+        return bind_error(binder, syntax->location, "0A000", "ORDER BY USING %s is not supported", name);
+    return bind_error(binder, syntax->location, "42809", "operator %s is not a valid ordering operator",
+                      name);
+}
+
+int bind_sort_order(struct binder *binder, const PgQuery__SortBy *syntax, const struct expr *sorted,
+                    struct key_order *order)
+{
+    int descending = syntax->sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_USING
+                         ? direction_of_operator(binder, syntax, sorted->type)
+                         : syntax->sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_DESC;
+    if (descending < 0 || check_comparable(binder, sorted, true) != 0)
+        return -1;
+    order->descending = descending;
     order->nulls_first = syntax->sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_DEFAULT
                              ? order->descending
                              : syntax->sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_FIRST;
@@ -100,48 +119,13 @@ int bind_order_by(struct binder *binder, const PgQuery__SelectStmt *syntax)
         const PgQuery__SortBy *sort = syntax->sort_clause[i]->sort_by;
         struct target_key key = {0};
         if (find_target(binder, sort->node, "ORDER BY", &key.target) != 0 ||
-            bind_sort_order(binder, sort, &key.order) != 0 || add_key(binder, &select->order, key) != 0)
+            bind_sort_order(binder, sort, target_at(binder, key.target)->expr, &key.order) != 0 ||
+            add_key(binder, &select->order, key) != 0)
             return -1;
         if (syntax->op != PG_QUERY__SET_OPERATION__SETOP_NONE && key.target >= select->visible_count)
             return bind_error(binder, target_at(binder, key.target)->expr->location, "0A000",
                               "invalid UNION/INTERSECT/EXCEPT ORDER BY clause");
     }
-    return 0;
-}
-
-static int bind_group_item(struct binder *binder, const PgQuery__Node *node)
-{
-    if (NODE_IS(node, GROUPING_SET) &&
-        node->grouping_set->kind == PG_QUERY__GROUPING_SET_KIND__GROUPING_SET_EMPTY)
-        return 0;
-    if (NODE_IS(node, ROW_EXPR) &&
-        node->row_expr->row_format == PG_QUERY__COERCION_FORM__COERCE_IMPLICIT_CAST) {
-        for (size_t i = 0; i < node->row_expr->n_args; i++)
-            if (bind_group_item(binder, node->row_expr->args[i]) != 0)
-                return -1;
-        return 0;
-    }
-    size_t place = 0;
-    if (find_target(binder, node, "GROUP BY", &place) != 0)
-        return -1;
-    struct expr *expr = target_at(binder, place)->expr;
-    if (expr->traits & HAS_AGGREGATE)
-        return bind_error(binder, expr->location, "42803", "aggregate functions are not allowed in GROUP BY");
-    /* It would be computed again from the carried columns, with another result. */
-    if (expr->traits & HAS_VOLATILE_CALL)
-        return bind_error(binder, expr->location, "0A000",
-                          "volatile functions in GROUP BY are not supported");
-    return bind_push(binder, &binder->select->group, expr);
-}
-
-int bind_group_by(struct binder *binder, const PgQuery__SelectStmt *syntax)
-{
-    size_t target_count = binder->select->targets.count;
-    binder->select->grouped = syntax->n_group_clause > 0;
-    for (size_t i = 0; i < syntax->n_group_clause; i++)
-        if (bind_group_item(binder, syntax->group_clause[i]) != 0)
-            return -1;
-    binder->select->targets.count = target_count; /* nothing reads those that it added */
     return 0;
 }
 
@@ -160,6 +144,10 @@ static int bind_distinct_on(struct binder *binder, const PgQuery__SelectStmt *sy
         if (!has_target(&select->distinct_keys, ((struct target_key *)select->order.items[i])->target))
             return bind_error(binder, -1, "42P10",
                               "SELECT DISTINCT ON expressions must match initial ORDER BY expressions");
+    /* PostgreSQL may run them before or after it, depending on its plan. */
+    if (select->generators.count > 0)
+        return bind_error(binder, -1, "0A000",
+                          "DISTINCT ON with set-returning functions in the select list is not supported");
     for (size_t i = 0; i < select->distinct_keys.count; i++)
         if (add_key(binder, &select->order, *(struct target_key *)select->distinct_keys.items[i]) != 0)
             return -1;
@@ -199,8 +187,10 @@ static struct expr *bind_row_count(struct binder *binder, const PgQuery__Node *n
 int bind_limit(struct binder *binder, const PgQuery__SelectStmt *syntax)
 {
     struct select *select = binder->select;
-    if (syntax->limit_option == PG_QUERY__LIMIT_OPTION__LIMIT_OPTION_WITH_TIES)
-        return bind_error(binder, -1, "0A000", "FETCH WITH TIES is not supported");
+    select->with_ties = syntax->limit_option == PG_QUERY__LIMIT_OPTION__LIMIT_OPTION_WITH_TIES;
+    if (select->with_ties && NODE_IS(syntax->limit_count, A_CONST) && syntax->limit_count->a_const->isnull)
+        return bind_error(binder, -1, "2201W",
+                          "row count cannot be null in FETCH FIRST ... WITH TIES clause");
     if (syntax->limit_offset && !(select->offset = bind_row_count(binder, syntax->limit_offset, "OFFSET")))
         return -1;
     if (syntax->limit_count && !(select->limit = bind_row_count(binder, syntax->limit_count, "LIMIT")))

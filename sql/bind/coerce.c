@@ -35,12 +35,23 @@ struct expr *coerce_unknown_to_text(struct binder *binder, struct expr *expr)
     return expr && expr->type == &type_unknown ? settle_unknown(binder, expr, &type_text) : expr;
 }
 
+/* The type within it that has no equality, or NULL. */
+static const struct type *find_incomparable(const struct type *type, const struct fields *fields,
+                                            size_t depth)
+{
+    const struct type *found = type->incomparable ? type : NULL;
+    for (size_t i = 0; fields && depth < 2 && !found && i < fields->count; i++)
+        found = find_incomparable(fields->list[i].type, fields->list[i].inner, depth + 1);
+    return found;
+}
+
 int check_comparable(struct binder *binder, const struct expr *expr, bool ordered)
 {
-    if (!expr->type->incomparable)
+    const struct type *type = find_incomparable(expr->type, expr->fields, 0);
+    if (!type)
         return 0;
     return bind_error(binder, expr->location, "42883", "could not identify an %s operator for type %s",
-                      ordered ? "ordering" : "equality", expr->type->sql_name);
+                      ordered ? "ordering" : "equality", type->sql_name);
 }
 
 int coerce_to_common(struct binder *binder, struct expr **exprs, size_t count, const char *construct,
@@ -87,7 +98,9 @@ struct expr *bind_cast(struct binder *binder, const PgQuery__TypeCast *cast)
         return NULL;
     if (type == &type_unknown)
         return bind_fail(binder, cast->location, "0A000", "casts to type unknown are not supported");
-    struct expr *arg = bind_expr(binder, cast->arg);
+    struct expr *arg = type->element && NODE_IS(cast->arg, A_ARRAY_EXPR)
+                           ? bind_array(binder, cast->arg->a_array_expr, type)
+                           : bind_expr(binder, cast->arg);
     if (!arg)
         return NULL;
     /* In INTERVAL '1' YEAR the modifier says how the text is read. */

@@ -38,17 +38,28 @@ static const char *value_function_name(PgQuery__SQLValueFunctionOp op)
     }
 }
 
-/* The subquery that a name can come from: under casts, or in ELSE. */
-static const char *subquery_name(const struct expr *expr)
+/* Of the first column of the subquery that starts at that place in the text, or NULL. */
+static const char *subquery_name(const struct expr *expr, int location)
 {
-    while (expr->kind != EXPR_SUBQUERY)
-        expr = expr->args[expr->arg_count - 1];
-    return ((const struct target *)expr->subquery->select->targets.items[0])->name;
+    if (expr->kind == EXPR_SUBQUERY && expr->location == location)
+        return ((const struct target *)expr->subquery->select->targets.items[0])->name;
+    const char *name = NULL;
+    for (size_t i = 0; i < expr->arg_count && !name; i++)
+        name = subquery_name(expr->args[i], location);
+    return name;
+}
+
+/* The last of the names among fields, stars and subscripts, or NULL. */
+static const char *last_name(PgQuery__Node *const *parts, size_t count)
+{
+    while (count > 0 && !NODE_IS(parts[count - 1], STRING))
+        count--;
+    return count ? syntax_string(parts[count - 1]) : NULL;
 }
 
 static struct guess firm(const char *name)
 {
-    return (struct guess){name, true};
+    return (struct guess){name ? name : "?column?", name};
 }
 
 static struct guess guess_name(const PgQuery__Node *node, const struct expr *whole)
@@ -56,7 +67,18 @@ static struct guess guess_name(const PgQuery__Node *node, const struct expr *who
     struct guess none = {"?column?", false}, inner;
     switch (node->node_case) {
     case PG_QUERY__NODE__NODE_COLUMN_REF:
-        return firm(syntax_string(node->column_ref->fields[node->column_ref->n_fields - 1]));
+        return firm(last_name(node->column_ref->fields, node->column_ref->n_fields));
+    case PG_QUERY__NODE__NODE_A_INDIRECTION:
+        inner = firm(last_name(node->a_indirection->indirection, node->a_indirection->n_indirection));
+        return inner.firm ? inner : guess_name(node->a_indirection->arg, whole);
+    case PG_QUERY__NODE__NODE_COLLATE_CLAUSE:
+        return guess_name(node->collate_clause->arg, whole);
+    case PG_QUERY__NODE__NODE_A_ARRAY_EXPR:
+        return firm("array");
+    case PG_QUERY__NODE__NODE_ROW_EXPR:
+        return firm("row");
+    case PG_QUERY__NODE__NODE_GROUPING_FUNC:
+        return firm("grouping");
     case PG_QUERY__NODE__NODE_FUNC_CALL:
         return firm(syntax_string(node->func_call->funcname[node->func_call->n_funcname - 1]));
     case PG_QUERY__NODE__NODE_SQLVALUE_FUNCTION:
@@ -69,7 +91,9 @@ static struct guess guess_name(const PgQuery__Node *node, const struct expr *who
         return firm(node->min_max_expr->op == PG_QUERY__MIN_MAX_OP__IS_GREATEST ? "greatest" : "least");
     case PG_QUERY__NODE__NODE_SUB_LINK:
         if (node->sub_link->sub_link_type == PG_QUERY__SUB_LINK_TYPE__EXPR_SUBLINK)
-            return firm(subquery_name(whole));
+            return firm(subquery_name(whole, node->sub_link->location));
+        if (node->sub_link->sub_link_type == PG_QUERY__SUB_LINK_TYPE__ARRAY_SUBLINK)
+            return firm("array");
         return node->sub_link->sub_link_type == PG_QUERY__SUB_LINK_TYPE__EXISTS_SUBLINK ? firm("exists")
                                                                                         : none;
     case PG_QUERY__NODE__NODE_TYPE_CAST: {

@@ -1,10 +1,12 @@
 #include "sql/bind/binder.h"
+#include "sql/functions/constructs.h"
 
 int bind_enter(struct binder *binder)
 {
-    /* The parser has bounded the text's depth, but a WITH query is bound again wherever it is named. */
+    /* The parser has bounded the text's depth, but WITH queries can name each other in a chain. */
     if (++binder->depth > 2 * SQL_MAX_DEPTH)
         return bind_error(binder, -1, "54001", "statement is nested too deeply");
+    binder->deepest = binder->depth > binder->deepest ? binder->depth : binder->deepest;
     return 0;
 }
 
@@ -34,6 +36,7 @@ struct expr *share_subject(struct binder *binder, struct expr *subject)
     struct expr *shared = make_expr(binder, EXPR_SUBJECT, subject->type, subject->location, NULL, 0);
     if (shared) {
         shared->typmod = subject->typmod;
+        shared->fields = subject->fields;
         shared->traits = HAS_ROW_INPUT;
     }
     return shared;
@@ -45,8 +48,10 @@ struct expr *with_subject(struct binder *binder, struct expr *subject, const str
     if (!body || shared == subject)
         return body;
     struct expr *with = make_expr(binder, EXPR_WITH, body->type, -1, (struct expr *[]){subject, body}, 2);
-    if (with)
+    if (with) {
         with->typmod = body->typmod;
+        with->fields = body->fields;
+    }
     return with;
 }
 
@@ -70,9 +75,15 @@ static struct expr *bind_null_test(struct binder *binder, const PgQuery__NullTes
     struct expr **fields = bind_fields(binder, syntax->arg, &count);
     if (!fields)
         return NULL;
+    bool is_null = syntax->nulltesttype == PG_QUERY__NULL_TEST_TYPE__IS_NULL;
+    if (!is_row_constructor(syntax->arg) && fields[0]->type == &type_record) {
+        struct routine test = {is_null ? "is_null" : "is_not_null", .result_type = &type_bool,
+                               .scalar = is_null ? record_is_null : record_is_not_null};
+        return make_construct(binder, test, fields, 1, syntax->location);
+    }
     for (size_t i = 0; i < count; i++) {
         fields[i] = make_logic(binder, EXPR_IS_NULL, &fields[i], 1);
-        if (syntax->nulltesttype != PG_QUERY__NULL_TEST_TYPE__IS_NULL)
+        if (!is_null)
             fields[i] = make_not(binder, fields[i]);
     }
     return make_logic(binder, EXPR_AND, fields, count);
@@ -99,6 +110,15 @@ static struct expr *bind_boolean_test(struct binder *binder, const PgQuery__Bool
         expr = make_not(binder, expr);
     expr = make_logic(binder, tests[which].test, &expr, 1);
     return tests[which].negate_result ? make_not(binder, expr) : expr;
+}
+
+/* A set-returning function would run whether or not its branch is taken. */
+static struct expr *refuse_generators(struct binder *binder, struct expr *expr, const char *construct)
+{
+    if (!expr || !(expr->traits & HAS_GENERATOR))
+        return expr;
+    return bind_fail(binder, expr->location, "0A000", "set-returning functions are not allowed in %s",
+                     construct);
 }
 
 static struct expr *bind_case(struct binder *binder, const PgQuery__CaseExpr *syntax)
@@ -135,7 +155,7 @@ static struct expr *bind_case(struct binder *binder, const PgQuery__CaseExpr *sy
     struct expr *expr = make_expr(binder, EXPR_CASE, results[0]->type, syntax->location, args, 2 * count + 1);
     if (expr)
         expr->typmod = typmod;
-    return with_subject(binder, subject, shared, expr);
+    return refuse_generators(binder, with_subject(binder, subject, shared, expr), "CASE");
 }
 
 /* COALESCE, GREATEST or LEAST. */
@@ -152,27 +172,14 @@ static struct expr *bind_choice(struct binder *binder, enum expr_kind kind, cons
     struct expr *expr = make_expr(binder, kind, args[0]->type, location, args, count);
     if (expr)
         expr->typmod = typmod;
-    return expr;
+    return kind == EXPR_COALESCE ? refuse_generators(binder, expr, name) : expr;
 }
 
 static struct expr *refuse(struct binder *binder, const PgQuery__Node *node)
 {
     switch (node->node_case) {
-    case PG_QUERY__NODE__NODE_A_ARRAY_EXPR:
-        return bind_fail(binder, node->a_array_expr->location, "0A000", "arrays are not supported");
-    case PG_QUERY__NODE__NODE_A_INDIRECTION:
-        return bind_fail(binder, -1, "0A000", "subscripts and field selection are not supported");
-    case PG_QUERY__NODE__NODE_ROW_EXPR:
-        return bind_fail(binder, node->row_expr->location, "0A000",
-                         "row values are supported only in comparisons");
     case PG_QUERY__NODE__NODE_COLLATE_CLAUSE:
         return bind_fail(binder, node->collate_clause->location, "0A000", "COLLATE is not supported");
-    case PG_QUERY__NODE__NODE_GROUPING_SET:
-    case PG_QUERY__NODE__NODE_GROUPING_FUNC:
-        return bind_fail(binder, -1, "0A000", "grouping sets are not supported");
-    case PG_QUERY__NODE__NODE_NAMED_ARG_EXPR:
-        return bind_fail(binder, node->named_arg_expr->location, "0A000",
-                         "named arguments are not supported");
     case PG_QUERY__NODE__NODE_SET_TO_DEFAULT:
         return bind_fail(binder, node->set_to_default->location, "42601",
                          "DEFAULT is not allowed in this context");
@@ -200,6 +207,14 @@ static struct expr *bind_node(struct binder *binder, const PgQuery__Node *node)
         return bind_value_function(binder, node->sqlvalue_function);
     case PG_QUERY__NODE__NODE_SUB_LINK:
         return bind_sublink(binder, node->sub_link);
+    case PG_QUERY__NODE__NODE_A_ARRAY_EXPR:
+        return bind_array(binder, node->a_array_expr, NULL);
+    case PG_QUERY__NODE__NODE_A_INDIRECTION:
+        return bind_indirection(binder, node->a_indirection);
+    case PG_QUERY__NODE__NODE_ROW_EXPR:
+        return bind_row(binder, node->row_expr);
+    case PG_QUERY__NODE__NODE_GROUPING_FUNC:
+        return bind_grouping(binder, node->grouping_func);
     case PG_QUERY__NODE__NODE_BOOL_EXPR:
         return bind_logic(binder, node->bool_expr);
     case PG_QUERY__NODE__NODE_NULL_TEST:

@@ -9,8 +9,8 @@ static struct relation *relation_at(const struct binder *binder, size_t place)
     return binder->scope->relations.items[place];
 }
 
-static int rename_columns(struct binder *binder, struct list *columns, PgQuery__Node *const *names,
-                          size_t count, const char *relation_name)
+int rename_columns(struct binder *binder, struct list *columns, PgQuery__Node *const *names, size_t count,
+                   const char *relation_name)
 {
     if (count > columns->count)
         return bind_error(binder, -1, "42P10",
@@ -54,50 +54,32 @@ static int check_names_differ(struct binder *binder, size_t first, size_t middle
     return 0;
 }
 
+int list_columns_like(struct binder *binder, struct range *range, const struct list *targets, size_t count,
+                      struct list *columns)
+{
+    for (size_t i = 0; i < count; i++) {
+        const struct target *inner = targets->items[i];
+        struct target *column =
+            make_target(binder, make_column_like(binder, range, i, inner->name, inner->expr), inner->name);
+        if (bind_push(binder, columns, column) != 0)
+            return -1;
+        column->table_id = inner->table_id;
+        column->column_number = inner->column_number;
+    }
+    return 0;
+}
+
 struct from *bind_from_subquery(struct binder *binder, const PgQuery__SelectStmt *syntax, struct scope *scope,
                                 bool keep_unknown, struct list *columns)
 {
     struct from *from = bind_alloc(binder, 1, sizeof *from);
-    if (!from || !(from->select = bind_select(binder, syntax, scope, keep_unknown)))
+    struct select *select = from ? bind_select(binder, syntax, scope, keep_unknown) : NULL;
+    if (!select)
         return NULL;
-    from->kind = FROM_SUBQUERY;
-    from->range = from->select->result;
-    for (size_t i = 0; i < from->select->visible_count; i++) {
-        const struct target *inner = from->select->targets.items[i];
-        struct target *column = make_target(
-            binder, make_column(binder, from->range, i, inner->name, inner->expr->type, inner->expr->typmod),
-            inner->name);
-        if (bind_push(binder, columns, column) != 0)
-            return NULL;
-        column->table_id = inner->table_id;
-        column->column_number = inner->column_number;
-    }
-    return from;
-}
-
-static const struct common_table *find_common_table(const struct scope *scope, const char *name)
-{
-    for (; scope; scope = scope->outer) {
-        for (size_t i = 0; i < scope->common_tables.count; i++) {
-            const struct common_table *table = scope->common_tables.items[i];
-            if (strcmp(table->syntax->ctename, name) == 0)
-                return table;
-        }
-    }
-    return NULL;
-}
-
-struct from *bind_common_table(struct binder *binder, const struct common_table *table, struct list *columns)
-{
-    const PgQuery__CommonTableExpr *syntax = table->syntax;
-    struct from *from =
-        bind_from_subquery(binder, syntax->ctequery->select_stmt, table->scope, false, columns);
-    if (!from ||
-        rename_columns(binder, columns, syntax->aliascolnames, syntax->n_aliascolnames, syntax->ctename) != 0)
-        return NULL;
-    if (from->select->is_volatile)
-        return bind_fail(binder, syntax->location, "0A000", "volatile functions in WITH are not supported");
-    return from;
+    *from = (struct from){FROM_SUBQUERY, select->result, .select = select};
+    return list_columns_like(binder, from->range, &select->targets, select->visible_count, columns) == 0
+               ? from
+               : NULL;
 }
 
 static const struct table *find_table(struct binder *binder, const PgQuery__RangeVar *name)
@@ -186,6 +168,7 @@ static struct from *name_item(struct binder *binder, struct from *from, struct r
     if (!from || add_relation(binder, relation, alias) != 0)
         return NULL;
     from->range->name = relation->name;
+    relation->range = from->range;
     return from;
 }
 
@@ -194,10 +177,10 @@ static struct from *bind_named_item(struct binder *binder, const PgQuery__RangeV
 {
     if (!(relation->name = bind_copy_string(binder, name->relname)))
         return NULL;
-    const struct common_table *common =
+    struct common_table *common =
         name->schemaname[0] ? NULL : find_common_table(binder->scope, name->relname);
     const struct system_view *view = find_view(binder, name);
-    struct from *from = common ? bind_common_table(binder, common, &relation->columns)
+    struct from *from = common ? bind_common_table(binder, common, &relation->columns, name->location)
                         : view ? bind_view(binder, view, relation)
                                : bind_stored_table(binder, name, relation);
     return name_item(binder, from, relation, name->alias);
@@ -239,10 +222,21 @@ static struct expr *bind_on(struct binder *binder, const PgQuery__Node *conditio
     return coerce_argument(binder, on, &type_bool, "JOIN/ON");
 }
 
+/* USING (...) AS name. The merged columns come first among the join's. */
+static int name_using_columns(struct binder *binder, const PgQuery__JoinExpr *syntax,
+                              const struct relation *joined, size_t first)
+{
+    struct relation *relation = bind_alloc(binder, 1, sizeof *relation);
+    if (!relation)
+        return -1;
+    *relation = (struct relation){.columns = {joined->columns.items, syntax->n_using_clause}};
+    if (add_relation(binder, relation, syntax->join_using_alias) != 0)
+        return -1;
+    return check_names_differ(binder, first, binder->scope->relations.count - 1);
+}
+
 static struct from *bind_join(struct binder *binder, const PgQuery__JoinExpr *syntax, struct relation *joined)
 {
-    if (syntax->join_using_alias)
-        return bind_fail(binder, -1, "0A000", "an alias for USING is not supported");
     struct list *relations = &binder->scope->relations;
     size_t first = relations->count;
     struct from *left = bind_item(binder, syntax->larg);
@@ -260,6 +254,8 @@ static struct from *bind_join(struct binder *binder, const PgQuery__JoinExpr *sy
     if (!join || (syntax->quals && !(join->on = bind_on(binder, syntax->quals, first))) ||
         bind_join_columns(binder, syntax, relation_at(binder, middle - 1),
                           relation_at(binder, relations->count - 1), join, joined) != 0)
+        return NULL;
+    if (syntax->join_using_alias && name_using_columns(binder, syntax, joined, first) != 0)
         return NULL;
 
     for (size_t i = first; i < relations->count; i++)
@@ -279,12 +275,15 @@ static struct from *bind_item(struct binder *binder, const PgQuery__Node *node)
         return bind_named_item(binder, node->range_var, relation);
     case PG_QUERY__NODE__NODE_RANGE_SUBSELECT:
         return bind_subquery_item(binder, node->range_subselect, relation);
+    case PG_QUERY__NODE__NODE_RANGE_FUNCTION:
+        return name_item(binder, bind_from_functions(binder, node->range_function, relation), relation,
+                         node->range_function->alias);
     case PG_QUERY__NODE__NODE_JOIN_EXPR:
         return bind_join(binder, node->join_expr, relation);
     case PG_QUERY__NODE__NODE_RANGE_TABLE_SAMPLE:
         return bind_fail(binder, node->range_table_sample->location, "0A000", "TABLESAMPLE is not supported");
     default:
-        return bind_fail(binder, -1, "0A000", "functions in FROM are not supported");
+        return bind_fail(binder, -1, "0A000", "XMLTABLE is not supported");
     }
 }
 

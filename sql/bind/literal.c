@@ -20,6 +20,11 @@ static struct expr *make_literal(struct binder *binder, const struct type *type,
     return bind_push(binder, &binder->plan->literals, literal) == 0 ? expr : NULL;
 }
 
+struct expr *make_text_literal(struct binder *binder, const char *text)
+{
+    return make_literal(binder, &type_unknown, text, -1);
+}
+
 struct expr *bind_constant(struct binder *binder, const PgQuery__AConst *constant)
 {
     int location = constant->location;

@@ -9,9 +9,12 @@ const char *bind_operator_name(struct binder *binder, PgQuery__Node *const *part
 
 struct expr **bind_fields(struct binder *binder, const PgQuery__Node *node, size_t *count)
 {
-    if (NODE_IS(node, ROW_EXPR) && node->row_expr->n_args > 0) {
-        *count = node->row_expr->n_args;
-        return bind_exprs(binder, node->row_expr->args, *count);
+    if (is_row_constructor(node)) {
+        const struct expr *row = bind_expr(binder, node);
+        *count = row ? row->arg_count : 0;
+        if (row && *count == 0)
+            return bind_fail(binder, row->location, "0A000", "cannot compare rows of zero length");
+        return row ? row->args : NULL;
     }
     *count = 1;
     return bind_exprs(binder, (PgQuery__Node *const *)&node, 1);
@@ -58,8 +61,13 @@ struct expr *compare_rows(struct binder *binder, const char *name, struct expr *
                 return NULL;
         return pairs ? make_logic(binder, is_equal ? EXPR_AND : EXPR_OR, pairs, count) : NULL;
     }
-    if ((name[0] == '<' || name[0] == '>') && (name[1] == '\0' || strcmp(name + 1, "=") == 0))
-        return order_rows(binder, name, left, right, count, location);
+    if ((name[0] == '<' || name[0] == '>') && (name[1] == '\0' || strcmp(name + 1, "=") == 0)) {
+        /* The bound on the first field says nothing new, but an index can use it. */
+        struct expr *whole = order_rows(binder, name, left, right, count, location);
+        struct expr *bound =
+            whole ? make_comparison(binder, name[0] == '<' ? "<=" : ">=", *left, *right, location) : NULL;
+        return make_logic(binder, EXPR_AND, (struct expr *[]){bound, whole}, 2);
+    }
     return bind_fail(binder, location, "0A000",
                      "could not determine interpretation of row comparison operator %s", name);
 }
@@ -69,13 +77,16 @@ static size_t bind_sides(struct binder *binder, const PgQuery__Node *left_node,
                          const PgQuery__Node *right_node, struct expr ***left, struct expr ***right,
                          int location)
 {
-    if (NODE_IS(left_node, ROW_EXPR) != NODE_IS(right_node, ROW_EXPR)) {
-        bind_fail(binder, location, "0A000", "a row can be compared only with another row constructor");
+    size_t left_count = 1, right_count = 1;
+    bool are_rows = NODE_IS(left_node, ROW_EXPR) && NODE_IS(right_node, ROW_EXPR);
+    if (are_rows && left_node->row_expr->n_args + right_node->row_expr->n_args == 0) {
+        bind_fail(binder, location, "0A000", "cannot compare rows of zero length");
         return 0;
     }
-    size_t left_count, right_count;
-    if (!(*left = bind_fields(binder, left_node, &left_count)) ||
-        !(*right = bind_fields(binder, right_node, &right_count)))
+    if (!(*left = are_rows ? bind_fields(binder, left_node, &left_count)
+                           : bind_exprs(binder, (PgQuery__Node *const *)&left_node, 1)) ||
+        !(*right = are_rows ? bind_fields(binder, right_node, &right_count)
+                            : bind_exprs(binder, (PgQuery__Node *const *)&right_node, 1)))
         return 0;
     if (left_count != right_count) {
         bind_fail(binder, location, "42601", "unequal number of entries in row expressions");
@@ -84,14 +95,36 @@ static size_t bind_sides(struct binder *binder, const PgQuery__Node *left_node,
     return left_count;
 }
 
+static struct expr *compare_with_subquery(struct binder *binder, const char *name, const PgQuery__Node *row,
+                                          const PgQuery__SubLink *sublink, int location)
+{
+    size_t count;
+    struct expr **left = bind_fields(binder, row, &count);
+    struct expr *subject = left ? bind_row_subquery(binder, sublink) : NULL,
+                *shared = share_subject(binder, subject);
+    struct expr **right = shared ? bind_alloc(binder, count, sizeof(struct expr *)) : NULL;
+    if (!right)
+        return NULL;
+    if (count != subject->fields->count)
+        return bind_fail(binder, sublink->location, "42601", "subquery has too %s columns",
+                         count < subject->fields->count ? "many" : "few");
+    for (size_t i = 0; i < count; i++)
+        if (!(right[i] = make_field(binder, shared, i)))
+            return NULL;
+    return with_subject(binder, subject, shared, compare_rows(binder, name, left, right, count, location));
+}
+
 static struct expr *bind_binary(struct binder *binder, const char *name, const PgQuery__Node *left_node,
                                 const PgQuery__Node *right_node, int location)
 {
+    if (is_row_constructor(left_node) && NODE_IS(right_node, SUB_LINK) &&
+        right_node->sub_link->sub_link_type == PG_QUERY__SUB_LINK_TYPE__EXPR_SUBLINK)
+        return compare_with_subquery(binder, name, left_node, right_node->sub_link, location);
     struct expr **left, **right;
     size_t count = bind_sides(binder, left_node, right_node, &left, &right, location);
     if (count == 0)
         return NULL;
-    if (NODE_IS(left_node, ROW_EXPR))
+    if (NODE_IS(left_node, ROW_EXPR) && NODE_IS(right_node, ROW_EXPR))
         return compare_rows(binder, name, left, right, count, location);
     return make_operator(binder, name, *left, *right, location);
 }
@@ -293,6 +326,6 @@ struct expr *bind_operator(struct binder *binder, const PgQuery__AExpr *syntax)
     case PG_QUERY__A__EXPR__KIND__AEXPR_NOT_BETWEEN_SYM:
         return bind_between(binder, syntax, true, true);
     default:
-        return bind_fail(binder, syntax->location, "0A000", "ANY and ALL over arrays are not supported");
+        return bind_quantified(binder, syntax, name);
     }
 }

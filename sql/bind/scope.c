@@ -19,6 +19,11 @@ static int note_use(const struct expr *column, void *context)
     return 0;
 }
 
+int note_uses(struct binder *binder, const struct expr *expr)
+{
+    return expr_visit_columns(expr, note_use, binder);
+}
+
 struct expr *use_column(struct binder *binder, const struct target *column, int location)
 {
     struct expr *expr = bind_alloc(binder, 1, sizeof *expr);
@@ -26,7 +31,7 @@ struct expr *use_column(struct binder *binder, const struct target *column, int 
         return NULL;
     *expr = *column->expr;
     expr->location = location;
-    return expr_visit_columns(expr, note_use, binder) == 0 ? expr : NULL;
+    return note_uses(binder, expr) == 0 ? expr : NULL;
 }
 
 static int stop_at_own_column(const struct expr *column, void *select)
@@ -90,10 +95,10 @@ static const struct relation *search_relation(const struct scope *scope, const c
     return found;
 }
 
-/* The relation that all but the last field of a reference name. */
+/* The relation that all but the last field of a reference name, or that its only field does. */
 static const struct relation *find_relation(struct binder *binder, const PgQuery__ColumnRef *reference)
 {
-    size_t fields = reference->n_fields, count;
+    size_t fields = reference->n_fields == 1 ? 2 : reference->n_fields, count;
     if (fields > 3)
         return bind_fail(binder, reference->location, "0A000",
                          "cross-database references are not implemented");
@@ -137,9 +142,6 @@ static const struct target *find_unqualified(struct binder *binder, const char *
         if (count > 0)
             return count == 1 ? found : refuse_ambiguous(binder, name, location);
     }
-    size_t relations;
-    if (search_relation(binder->scope, NULL, name, &relations))
-        return bind_fail(binder, location, "0A000", "whole-row references are not supported");
     return bind_fail(binder, location, "42703", "column \"%s\" does not exist", name);
 }
 
@@ -160,8 +162,6 @@ static const struct target *find_qualified(struct binder *binder, const PgQuery_
 const struct target *find_column(struct binder *binder, const PgQuery__ColumnRef *reference)
 {
     const PgQuery__Node *last = reference->fields[reference->n_fields - 1];
-    if (NODE_IS(last, A_STAR))
-        return bind_fail(binder, reference->location, "0A000", "whole-row references are not supported");
     const char *name = syntax_string(last);
     const struct target *found = reference->n_fields == 1
                                      ? find_unqualified(binder, name, reference->location)
@@ -174,7 +174,16 @@ const struct target *find_column(struct binder *binder, const PgQuery__ColumnRef
 struct expr *bind_column(struct binder *binder, const PgQuery__ColumnRef *reference)
 {
     const struct target *column = find_column(binder, reference);
-    return column ? use_column(binder, column, reference->location) : NULL;
+    if (column)
+        return use_column(binder, column, reference->location);
+    size_t count;
+    bool names_row =
+        reference->n_fields == 1
+            ? error_is(binder->err, "42703") &&
+                  search_relation(binder->scope, NULL, syntax_string(reference->fields[0]), &count)
+            : NODE_IS(reference->fields[reference->n_fields - 1], A_STAR);
+    const struct relation *relation = names_row ? find_relation(binder, reference) : NULL;
+    return relation ? bind_whole_row(binder, relation, reference->location) : NULL;
 }
 
 static int append_columns(struct binder *binder, const struct relation *relation, int location,

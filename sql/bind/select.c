@@ -10,35 +10,6 @@ struct target *make_target(struct binder *binder, struct expr *expr, const char 
     return target;
 }
 
-/* Returns the scope that the rest of the query starts from. Each WITH query sees those before it. */
-static struct scope *bind_with(struct binder *binder, const PgQuery__WithClause *with, struct scope *scope)
-{
-    if (with->recursive)
-        return bind_fail(binder, with->location, "0A000", "WITH RECURSIVE is not supported");
-    for (size_t i = 0; i < with->n_ctes; i++) {
-        const PgQuery__CommonTableExpr *syntax = with->ctes[i]->common_table_expr;
-        for (size_t j = 0; j < i; j++)
-            if (strcmp(with->ctes[j]->common_table_expr->ctename, syntax->ctename) == 0)
-                return bind_fail(binder, syntax->location, "42712",
-                                 "WITH query name \"%s\" specified more than once", syntax->ctename);
-        if (!NODE_IS(syntax->ctequery, SELECT_STMT))
-            return bind_fail(binder, -1, "25006", "cannot modify data in a read-only transaction");
-        if (syntax->search_clause || syntax->cycle_clause)
-            return bind_fail(binder, syntax->location, "42601", "WITH query is not recursive");
-
-        struct common_table *table = bind_alloc(binder, 1, sizeof *table);
-        if (!table)
-            return NULL;
-        *table = (struct common_table){.syntax = syntax, .scope = scope};
-        /* Bound here only for its errors, which count even if nothing names it. */
-        struct list columns = {0};
-        if (!bind_common_table(binder, table, &columns) || !(scope = make_scope(binder, scope)) ||
-            bind_push(binder, &scope->common_tables, table) != 0)
-            return NULL;
-    }
-    return scope;
-}
-
 static struct target *bind_target(struct binder *binder, const PgQuery__ResTarget *syntax)
 {
     struct expr *expr = bind_expr(binder, syntax->val);
@@ -60,10 +31,8 @@ static int bind_targets(struct binder *binder, const PgQuery__SelectStmt *syntax
     struct list *targets = &binder->select->targets;
     for (size_t i = 0; i < syntax->n_target_list; i++) {
         const PgQuery__ResTarget *target = syntax->target_list[i]->res_target;
-        const PgQuery__ColumnRef *column = NODE_IS(target->val, COLUMN_REF) ? target->val->column_ref : NULL;
-        bool is_star = column && NODE_IS(column->fields[column->n_fields - 1], A_STAR);
-        if ((is_star ? expand_star(binder, column, targets)
-                     : bind_push(binder, targets, bind_target(binder, target))) != 0)
+        int expanded = expand_stars(binder, target->val, targets);
+        if (expanded < 0 || (!expanded && bind_push(binder, targets, bind_target(binder, target)) != 0))
             return -1;
     }
     return 0;
@@ -72,8 +41,10 @@ static int bind_targets(struct binder *binder, const PgQuery__SelectStmt *syntax
 static int bind_plain_select(struct binder *binder, const PgQuery__SelectStmt *syntax)
 {
     struct select *select = binder->select;
-    if (bind_from(binder, syntax->from_clause, syntax->n_from_clause) != 0 ||
-        bind_targets(binder, syntax) != 0)
+    binder->clause = "FROM clause of their own query level";
+    int status = bind_from(binder, syntax->from_clause, syntax->n_from_clause);
+    binder->clause = NULL;
+    if (status != 0 || bind_window_clause(binder, syntax) != 0 || bind_targets(binder, syntax) != 0)
         return -1;
     if (syntax->where_clause &&
         !(select->where = coerce_argument(binder, bind_in_clause(binder, syntax->where_clause, "WHERE"),
@@ -83,7 +54,7 @@ static int bind_plain_select(struct binder *binder, const PgQuery__SelectStmt *s
         !(select->having =
               coerce_argument(binder, bind_expr(binder, syntax->having_clause), &type_bool, "HAVING")))
         return -1;
-    return 0;
+    return select->having ? check_row_by_row(binder, select->having, "HAVING") : 0;
 }
 
 static int refuse_clauses(struct binder *binder, const PgQuery__SelectStmt *syntax)
@@ -93,8 +64,6 @@ static int refuse_clauses(struct binder *binder, const PgQuery__SelectStmt *synt
     if (syntax->n_locking_clause > 0)
         return bind_error(binder, -1, "25006",
                           "cannot execute SELECT FOR UPDATE or SHARE in a read-only transaction");
-    if (syntax->n_window_clause > 0)
-        return bind_error(binder, -1, "0A000", "window functions are not supported");
     return 0;
 }
 
@@ -136,6 +105,7 @@ struct select *bind_select(struct binder *binder, const PgQuery__SelectStmt *syn
     struct scope *scope = binder->scope;
     const char *clause = binder->clause;
     select->parent = binder->select;
+    select->parent_clause = clause;
     binder->select = select;
     binder->clause = NULL;
     int status = bind_query(binder, syntax, outer, keep_unknown);

@@ -20,7 +20,10 @@ static int select_all(struct binder *binder, struct from *from, const char *cons
             return -1;
         for (size_t row = 0; row < from->rows.count; row++)
             ((struct expr **)from->rows.items[row])[column] = cells[row];
-        struct expr *expr = make_column(binder, from->range, column, names[column], cells[0]->type, typmod);
+        struct expr *expr = make_column_like(binder, from->range, column, names[column], cells[0]);
+        if (!expr)
+            return -1;
+        expr->typmod = typmod;
         if (bind_push(binder, &relation->columns, make_target(binder, expr, names[column])) != 0 ||
             bind_push(binder, &binder->select->targets, make_target(binder, expr, names[column])) != 0)
             return -1;
@@ -61,8 +64,15 @@ int bind_set_operation(struct binder *binder, const PgQuery__SelectStmt *syntax)
     };
     struct from *from = make_join(binder, operations[syntax->op].kind, NULL, NULL);
     struct list left = {0}, right = {0};
-    if (!from || !(from->left = bind_side(binder, syntax->larg, &from->rows, &left)) ||
-        !(from->right = bind_side(binder, syntax->rarg, &from->rows, &right)))
+    struct common_table *recursing = recursing_table(binder, syntax);
+    if (!from || !(from->left = bind_side(binder, syntax->larg, &from->rows, &left)))
+        return -1;
+    if (recursing) {
+        recursing->recursive_union = binder->select;
+        recursing->first_columns = &from->left->select->targets;
+        recursing->first_count = left.count;
+    }
+    if (!(from->right = bind_side(binder, syntax->rarg, &from->rows, &right)))
         return -1;
     from->all = syntax->all;
     if (left.count != right.count)
@@ -78,7 +88,7 @@ int bind_set_operation(struct binder *binder, const PgQuery__SelectStmt *syntax)
     for (size_t i = 0; i < left.count && !(from->kind == FROM_UNION && from->all); i++)
         if (check_comparable(binder, ((struct expr **)from->rows.items[0])[i], false) != 0)
             return -1;
-    return 0;
+    return recursing ? finish_recursion(binder, recursing, from) : 0;
 }
 
 int bind_values(struct binder *binder, const PgQuery__SelectStmt *syntax)

@@ -5,8 +5,7 @@ static struct expr **result_columns(struct binder *binder, struct select *select
     struct expr **columns = bind_alloc(binder, select->visible_count, sizeof(struct expr *));
     for (size_t i = 0; columns && i < select->visible_count; i++) {
         const struct target *target = select->targets.items[i];
-        columns[i] =
-            make_column(binder, select->result, i, target->name, target->expr->type, target->expr->typmod);
+        columns[i] = make_column_like(binder, select->result, i, target->name, target->expr);
         if (!columns[i])
             return NULL;
         select->result->used[i] = true;
@@ -46,38 +45,73 @@ static struct expr *bind_scalar_result(struct binder *binder, const PgQuery__Sub
     return columns ? columns[0] : NULL;
 }
 
-struct expr *bind_sublink(struct binder *binder, const PgQuery__SubLink *sublink)
+/* A subquery of that kind, which has no `test` yet. */
+static struct expr *make_subquery(struct binder *binder, const PgQuery__SubLink *sublink,
+                                  enum subquery_kind kind)
 {
     struct subquery *subquery = bind_alloc(binder, 1, sizeof *subquery);
     struct expr *expr = make_expr(binder, EXPR_SUBQUERY, &type_bool, sublink->location, NULL, 0);
-    if (!subquery || !expr ||
-        !(subquery->select = bind_select(binder, sublink->subselect->select_stmt, binder->scope, false)))
+    struct select *select =
+        subquery && expr ? bind_select(binder, sublink->subselect->select_stmt, binder->scope, false) : NULL;
+    if (!select)
         return NULL;
+    *subquery = (struct subquery){kind, select};
+    expr->subquery = subquery;
+    expr->traits = HAS_ROW_INPUT | HAS_SUBQUERY | (select->is_volatile ? HAS_VOLATILE_CALL : 0);
+    for (size_t i = 0; i < select->outer_columns.count; i++) {
+        const struct range *range = ((const struct expr *)select->outer_columns.items[i])->column.range;
+        if (range->after_grouping && range->owner == binder->select)
+            expr->traits |= HAS_AGGREGATE;
+    }
+    return expr;
+}
 
-    switch (sublink->sub_link_type) {
-    case PG_QUERY__SUB_LINK_TYPE__EXISTS_SUBLINK:
-        subquery->kind = SUBQUERY_EXISTS;
-        break;
-    case PG_QUERY__SUB_LINK_TYPE__EXPR_SUBLINK:
-        subquery->kind = SUBQUERY_SCALAR;
-        if (!(subquery->test = bind_scalar_result(binder, sublink, subquery->select)))
+static struct expr *give_value(struct expr *expr, struct expr *value)
+{
+    if (!value)
+        return NULL;
+    expr->subquery->test = value;
+    expr->type = value->type;
+    expr->typmod = value->typmod;
+    expr->fields = value->fields;
+    return expr;
+}
+
+struct expr *bind_row_subquery(struct binder *binder, const PgQuery__SubLink *sublink)
+{
+    struct expr *expr = make_subquery(binder, sublink, SUBQUERY_SCALAR);
+    struct expr **columns = expr ? result_columns(binder, expr->subquery->select) : NULL;
+    struct list fields = {0};
+    for (size_t i = 0; columns && i < expr->subquery->select->visible_count; i++)
+        if (bind_push(binder, &fields, make_target(binder, columns[i], "")) != 0)
             return NULL;
-        expr->type = subquery->test->type;
-        expr->typmod = subquery->test->typmod;
-        break;
-    case PG_QUERY__SUB_LINK_TYPE__ANY_SUBLINK:
-    case PG_QUERY__SUB_LINK_TYPE__ALL_SUBLINK:
-        subquery->kind =
-            sublink->sub_link_type == PG_QUERY__SUB_LINK_TYPE__ANY_SUBLINK ? SUBQUERY_ANY : SUBQUERY_ALL;
+    return columns ? give_value(expr, make_record(binder, &fields, -1)) : NULL;
+}
+
+struct expr *bind_sublink(struct binder *binder, const PgQuery__SubLink *sublink)
+{
+    static const enum subquery_kind kinds[] = {
+        [PG_QUERY__SUB_LINK_TYPE__EXISTS_SUBLINK] = SUBQUERY_EXISTS,
+        [PG_QUERY__SUB_LINK_TYPE__EXPR_SUBLINK] = SUBQUERY_SCALAR,
+        [PG_QUERY__SUB_LINK_TYPE__ARRAY_SUBLINK] = SUBQUERY_ARRAY,
+        [PG_QUERY__SUB_LINK_TYPE__ANY_SUBLINK] = SUBQUERY_ANY,
+        [PG_QUERY__SUB_LINK_TYPE__ALL_SUBLINK] = SUBQUERY_ALL,
+    };
+    enum subquery_kind kind = kinds[sublink->sub_link_type];
+    struct expr *expr = make_subquery(binder, sublink, kind);
+    if (!expr || kind == SUBQUERY_EXISTS)
+        return expr;
+    struct subquery *subquery = expr->subquery;
+    if (kind == SUBQUERY_ANY || kind == SUBQUERY_ALL) {
         if (!(subquery->test = bind_row_test(binder, sublink, subquery->select)))
             return NULL;
-        expr->traits = subquery->test->traits;
+        expr->traits |= subquery->test->traits;
         expr->weight += subquery->test->weight;
-        break;
-    default:
-        return bind_fail(binder, sublink->location, "0A000", "arrays are not supported");
+        return expr;
     }
-    expr->subquery = subquery;
-    expr->traits |= HAS_ROW_INPUT | HAS_SUBQUERY | (subquery->select->is_volatile ? HAS_VOLATILE_CALL : 0);
-    return expr;
+    if (!give_value(expr, bind_scalar_result(binder, sublink, subquery->select)))
+        return NULL;
+    if (kind == SUBQUERY_ARRAY && !expr->type->element)
+        expr->type = bind_array_type(binder, expr->type, sublink->location);
+    return expr->type ? expr : NULL;
 }

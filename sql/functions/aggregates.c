@@ -9,6 +9,13 @@ static int count_step(const struct call *call, void *state)
     return 0;
 }
 
+static int count_merge(const struct call *call, void *state, const void *later)
+{
+    (void)call;
+    *(int64_t *)state += *(const int64_t *)later;
+    return 0;
+}
+
 static int count_finish(const struct call *call, const void *state, struct value *out)
 {
     (void)call;
@@ -44,6 +51,15 @@ static int keep_extreme(const struct call *call, struct running *running, bool g
 static int min_step(const struct call *call, void *state)
 {
     return keep_extreme(call, state, false);
+}
+
+/* For an aggregate whose result so far serves as an argument. */
+static int running_merge(const struct call *call, void *state, const void *later)
+{
+    const struct running *more = later;
+    struct call with_result = *call;
+    with_result.args = &more->held.value;
+    return more->started ? call->routine->aggregate->step(&with_result, state) : 0;
 }
 
 static int max_step(const struct call *call, void *state)
@@ -91,9 +107,9 @@ static int xor_step(const struct call *call, void *state)
 static const struct aggregate_methods bit_and = {sizeof(struct running), and_step, running_finish};
 static const struct aggregate_methods bit_or = {sizeof(struct running), or_step, running_finish};
 static const struct aggregate_methods bit_xor = {sizeof(struct running), xor_step, running_finish};
-static const struct aggregate_methods count = {sizeof(int64_t), count_step, count_finish};
-static const struct aggregate_methods min = {sizeof(struct running), min_step, running_finish};
-static const struct aggregate_methods max = {sizeof(struct running), max_step, running_finish};
+static const struct aggregate_methods count = {sizeof(int64_t), count_step, count_finish, count_merge};
+static const struct aggregate_methods min = {sizeof(struct running), min_step, running_finish, running_merge};
+static const struct aggregate_methods max = {sizeof(struct running), max_step, running_finish, running_merge};
 static const struct aggregate_methods string_agg = {sizeof(struct running), string_step, running_finish};
 
 const struct implementation general_aggregates[] = {

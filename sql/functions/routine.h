@@ -26,6 +26,9 @@ struct aggregate_methods {
     size_t state_size;
     int (*step)(const struct call *call, void *state);
     int (*finish)(const struct call *call, const void *state, struct value *out);
+    /* Optional: as if the rows that led to `later` were stepped through. Long window frames are slow without.
+     */
+    int (*merge)(const struct call *call, void *state, const void *later);
 };
 
 /* See row_functions.h. */

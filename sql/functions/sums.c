@@ -66,6 +66,25 @@ static int exact_sum_step(const struct call *call, void *state)
     return spill(call, &sum->total, false);
 }
 
+static int merge_totals(const struct call *call, struct total *total, const struct total *later)
+{
+    if (later->spilled.value.form == NUMERIC_SMALL && later->spilled.value.integer == 0 &&
+        later->spilled.value.scale == 0 && add_native(total, later->native, later->scale))
+        return 0;
+    struct value term;
+    struct call with_term = *call;
+    with_term.args = &term;
+    return total_value(call, later, &term) == 0 ? spill(&with_term, total, false) : -1;
+}
+
+static int exact_sum_merge(const struct call *call, void *state, const void *later)
+{
+    struct exact_sum *sum = state;
+    const struct exact_sum *more = later;
+    sum->count += more->count;
+    return merge_totals(call, &sum->total, &more->total);
+}
+
 static int exact_sum_finish(const struct call *call, const void *state, struct value *out)
 {
     const struct exact_sum *sum = state;
@@ -110,6 +129,15 @@ static int exact_spread_step(const struct call *call, void *state)
         add_native(&spread->squares, (__int128)term->integer * term->integer, 2 * term->scale))
         return 0;
     return spill(call, &spread->squares, true);
+}
+
+static int exact_spread_merge(const struct call *call, void *state, const void *later)
+{
+    struct exact_spread *spread = state;
+    const struct exact_spread *more = later;
+    if (exact_sum_merge(call, &spread->sum, &more->sum) != 0)
+        return -1;
+    return merge_totals(call, &spread->squares, &more->squares);
 }
 
 /* The variance is (n * squares - sum * sum) / (n * n), or for a sample / (n * (n - 1)). */
@@ -196,12 +224,12 @@ static int float_spread_finish(const struct call *call, const void *state, struc
     return result_value(out, value_real(is_deviation(call) ? sqrt(variance) : variance));
 }
 
-static const struct aggregate_methods exact_sum = {sizeof(struct exact_sum), exact_sum_step,
-                                                   exact_sum_finish};
+static const struct aggregate_methods exact_sum = {sizeof(struct exact_sum), exact_sum_step, exact_sum_finish,
+                                                   exact_sum_merge};
 static const struct aggregate_methods exact_average = {sizeof(struct exact_sum), exact_sum_step,
-                                                       exact_average_finish};
+                                                       exact_average_finish, exact_sum_merge};
 static const struct aggregate_methods exact_spread = {sizeof(struct exact_spread), exact_spread_step,
-                                                      exact_spread_finish};
+                                                      exact_spread_finish, exact_spread_merge};
 static const struct aggregate_methods float_sum = {sizeof(struct float_sum), float_sum_step,
                                                    float_sum_finish};
 static const struct aggregate_methods float_average = {sizeof(struct float_sum), float_spread_step,

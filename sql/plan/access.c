@@ -6,7 +6,7 @@
 
 static const double EQUAL_SHARE = 0.005, NULL_SHARE = 0.2, BOUND_SHARE = 0.2;
 static const double LOOK_UP_COST = 4, SORT_COST = 5; /* for each row, where reading one in place costs 1 */
-static const double LIMIT_ROWS = 100;
+static const double LIMIT_ROWS = 100, ARRAY_LENGTH = 10;
 /* So that a plan made while a table is empty still uses its indexes. */
 static const double LEAST_TABLE_ROWS = 10000;
 
@@ -45,6 +45,19 @@ static enum comparison read_comparison(const struct expr *condition, const struc
     return COMPARE_NONE;
 }
 
+/* IN, or = ANY of an array that is at hand when the scan starts. */
+static bool is_list_test(const struct expr *condition, const struct range *range)
+{
+    return condition->kind == EXPR_IN ||
+           (condition->kind == EXPR_ANY && condition->routine->comparison == COMPARE_EQ &&
+            !(condition->traits & HAS_VOLATILE_CALL) && !expr_reads_range(condition->args[1], range));
+}
+
+static double list_length(const struct expr *list_test)
+{
+    return list_test->kind == EXPR_IN ? (double)list_test->arg_count - 1 : ARRAY_LENGTH;
+}
+
 /* The condition that best fixes a column, and the share of rows that it keeps. */
 static struct expr *find_fixing(const struct access *access, const struct list *conditions, size_t slot,
                                 struct expr **value, double *share)
@@ -57,12 +70,11 @@ static struct expr *find_fixing(const struct access *access, const struct list *
             *share = EQUAL_SHARE;
             return condition;
         }
-        bool is_list = condition->kind == EXPR_IN && access->list_column < 0;
+        bool is_list = access->list_column < 0 && is_list_test(condition, access->range);
         if (!found && (is_list || condition->kind == EXPR_IS_NULL) && is_slot(condition->args[0], slot)) {
             found = condition;
             *value = is_list ? condition : NULL;
-            *share =
-                is_list ? fmin(EQUAL_SHARE * (double)(condition->arg_count - 1), BOUND_SHARE) : NULL_SHARE;
+            *share = is_list ? fmin(EQUAL_SHARE * list_length(condition), BOUND_SHARE) : NULL_SHARE;
         }
     }
     return found;
@@ -79,7 +91,7 @@ static void fix_columns(struct access_choice *choice, const struct list *conditi
                         &access->equal[place], &share);
         if (!condition)
             return;
-        if (condition->kind == EXPR_IN)
+        if (access->equal[place] == condition)
             access->list_column = (int)place;
         choice->used[choice->used_count++] = condition;
         choice->rows_read *= share;
@@ -162,8 +174,7 @@ static void consider_index(const struct range *range, const struct index *index,
     else if (access->equal_count < index->column_count)
         bound_next_column(choice, conditions);
     else if (index->column_count > 0 && (is_key || index->unique))
-        choice->rows_read =
-            access->list_column < 0 ? 1 : (double)access->equal[access->list_column]->arg_count - 1;
+        choice->rows_read = access->list_column < 0 ? 1 : list_length(access->equal[access->list_column]);
 
     choice->ordered = gives_order(access, &wish->order, false);
     if (!choice->ordered)
@@ -221,5 +232,5 @@ struct node *make_scan(struct planner *planner, const struct access_choice *choi
         if (planner_push(planner, is_used ? &access->conditions : &node->filter, conditions->items[i]) != 0)
             return NULL;
     }
-    return node;
+    return add_mark(planner, node, access->range);
 }

@@ -7,14 +7,17 @@
 #include "sql/functions/routine.h"
 #include "sql/plan/list.h"
 #include "storage/definition.h"
+#include "types/record.h"
 
-/* Neighbouring slots that are written together: a table's columns, or a subquery's result. */
+/* Neighbouring slots that are written together: a table's columns, or a subquery's result.
+ * One more slot follows them, the mark, which is NULL only in the row that an outer join makes up. */
 struct range {
     const char *name; /* for messages and EXPLAIN */
     size_t first_slot, count;
-    bool *used;                /* for each slot, whether anything reads it */
+    bool *used;                /* for each slot and the mark, whether anything reads it */
     const struct table *table; /* if the slots are its columns */
     struct select *owner;      /* the query that has it in FROM */
+    bool after_grouping;       /* the owner computes it from its groups, not from the rows of FROM */
 };
 
 /* A number or string from the statement's text. Its value is not in the plan, so that statements which
@@ -30,7 +33,7 @@ struct literal {
 };
 
 enum expr_kind {
-    EXPR_CONSTANT,  /* value: NULL or a boolean */
+    EXPR_CONSTANT,  /* value: NULL, a boolean or an integer */
     EXPR_LITERAL,   /* literal */
     EXPR_PARAM,     /* param, from 0 */
     EXPR_COLUMN,    /* column */
@@ -45,7 +48,9 @@ enum expr_kind {
     EXPR_IS_NULL,
     EXPR_IS_TRUE,
     EXPR_DISTINCT, /* IS DISTINCT FROM, by the equality `routine` */
-    EXPR_IN,   /* whether args[0] equals one of the other args, which are constant and of its key family */
+    EXPR_IN,  /* whether args[0] equals one of the other args, which are constant and of its key family */
+    EXPR_ANY, /* whether routine(args[0], element) holds for an element of args[1] */
+    EXPR_ALL,
     EXPR_CASE, /* args: a condition and its result, and so on, and then the ELSE result */
     EXPR_COALESCE,
     EXPR_GREATEST,
@@ -61,13 +66,16 @@ enum {
     HAS_VOLATILE_CALL = 1 << 2,
     HAS_AGGREGATE = 1 << 3,
     HAS_SUBQUERY = 1 << 4,
+    HAS_WINDOW_CALL = 1 << 5, /* these two are read as columns */
+    HAS_GENERATOR = 1 << 6,
 };
 
 struct expr {
     enum expr_kind kind;
     const struct type *type;
     int32_t typmod;
-    int location; /* in the statement's text, or -1 */
+    const struct fields *fields; /* of a record or an array of them, if they are known */
+    int location;                /* in the statement's text, or -1 */
     unsigned traits;
     size_t weight; /* its nodes, counting a shared one each time */
     size_t memo;   /* if not 0, it is constant within a run, which keeps its value under this number */
@@ -81,12 +89,14 @@ struct expr {
             struct range *range;
             size_t slot;
             const char *name;
-            const struct expr *source; /* in place of a name: what the slot was computed from */
+            struct expr *source; /* in place of a name: what the slot was computed from */
         } column;
         struct aggregate *aggregate;
         struct subquery *subquery;
-        const struct routine *routine;
-        size_t set; /* EXPR_IN: the number under which a run keeps the values hashed */
+        struct {
+            const struct routine *routine;
+            size_t set; /* IN and ANY: the number under which a run keeps the values hashed */
+        };
     };
 };
 
@@ -95,21 +105,23 @@ struct sort_key {
     struct key_order order;
 };
 
+/* GROUPING(...) is one too, whose routine has no methods. */
 struct aggregate {
     const struct routine *routine;
-    struct expr **args; /* as many as the routine has */
+    struct expr **args;  /* as many as the routine has */
+    size_t direct_count; /* the first ones, which are read once for the group; `order` then lists the rest */
     struct expr *filter;
     bool distinct;
     struct list order; /* struct sort_key */
     size_t slot;
 };
 
-enum subquery_kind { SUBQUERY_EXISTS, SUBQUERY_SCALAR, SUBQUERY_ANY, SUBQUERY_ALL };
+enum subquery_kind { SUBQUERY_EXISTS, SUBQUERY_SCALAR, SUBQUERY_ARRAY, SUBQUERY_ANY, SUBQUERY_ALL };
 
 struct subquery {
     enum subquery_kind kind;
     struct select *select;
-    struct expr *test; /* SCALAR: the result column. ANY, ALL: the condition on one of the subquery's rows */
+    struct expr *test; /* SCALAR, ARRAY: the value of one of its rows. ANY, ALL: the condition on one */
 
     /* Set by the planner. */
     size_t number;

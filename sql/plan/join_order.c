@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-static const double SUBQUERY_ROWS = 1000, EQUAL_SHARE = 0.05, OTHER_SHARE = 0.4;
+static const double SUBQUERY_ROWS = 1000, FUNCTION_ROWS = 10, EQUAL_SHARE = 0.05, OTHER_SHARE = 0.4;
 
 typedef uint64_t item_set;
 
@@ -76,6 +76,8 @@ static void read_from(const struct from *from, struct reading *reading)
 {
     for (size_t i = 0; from->select && i < from->select->outer_columns.count; i++)
         note_read(from->select->outer_columns.items[i], reading);
+    for (size_t i = 0; i < from->generators.count; i++)
+        expr_visit_columns(((const struct generator *)from->generators.items[i])->call, note_read, reading);
     if (from->on)
         expr_visit_columns(from->on, note_read, reading);
     if (from->left) {
@@ -150,7 +152,10 @@ static int survey(struct joining *joining)
         item->needs |= reading.items & ~only(i);
         item->is_correlated = reading.outside || (reading.items & ~only(i));
         survey_conditions(joining, &item->on, 0);
-        item->rows = SUBQUERY_ROWS;
+        /* The working table leads, so that what it joins is looked up, or hashed once for all rounds. */
+        item->rows = item->from->kind == FROM_WORKING_TABLE ? 0
+                     : item->from->kind == FROM_FUNCTIONS   ? FUNCTION_ROWS
+                                                            : SUBQUERY_ROWS;
         if (item->from->kind != FROM_TABLE)
             continue;
         struct size_assumption *assumed = planner_alloc(planner, 1, sizeof *assumed);
@@ -311,11 +316,12 @@ static struct node *plan_item(struct joining *joining, size_t next, struct wish 
         return plan_from(planner, item->from, &all, wish);
 
     /* VALUES and set operations are alone in their query, which is kept as a whole if at all. */
-    bool keep = wish->repeated && !item->is_correlated && (kind == FROM_SUBQUERY || kind == FROM_FULL_JOIN);
+    bool keep = wish->repeated && !item->is_correlated &&
+                (item->from->select || kind == FROM_FUNCTIONS || kind == FROM_FULL_JOIN);
     bool repeated = wish->repeated && !keep;
-    struct node *node = kind == FROM_SUBQUERY    ? plan_select(planner, item->from->select, repeated)
-                        : kind == FROM_FULL_JOIN ? plan_full_join(planner, item->from, repeated)
-                                                 : plan_rows(planner, item->from, repeated);
+    struct node *node = kind == FROM_FULL_JOIN ? plan_full_join(planner, item->from, repeated)
+                                               : plan_rows(planner, item->from, repeated);
+    node = add_mark(planner, node, item->from->range);
     return keep ? make_hash(joining, next, add_filter(planner, node, &local), &all, &local)
                 : add_filter(planner, node, &all);
 }

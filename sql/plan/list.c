@@ -1,11 +1,16 @@
 #include "sql/plan/list.h"
 
+int plan_too_large(struct error *err)
+{
+    return error_set(err, "54001", "Split the statement, or pass fewer values in it.",
+                     "statement needs too much memory to plan");
+}
+
 void *plan_alloc(struct arena *arena, size_t count, size_t item_size, struct error *err)
 {
     void *memory = arena_array(arena, count, item_size);
     if (!memory)
-        error_describe(err, "54001", "Split the statement, or pass fewer values in it.",
-                       "statement needs too much memory to plan");
+        plan_too_large(err);
     return memory;
 }
 

@@ -14,5 +14,7 @@ int list_push(struct list *list, void *item, struct arena *arena, struct error *
 
 bool list_has(const struct list *list, const void *item);
 
+/* Fails with 54001: the plan's arena is full. */
+int plan_too_large(struct error *err);
 /* Zeroed memory, or NULL with `err` set. */
 void *plan_alloc(struct arena *arena, size_t count, size_t item_size, struct error *err);

@@ -11,8 +11,17 @@ enum node_kind {
     NODE_SCAN,
     NODE_VIEW,
     NODE_ONE_ROW,
-    NODE_VALUES,    /* a row for each of `from->rows` */
-    NODE_PROJECT,   /* computes slots from its input's row */
+    NODE_VALUES,   /* a row for each of `from->rows` */
+    NODE_PROJECT,  /* computes slots from its input's row */
+    NODE_EXTEND,   /* adds the `computed` columns to its input's row */
+    NODE_MARK,     /* sets a range's mark */
+    NODE_GENERATE, /* runs generators side by side, once or for each row of its input */
+    NODE_WINDOW,   /* its input comes in the window's order */
+    NODE_WITH,     /* at its start, forgets the rows of the select's WITH queries that read outer columns */
+    NODE_STORE,    /* keeps the rows of a WITH query, as far as they have been asked for */
+    NODE_STORED_ROWS,
+    NODE_RECURSION, /* its first input, then its second until that gives nothing; `keys` tell repeats */
+    NODE_WORKING_ROWS,
     NODE_JOIN,      /* nested loops over its inputs, on SQLite's VM */
     NODE_HASH,      /* keeps its input's rows, and gives those with the wanted keys each time it starts */
     NODE_FULL_JOIN, /* of two inputs */
@@ -34,7 +43,7 @@ struct key_bound {
 struct access {
     const struct range *range;
     const struct index *index;
-    /* A value for each fixed column, or NULL for IS NULL. At `list_column` it is an EXPR_IN instead. */
+    /* A value for each fixed column, or NULL for IS NULL. At `list_column` it is IN or ANY instead. */
     struct expr *equal[KEY_MAX_COLUMNS];
     size_t equal_count;
     int list_column;            /* or -1 */
@@ -61,9 +70,20 @@ struct node {
 
     union {
         const struct access *scan;
-        const struct from *from;  /* VIEW and VALUES */
+        const struct from *from;     /* VIEW, VALUES, STORE, STORED_ROWS and WORKING_ROWS */
+        const struct select *select; /* WITH */
+        struct list computed;        /* struct expr: columns with a source */
+        size_t mark;
         struct expr **projection; /* one for each slot that it writes */
         const char *join_sql;
+        struct {
+            struct list generators;  /* struct generator */
+            const struct from *from; /* NULL in a select list */
+        } generate;
+        struct {
+            struct list partition, order; /* struct sort_key, of columns */
+            const struct list *calls;     /* struct window_call */
+        } window;
         struct {
             struct list build_keys, probe_keys; /* struct expr */
             struct list conditions;             /* struct expr: a pair of rows must meet all, keys included */
@@ -74,11 +94,13 @@ struct node {
             struct slots carried;
         } aggregate;
         struct {
-            struct list keys; /* struct sort_key */
-            bool all;         /* INTERSECT, EXCEPT */
-        } keyed;              /* those two, DISTINCT and SORT */
+            struct list keys;          /* struct sort_key */
+            bool all;                  /* INTERSECT, EXCEPT, RECURSION */
+            const struct range *range; /* RECURSION */
+        } keyed;                       /* those, DISTINCT and SORT */
         struct {
             struct expr *count, *offset;
+            struct list tie_keys; /* struct sort_key, for WITH TIES */
         } limit;
     };
 };
@@ -94,6 +116,7 @@ struct plan {
     const struct select *select;
     size_t slot_count, node_count, memo_count, set_count;
     struct list subqueries; /* struct subquery */
+    struct list stores;     /* struct node */
     struct list literals;   /* struct literal */
     struct list folded; /* struct expr: constants that PostgreSQL computes, and can fail on, before any row */
     struct list tables; /* struct table */

@@ -1,5 +1,5 @@
-/* A query's nodes, from the bottom: FROM and WHERE, grouping, the targets, DISTINCT, ORDER BY, DISTINCT ON,
- * LIMIT. */
+/* A query's nodes, from the bottom: FROM and WHERE, grouping, windows, set-returning functions, the targets,
+ * DISTINCT, ORDER BY, DISTINCT ON, LIMIT. */
 #include "sql/plan/planning.h"
 
 struct node *make_leaf(struct planner *planner, enum node_kind kind)
@@ -21,18 +21,31 @@ struct node *make_node(struct planner *planner, enum node_kind kind, struct node
     return node;
 }
 
-int add_input(struct planner *planner, struct node *node, struct node *input)
+int add_writes(struct planner *planner, struct node *node, struct slots more)
 {
-    if (planner_push(planner, &node->inputs, input) != 0)
-        return -1;
     struct slots before = node->writes;
-    size_t *numbers = planner_alloc(planner, before.count + input->writes.count, sizeof *numbers);
+    size_t *numbers = planner_alloc(planner, before.count + more.count, sizeof *numbers);
     if (!numbers)
         return -1;
-    node->writes = (struct slots){numbers, before.count + input->writes.count};
+    node->writes = (struct slots){numbers, before.count + more.count};
     for (size_t i = 0; i < node->writes.count; i++)
-        numbers[i] = i < before.count ? before.numbers[i] : input->writes.numbers[i - before.count];
+        numbers[i] = i < before.count ? before.numbers[i] : more.numbers[i - before.count];
     return 0;
+}
+
+int add_input(struct planner *planner, struct node *node, struct node *input)
+{
+    return planner_push(planner, &node->inputs, input) == 0 ? add_writes(planner, node, input->writes) : -1;
+}
+
+struct node *add_mark(struct planner *planner, struct node *node, const struct range *range)
+{
+    if (!range || !range->used[range->count])
+        return node;
+    if (!(node = make_node(planner, NODE_MARK, node)))
+        return NULL;
+    node->mark = range->first_slot + range->count;
+    return add_writes(planner, node, (struct slots){&node->mark, 1}) == 0 ? node : NULL;
 }
 
 int used_slots(struct planner *planner, const struct range *range, struct slots *slots)
@@ -78,37 +91,6 @@ struct expr *slot_reference(struct planner *planner, struct range *range, size_t
     return expr;
 }
 
-static int prepare_aggregate(struct planner *planner, const struct aggregate *aggregate)
-{
-    for (size_t i = 0; i < aggregate->routine->arg_count; i++)
-        if (prepare_expr(planner, aggregate->args[i]) != 0)
-            return -1;
-    for (size_t i = 0; i < aggregate->order.count; i++)
-        if (prepare_expr(planner, ((struct sort_key *)aggregate->order.items[i])->expr) != 0)
-            return -1;
-    return prepare_expr(planner, aggregate->filter);
-}
-
-static struct node *plan_grouping(struct planner *planner, const struct select *select, struct node *input)
-{
-    struct node *node = make_node(planner, NODE_AGGREGATE, input);
-    size_t *carried = planner_alloc(planner, select->carried.count, sizeof *carried);
-    if (!node || !carried || prepare_expr(planner, select->having) != 0 ||
-        expr_split_and(select->having, &node->filter, planner->arena, planner->err) != 0)
-        return NULL;
-    for (size_t i = 0; i < select->carried.count; i++)
-        carried[i] = ((const struct expr *)select->carried.items[i])->column.slot;
-    node->aggregate.select = select;
-    node->aggregate.carried = (struct slots){carried, select->carried.count};
-    for (size_t i = 0; i < select->group.count; i++)
-        if (prepare_expr(planner, select->group.items[i]) != 0)
-            return NULL;
-    for (size_t i = 0; i < select->aggregates.count; i++)
-        if (prepare_aggregate(planner, select->aggregates.items[i]) != 0)
-            return NULL;
-    return node;
-}
-
 struct node *make_projection(struct planner *planner, struct node *input, const struct range *range,
                              struct expr *const *exprs)
 {
@@ -140,7 +122,7 @@ static struct node *plan_targets(struct planner *planner, const struct select *s
     for (size_t i = 0; i < select->targets.count; i++)
         exprs[i] = target_expr(select, i);
     mark_used(select, &select->distinct_keys);
-    if (sorts)
+    if (sorts || select->with_ties)
         mark_used(select, &select->order);
     return make_projection(planner, input, select->result, exprs);
 }
@@ -159,23 +141,49 @@ static struct node *plan_limit(struct planner *planner, const struct select *sel
         return NULL;
     node->limit.count = select->limit;
     node->limit.offset = select->offset;
+    if (select->with_ties && list_keys(planner, select, &select->order, true, &node->limit.tie_keys) != 0)
+        return NULL;
+    return node;
+}
+
+/* What the first stage above FROM would like of its rows. */
+static int make_wish(struct planner *planner, const struct select *select, struct wish *wish)
+{
+    if (select->grouped)
+        return 0;
+    if (select->windows.count == 0) {
+        wish->few_rows = select->limit;
+        return list_keys(planner, select, &select->order, false, &wish->order);
+    }
+    wish->order = ((const struct window *)select->windows.items[0])->keys;
+    return 0;
+}
+
+static struct node *plan_with(struct planner *planner, const struct select *select, struct node *input)
+{
+    if (select->common_queries.count == 0 || select->outer_columns.count == 0)
+        return input;
+    struct node *node = make_node(planner, NODE_WITH, input);
+    if (node)
+        node->select = select;
     return node;
 }
 
 struct node *plan_select(struct planner *planner, const struct select *select, bool repeated)
 {
-    struct wish wish = {.few_rows = select->limit && !select->grouped,
-                        .repeated = repeated || select->outer_columns.count > 0};
+    struct wish wish = {.repeated = repeated || select->outer_columns.count > 0};
     struct list conditions = {0};
     if (prepare_expr(planner, select->where) != 0 ||
         expr_split_and(select->where, &conditions, planner->arena, planner->err) != 0 ||
-        (!select->grouped && list_keys(planner, select, &select->order, false, &wish.order) != 0))
+        make_wish(planner, select, &wish) != 0)
         return NULL;
     struct node *node = plan_from(planner, select->from, &conditions, &wish);
-    bool sorts = select->order.count > 0 && (select->grouped || !wish.ordered);
+    bool ordered = wish.ordered && !select->grouped;
+    bool sorts = select->order.count > 0 && (!ordered || select->windows.count > 0);
 
     if (select->grouped)
-        node = plan_grouping(planner, select, node);
+        node = plan_grouping(planner, select, plan_generators(planner, select, node, false));
+    node = plan_generators(planner, select, plan_windows(planner, select, node, ordered), true);
     node = plan_targets(planner, select, node, sorts);
     if (select->distinct)
         node = plan_keyed(planner, NODE_DISTINCT, select, &select->distinct_keys, node);
@@ -183,7 +191,9 @@ struct node *plan_select(struct planner *planner, const struct select *select, b
         node = plan_keyed(planner, NODE_SORT, select, &select->order, node);
     if (select->distinct_on)
         node = plan_keyed(planner, NODE_DISTINCT, select, &select->distinct_keys, node);
-    return select->limit || select->offset ? plan_limit(planner, select, node) : node;
+    if (select->limit || select->offset)
+        node = plan_limit(planner, select, node);
+    return plan_with(planner, select, node);
 }
 
 int plan_build(struct plan *plan, struct snapshot *snapshot, struct arena *arena, struct error *err)

@@ -33,6 +33,10 @@ static inline int planner_push(struct planner *planner, struct list *list, void 
 struct node *make_leaf(struct planner *planner, enum node_kind kind);
 /* It gives the slots of its input until told otherwise. A NULL input is a failure passed on. */
 struct node *make_node(struct planner *planner, enum node_kind kind, struct node *input);
+/* Adds to the slots that the node gives. */
+int add_writes(struct planner *planner, struct node *node, struct slots more);
+/* The node, below one that sets the range's mark if anything reads that. */
+struct node *add_mark(struct planner *planner, struct node *node, const struct range *range);
 /* Adds an input and the slots that it gives. */
 int add_input(struct planner *planner, struct node *node, struct node *input);
 int used_slots(struct planner *planner, const struct range *range, struct slots *slots);
@@ -43,14 +47,25 @@ struct node *make_projection(struct planner *planner, struct node *input, const 
                              struct expr *const *exprs);
 struct node *plan_select(struct planner *planner, const struct select *select, bool repeated);
 
+/* stages.c: what comes between FROM and the targets. Each passes on a NULL input. */
+struct node *plan_grouping(struct planner *planner, const struct select *select, struct node *input);
+/* `ordered` says that the input comes in the first window's order. */
+struct node *plan_windows(struct planner *planner, const struct select *select, struct node *input,
+                          bool ordered);
+/* The select list's set-returning functions that run on that side of grouping. */
+struct node *plan_generators(struct planner *planner, const struct select *select, struct node *input,
+                             bool after_grouping);
+
 /* prepare.c: plans an expression's subqueries and marks its constant parts. `expr` may be NULL. */
 int prepare_expr(struct planner *planner, struct expr *expr);
+/* The call itself may be no scalar, so it is never taken for a constant. */
+int prepare_generator(struct planner *planner, const struct generator *generator);
 
 /* join_order.c. `conditions` lists struct expr, already prepared. */
 struct node *plan_from(struct planner *planner, const struct from *from, const struct list *conditions,
                        struct wish *wish);
 
-/* set_plan.c: system views, VALUES, UNION, INTERSECT and EXCEPT. */
+/* set_plan.c: all that FROM can have but tables and joins. */
 struct node *plan_rows(struct planner *planner, const struct from *from, bool repeated);
 
 /* access.c */

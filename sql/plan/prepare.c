@@ -67,3 +67,13 @@ int prepare_expr(struct planner *planner, struct expr *expr)
 {
     return expr ? prepare_part(planner, expr, true) : 0;
 }
+
+int prepare_generator(struct planner *planner, const struct generator *generator)
+{
+    if (!generator_returns_set(generator))
+        return prepare_expr(planner, generator->call);
+    for (size_t i = 0; i < generator->call->arg_count; i++)
+        if (prepare_expr(planner, generator->call->args[i]) != 0)
+            return -1;
+    return 0;
+}

@@ -1,8 +1,8 @@
 #include "sql/plan/planning.h"
 
-static struct node *plan_given_rows(struct planner *planner, const struct from *from)
+static struct node *plan_given_rows(struct planner *planner, enum node_kind kind, const struct from *from)
 {
-    struct node *node = make_leaf(planner, from->kind == FROM_VIEW ? NODE_VIEW : NODE_VALUES);
+    struct node *node = make_leaf(planner, kind);
     if (!node || used_slots(planner, from->range, &node->writes) != 0)
         return NULL;
     node->from = from;
@@ -33,11 +33,53 @@ static struct node *key_on_all_columns(struct planner *planner, const struct fro
     return node;
 }
 
-struct node *plan_rows(struct planner *planner, const struct from *from, bool repeated)
+static struct node *plan_functions(struct planner *planner, const struct from *from)
 {
-    if (from->kind == FROM_VALUES || from->kind == FROM_VIEW)
-        return plan_given_rows(planner, from);
-    enum node_kind kind = from->kind == FROM_UNION    ? NODE_APPEND
+    struct node *node = make_leaf(planner, NODE_GENERATE);
+    if (!node || used_slots(planner, from->range, &node->writes) != 0)
+        return NULL;
+    node->generate.generators = from->generators;
+    node->generate.from = from;
+    for (size_t i = 0; i < from->generators.count; i++)
+        if (prepare_generator(planner, from->generators.items[i]) != 0)
+            return NULL;
+    return node;
+}
+
+/* A WITH query that is named once is a subquery like any other. */
+static struct node *plan_in_place(struct planner *planner, const struct from *from, bool repeated)
+{
+    struct select *select = from->select;
+    struct expr **columns = planner_alloc(planner, select->visible_count, sizeof(struct expr *));
+    for (size_t i = 0; columns && i < select->visible_count; i++) {
+        select->result->used[i] = from->range->used[i];
+        struct expr *source = ((struct target *)select->targets.items[i])->expr;
+        if (!(columns[i] = slot_reference(planner, select->result, i, source)))
+            return NULL;
+    }
+    return columns ? make_projection(planner, plan_select(planner, select, repeated), from->range, columns)
+                   : NULL;
+}
+
+static struct node *plan_common_table(struct planner *planner, const struct from *from, bool repeated)
+{
+    struct common_query *common = from->common;
+    if (common->reference_count == 1 && !common->select->is_volatile)
+        return plan_in_place(planner, from, repeated);
+    if (!common->store) {
+        memset(common->select->result->used, true, common->select->visible_count);
+        common->store = make_node(planner, NODE_STORE, plan_select(planner, common->select, false));
+        if (planner_push(planner, &planner->plan->stores, common->store) != 0)
+            return NULL;
+        common->store->from = from;
+    }
+    return plan_given_rows(planner, NODE_STORED_ROWS, from);
+}
+
+static struct node *plan_set_operation(struct planner *planner, const struct from *from, bool repeated)
+{
+    enum node_kind kind = from->common                ? NODE_RECURSION
+                          : from->kind == FROM_UNION  ? NODE_APPEND
                           : from->kind == FROM_EXCEPT ? NODE_EXCEPT
                                                       : NODE_INTERSECT;
     struct node *node = make_node(planner, kind, plan_side(planner, from, 0, repeated));
@@ -45,6 +87,29 @@ struct node *plan_rows(struct planner *planner, const struct from *from, bool re
         return NULL;
     if (kind == NODE_APPEND)
         return from->all ? node : key_on_all_columns(planner, from, make_node(planner, NODE_DISTINCT, node));
+    if (from->common)
+        from->common->recursion = node;
     node->keyed.all = from->all;
+    node->keyed.range = from->range;
     return key_on_all_columns(planner, from, node);
+}
+
+struct node *plan_rows(struct planner *planner, const struct from *from, bool repeated)
+{
+    switch (from->kind) {
+    case FROM_SUBQUERY:
+        return plan_select(planner, from->select, repeated);
+    case FROM_VIEW:
+        return plan_given_rows(planner, NODE_VIEW, from);
+    case FROM_VALUES:
+        return plan_given_rows(planner, NODE_VALUES, from);
+    case FROM_WORKING_TABLE:
+        return plan_given_rows(planner, NODE_WORKING_ROWS, from);
+    case FROM_FUNCTIONS:
+        return plan_functions(planner, from);
+    case FROM_COMMON_TABLE:
+        return plan_common_table(planner, from, repeated);
+    default:
+        return plan_set_operation(planner, from, repeated);
+    }
 }

@@ -1,6 +1,7 @@
-/* Hash aggregation. A group holds the carried columns of its first row, and a state for each aggregate.
- * An aggregate with DISTINCT or ORDER BY keeps its arguments instead, and steps through them sorted at the
- * end. */
+/* Hash aggregation, with a table for each grouping set. A group holds the carried columns of its first row,
+ * and a state for each aggregate. An aggregate with DISTINCT or ORDER BY keeps its arguments instead, and
+ * steps through them sorted at the end. */
+#include "sql/functions/row_functions.h"
 #include "sql/run/cursor.h"
 #include "sql/run/eval.h"
 #include "sql/run/saved_row.h"
@@ -25,9 +26,10 @@ struct group {
 
 struct aggregate_cursor {
     struct cursor cursor;
-    struct key_table groups;
+    struct key_table *groups;
     struct key_table distinct; /* by the address of a holding, and the arguments' key */
     struct key_entry *next_group;
+    size_t set; /* that `next_group` is of */
     size_t group_size;
 };
 
@@ -38,15 +40,19 @@ static bool holds_args(const struct aggregate *aggregate)
 
 static size_t state_size(const struct aggregate *aggregate)
 {
-    size_t size = holds_args(aggregate) ? sizeof(struct holding) : aggregate->routine->aggregate->state_size;
+    const struct aggregate_methods *methods = aggregate->routine->aggregate;
+    size_t size = holds_args(aggregate) ? sizeof(struct holding) : methods ? methods->state_size : 0;
     return (size + ARENA_ALIGN - 1) / ARENA_ALIGN * ARENA_ALIGN;
 }
 
-static struct call make_call(const struct cursor *cursor, const struct aggregate *aggregate,
-                             const struct value *args, struct arena *arena)
+/* The key of an ordered-set aggregate's sorted arguments, or of as many direct ones. */
+static void append_ordered_key(const struct aggregate *aggregate, const struct value *values,
+                               struct buffer *key)
 {
-    return (struct call){aggregate->routine, args, arena, cursor->execution->environment,
-                         cursor->execution->err};
+    for (size_t i = 0; i < aggregate->order.count; i++) {
+        const struct sort_key *part = aggregate->order.items[i];
+        key_append(part->expr->type, &values[i], part->order, key);
+    }
 }
 
 static int hold_args(struct aggregate_cursor *self, const struct aggregate *aggregate,
@@ -54,9 +60,9 @@ static int hold_args(struct aggregate_cursor *self, const struct aggregate *aggr
 {
     struct execution *execution = self->cursor.execution;
     struct arena *arena = &self->cursor.pass_arena;
-    size_t count = aggregate->routine->arg_count;
-    struct slice order;
-    if (eval_sort_key(execution, &aggregate->order, scratch, &order) < 0)
+    size_t count = aggregate->routine->arg_count - aggregate->direct_count;
+    struct slice order = {0};
+    if (!aggregate->routine->ordered_set && eval_sort_key(execution, &aggregate->order, scratch, &order) < 0)
         return -1;
 
     /* The holding's address, then the sort key: ORDER BY, and with DISTINCT the arguments. */
@@ -65,6 +71,8 @@ static int hold_args(struct aggregate_cursor *self, const struct aggregate *aggr
     buffer_clear(key);
     buffer_append(key, &address, sizeof address);
     buffer_append(key, order.data, order.size);
+    if (aggregate->routine->ordered_set)
+        append_ordered_key(aggregate, args, key);
     for (size_t i = 0; i < count && aggregate->distinct; i++)
         key_append(aggregate->args[i]->type, &args[i], (struct key_order){0}, key);
     if (key->failed)
@@ -102,30 +110,38 @@ static int advance(struct aggregate_cursor *self, const struct aggregate *aggreg
         if (args[0].null || !args[0].integer)
             return 0;
     }
-    for (size_t i = 0; i < aggregate->routine->arg_count; i++) {
-        if (eval(execution, aggregate->args[i], scratch, &args[i]) != 0)
+    for (size_t i = 0; i < aggregate->routine->arg_count - aggregate->direct_count; i++) {
+        if (eval(execution, aggregate->args[aggregate->direct_count + i], scratch, &args[i]) != 0)
             return -1;
         if (args[i].null && aggregate->routine->strict)
             return 0;
     }
     if (holds_args(aggregate))
         return hold_args(self, aggregate, args, state, scratch);
-    struct call call = make_call(&self->cursor, aggregate, args, &self->cursor.pass_arena);
-    return aggregate->routine->aggregate->step(&call, state);
+    struct call call = execution_call(execution, aggregate->routine, args, &self->cursor.pass_arena);
+    return aggregate->routine->aggregate ? aggregate->routine->aggregate->step(&call, state) : 0;
 }
 
-static struct group *find_group(struct aggregate_cursor *self, struct arena *scratch)
+static const struct list *set_keys(const struct aggregate_cursor *self, size_t set)
+{
+    return self->cursor.node->aggregate.select->grouping_sets.items[set];
+}
+
+static struct group *find_group(struct aggregate_cursor *self, size_t set, struct arena *scratch)
 {
     struct cursor *cursor = &self->cursor;
     struct execution *execution = cursor->execution;
+    struct key_table *groups = &self->groups[set];
     struct slots carried = cursor->node->aggregate.carried;
     struct slice key;
-    bool added;
-    if (eval_key(execution, &cursor->node->aggregate.select->group, scratch, &key) < 0)
+    bool added, has_keys = set_keys(self, set)->count > 0;
+    if (!has_keys && groups->first)
+        return (struct group *)groups->first->payload;
+    if (eval_key(execution, set_keys(self, set), scratch, &key) < 0)
         return NULL;
     struct group *group =
-        key_table_add(execution, &self->groups, key, self->group_size, &cursor->pass_arena, &added);
-    if (!group || !added)
+        key_table_add(execution, groups, key, self->group_size, &cursor->pass_arena, &added);
+    if (!group || !added || !has_keys)
         return group;
     if (!(group->carried =
               execution_alloc(execution, &cursor->pass_arena, 1, packed_size(execution, carried))))
@@ -134,32 +150,45 @@ static struct group *find_group(struct aggregate_cursor *self, struct arena *scr
     return group;
 }
 
+static int advance_group(struct aggregate_cursor *self, struct group *group, struct arena *scratch)
+{
+    const struct list *aggregates = &self->cursor.node->aggregate.select->aggregates;
+    uint8_t *state = group->states;
+    for (size_t i = 0; i < aggregates->count; i++) {
+        if (advance(self, aggregates->items[i], state, scratch) != 0)
+            return -1;
+        state += state_size(aggregates->items[i]);
+    }
+    return 0;
+}
+
 static int start(struct cursor *cursor)
 {
     struct aggregate_cursor *self = (struct aggregate_cursor *)cursor;
     const struct select *select = cursor->node->aggregate.select;
+    size_t set_count = select->grouping_sets.count;
     *self = (struct aggregate_cursor){*cursor, .group_size = sizeof(struct group)};
     for (size_t i = 0; i < select->aggregates.count; i++)
         self->group_size += state_size(select->aggregates.items[i]);
-
-    /* Without GROUP BY there is one group, even of no rows. */
-    struct group *only = NULL;
-    if (select->group.count == 0 && !(only = find_group(self, &cursor->row_arena)))
+    if (!(self->groups =
+              execution_alloc(cursor->execution, &cursor->pass_arena, set_count, sizeof *self->groups)))
         return -1;
+
+    /* A set without keys has one group, even of no rows. */
+    for (size_t set = 0; set < set_count; set++)
+        if (set_keys(self, set)->count == 0 && !find_group(self, set, &cursor->row_arena))
+            return -1;
     struct cursor *input = cursor_start_input(cursor, 0);
     int status = -1;
     while (input && (status = cursor_next(input)) > 0) {
-        struct group *group = only ? only : find_group(self, &input->row_arena);
-        if (!group)
-            return -1;
-        uint8_t *state = group->states;
-        for (size_t i = 0; i < select->aggregates.count; i++) {
-            if (advance(self, select->aggregates.items[i], state, &input->row_arena) != 0)
+        cursor->execution->steps_to_check -= (int64_t)set_count - 1;
+        for (size_t set = 0; set < set_count; set++) {
+            struct group *group = find_group(self, set, &input->row_arena);
+            if (!group || advance_group(self, group, &input->row_arena) != 0)
                 return -1;
-            state += state_size(select->aggregates.items[i]);
         }
     }
-    self->next_group = self->groups.first;
+    self->next_group = self->groups[0].first;
     return status;
 }
 
@@ -169,47 +198,112 @@ static int compare_held(const void *a, const void *b)
                          (*(struct held_args *const *)b)->sort_key);
 }
 
-/* The state that the held arguments lead to, or NULL. */
-static void *step_held(struct cursor *cursor, const struct aggregate *aggregate,
-                       const struct holding *holding)
+static struct held_args **sort_held(struct cursor *cursor, const struct holding *holding)
 {
-    const struct aggregate_methods *methods = aggregate->routine->aggregate;
-    struct arena *arena = &cursor->row_arena;
     struct held_args **sorted =
-        execution_alloc(cursor->execution, arena, holding->count, sizeof(struct held_args *));
-    void *state = execution_alloc(cursor->execution, arena, 1, methods->state_size);
-    if (!sorted || !state)
+        execution_alloc(cursor->execution, &cursor->row_arena, holding->count, sizeof(struct held_args *));
+    if (!sorted)
         return NULL;
     size_t place = holding->count;
     for (struct held_args *held = holding->newest; held; held = held->next)
         sorted[--place] = held;
     qsort(sorted, holding->count, sizeof(struct held_args *), compare_held);
+    return sorted;
+}
+
+/* The state that the held arguments lead to, or NULL. */
+static void *step_held(struct cursor *cursor, const struct aggregate *aggregate,
+                       const struct holding *holding)
+{
+    const struct aggregate_methods *methods = aggregate->routine->aggregate;
+    struct held_args **sorted = sort_held(cursor, holding);
+    void *state = execution_alloc(cursor->execution, &cursor->row_arena, 1, methods->state_size);
+    if (!sorted || !state)
+        return NULL;
     for (size_t i = 0; i < holding->count; i++) {
-        struct call call = make_call(cursor, aggregate, sorted[i]->args, arena);
-        if (methods->step(&call, state) != 0)
+        struct call call =
+            execution_call(cursor->execution, aggregate->routine, sorted[i]->args, &cursor->row_arena);
+        if (execution_step(cursor->execution) != 0 || methods->step(&call, state) != 0)
             return NULL;
     }
     return state;
 }
 
+static int finish_ordered_set(struct cursor *cursor, const struct aggregate *aggregate,
+                              const struct holding *holding, struct value *out)
+{
+    struct execution *execution = cursor->execution;
+    struct arena *arena = &cursor->row_arena;
+    struct held_args **sorted = sort_held(cursor, holding);
+    struct value *values = execution_alloc(execution, arena, holding->count, sizeof *values);
+    struct slice *keys = execution_alloc(execution, arena, holding->count, sizeof *keys);
+    if (!sorted || !values || !keys)
+        return -1;
+    for (size_t i = 0; i < holding->count; i++) {
+        values[i] = sorted[i]->args[0];
+        keys[i] = sorted[i]->sort_key;
+    }
+    struct value direct[ROUTINE_MAX_ARGS];
+    for (size_t i = 0; i < aggregate->direct_count; i++)
+        if (eval(execution, aggregate->args[i], arena, &direct[i]) != 0)
+            return -1;
+    buffer_clear(&execution->key);
+    if (!aggregate->routine->strict)
+        append_ordered_key(aggregate, direct, &execution->key);
+    if (execution->key.failed)
+        return execution_no_memory(execution);
+    struct ordered_rows rows = {holding->count, values, keys, buffer_slice(&execution->key)};
+    struct call call = execution_call(cursor->execution, aggregate->routine, direct, arena);
+    return aggregate->routine->ordered_set(&call, &rows, out);
+}
+
+/* A bit for each argument that is not among the keys. The binder has made each the key's own column. */
+static struct value grouping_bits(const struct aggregate *grouping, const struct list *keys)
+{
+    int64_t bits = 0;
+    for (size_t i = 0; i < grouping->direct_count; i++)
+        bits = bits << 1 | !list_has(keys, grouping->args[i]);
+    return value_integer(bits);
+}
+
+static int finish(struct aggregate_cursor *self, const struct aggregate *aggregate, const void *state)
+{
+    struct cursor *cursor = &self->cursor;
+    struct value *out = &cursor->execution->slots[aggregate->slot];
+    if (aggregate->routine->ordered_set)
+        return finish_ordered_set(cursor, aggregate, state, out);
+    if (!aggregate->routine->aggregate) {
+        *out = grouping_bits(aggregate, set_keys(self, self->set));
+        return 0;
+    }
+    if (holds_args(aggregate) && !(state = step_held(cursor, aggregate, state)))
+        return -1;
+    struct call call = execution_call(cursor->execution, aggregate->routine, NULL, &cursor->row_arena);
+    return aggregate->routine->aggregate->finish(&call, state, out);
+}
+
 static int next(struct cursor *cursor)
 {
     struct aggregate_cursor *self = (struct aggregate_cursor *)cursor;
-    const struct list *aggregates = &cursor->node->aggregate.select->aggregates;
+    const struct select *select = cursor->node->aggregate.select;
+    while (!self->next_group && self->set + 1 < select->grouping_sets.count)
+        self->next_group = self->groups[++self->set].first;
     if (!self->next_group)
         return 0;
     struct group *group = (struct group *)self->next_group->payload;
     self->next_group = self->next_group->next;
-    unpack_slots(cursor->execution, cursor->node->aggregate.carried, group->carried);
-    uint8_t *own = group->states;
-    for (size_t i = 0; i < aggregates->count; i++) {
-        const struct aggregate *aggregate = aggregates->items[i];
-        const void *state = holds_args(aggregate) ? step_held(cursor, aggregate, (struct holding *)own) : own;
-        struct call call = make_call(cursor, aggregate, NULL, &cursor->row_arena);
-        if (!state || aggregate->routine->aggregate->finish(&call, state,
-                                                            &cursor->execution->slots[aggregate->slot]) != 0)
+    if (group->carried)
+        unpack_slots(cursor->execution, cursor->node->aggregate.carried, group->carried);
+    for (size_t i = 0; select->grouping_sets.count > 1 && i < select->group.count; i++) {
+        const struct expr *key = select->group.items[i];
+        if (!list_has(set_keys(self, self->set), key))
+            cursor->execution->slots[key->column.slot] = value_null();
+    }
+    const uint8_t *state = group->states;
+    for (size_t i = 0; i < select->aggregates.count; i++) {
+        if (finish(self, select->aggregates.items[i], state) != 0)
             return -1;
-        own += state_size(aggregate);
+        state += state_size(select->aggregates.items[i]);
     }
     return 1;
 }

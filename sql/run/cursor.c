@@ -10,7 +10,11 @@ static const struct cursor_methods *const methods_by_kind[] = {
     [NODE_AGGREGATE] = &aggregate_methods, [NODE_DISTINCT] = &set_methods,
     [NODE_SORT] = &sort_methods,           [NODE_LIMIT] = &limit_methods,
     [NODE_APPEND] = &append_methods,       [NODE_INTERSECT] = &set_methods,
-    [NODE_EXCEPT] = &set_methods,
+    [NODE_EXCEPT] = &set_methods,          [NODE_EXTEND] = &extend_methods,
+    [NODE_MARK] = &mark_methods,           [NODE_GENERATE] = &generate_methods,
+    [NODE_WINDOW] = &window_methods,       [NODE_WITH] = &with_methods,
+    [NODE_STORE] = &store_methods,         [NODE_STORED_ROWS] = &stored_rows_methods,
+    [NODE_RECURSION] = &recursion_methods, [NODE_WORKING_ROWS] = &working_rows_methods,
 };
 
 static void empty(struct arena *arena)

@@ -22,7 +22,8 @@ struct cursor_methods {
 
 extern const struct cursor_methods scan_methods, view_methods, one_row_methods, values_methods,
     project_methods, join_methods, hash_methods, full_join_methods, aggregate_methods, sort_methods,
-    limit_methods, append_methods, set_methods;
+    limit_methods, append_methods, set_methods, extend_methods, mark_methods, generate_methods,
+    window_methods, with_methods, store_methods, stored_rows_methods, recursion_methods, working_rows_methods;
 
 /* Starts the node's rows, for the first time or anew. Returns NULL on failure. */
 struct cursor *cursor_start(struct execution *execution, const struct node *node);

@@ -1,24 +1,10 @@
 #include "sql/run/eval.h"
 
-#include "sql/run/key_table.h"
-
-enum { INLINE_ARGS = 4, INLINE_KEY_BYTES = 64, SHORT_LIST = 8 };
-
-struct value_set {
-    struct key_table keys;
-    bool has_null;
-};
+enum { INLINE_ARGS = 4, INLINE_KEY_BYTES = 64 };
 
 static bool is_true(const struct value *value)
 {
     return !value->null && value->integer;
-}
-
-static int charge_steps(void *meter, size_t steps)
-{
-    struct execution *execution = meter;
-    execution->steps_to_check -= (int64_t)steps - 1;
-    return execution_step(execution);
 }
 
 static int eval_call(struct execution *execution, const struct expr *expr, struct arena *arena,
@@ -40,8 +26,7 @@ static int eval_call(struct execution *execution, const struct expr *expr, struc
         *out = expr->kind == EXPR_DISTINCT ? value_integer(nulls == 1) : value_null();
         return 0;
     }
-    struct call call = {expr->routine,  args,         arena,    execution->environment,
-                        execution->err, charge_steps, execution};
+    struct call call = execution_call(execution, expr->routine, args, arena);
     if (expr->routine->scalar(&call, out) != 0)
         return -1;
     if (expr->kind == EXPR_DISTINCT)
@@ -95,63 +80,6 @@ static int eval_choice(struct execution *execution, const struct expr *expr, str
     return 0;
 }
 
-static int key_of_value(struct execution *execution, const struct type *type, const struct value *value,
-                        struct slice *key)
-{
-    buffer_clear(&execution->key);
-    key_append(type, value, (struct key_order){0}, &execution->key);
-    *key = buffer_slice(&execution->key);
-    return execution->key.failed ? execution_no_memory(execution) : 0;
-}
-
-static struct value_set *build_set(struct execution *execution, const struct expr *in)
-{
-    struct arena *arena = &execution->arena;
-    struct value_set *set = execution_alloc(execution, arena, 1, sizeof *set);
-    for (size_t i = 1; set && i < in->arg_count; i++) {
-        struct value item;
-        struct slice key;
-        if (eval(execution, in->args[i], arena, &item) != 0 ||
-            key_of_value(execution, in->args[i]->type, &item, &key) != 0 ||
-            !key_table_add(execution, &set->keys, key, 0, arena, NULL))
-            return NULL;
-        set->has_null = set->has_null || item.null;
-    }
-    return set;
-}
-
-static int eval_in(struct execution *execution, const struct expr *expr, struct arena *arena,
-                   struct value *out)
-{
-    struct value left;
-    if (eval(execution, expr->args[0], arena, &left) != 0)
-        return -1;
-    *out = value_null();
-    if (left.null)
-        return 0;
-    bool found = false, has_null = false;
-    if (expr->arg_count <= SHORT_LIST) {
-        for (size_t i = 1; i < expr->arg_count && !found; i++) {
-            struct value item;
-            if (eval(execution, expr->args[i], arena, &item) != 0)
-                return -1;
-            has_null = has_null || item.null;
-            found = !item.null && value_compare(expr->args[0]->type, &left, &item) == 0;
-        }
-    } else {
-        struct value_set **set = &execution->sets[expr->set];
-        struct slice key;
-        if ((!*set && !(*set = build_set(execution, expr))) ||
-            key_of_value(execution, expr->args[0]->type, &left, &key) != 0)
-            return -1;
-        found = key_table_find(&(*set)->keys, key);
-        has_null = (*set)->has_null;
-    }
-    if (found || !has_null)
-        *out = value_integer(found);
-    return 0;
-}
-
 static int eval_with(struct execution *execution, const struct expr *expr, struct arena *arena,
                      struct value *out)
 {
@@ -200,12 +128,15 @@ static int eval_afresh(struct execution *execution, const struct expr *expr, str
         *out = execution->subject;
         return 0;
     case EXPR_SUBQUERY:
-        return eval_subquery(execution, expr->subquery, arena, out);
+        return eval_subquery(execution, expr, arena, out);
     case EXPR_AND:
     case EXPR_OR:
         return eval_logic(execution, expr, arena, out);
     case EXPR_IN:
         return eval_in(execution, expr, arena, out);
+    case EXPR_ANY:
+    case EXPR_ALL:
+        return eval_quantified(execution, expr, arena, out);
     case EXPR_CASE:
         return eval_case(execution, expr, arena, out);
     case EXPR_COALESCE:

@@ -34,5 +34,21 @@ int eval_sort_key(struct execution *execution, const struct list *sort_keys, str
                   struct slice *key);
 
 /* In sql/run/subquery.c. */
-int eval_subquery(struct execution *execution, const struct subquery *subquery, struct arena *arena,
+int eval_subquery(struct execution *execution, const struct expr *expr, struct arena *arena,
                   struct value *out);
+
+/* In sql/run/lists.c. */
+int eval_in(struct execution *execution, const struct expr *expr, struct arena *arena, struct value *out);
+/* ANY and ALL of an array. */
+int eval_quantified(struct execution *execution, const struct expr *expr, struct arena *arena,
+                    struct value *out);
+
+struct value_list {
+    const struct type *type;
+    struct value *values;
+    size_t count;
+};
+
+/* What IN or ANY compares with. A NULL array has no items. */
+int eval_list(struct execution *execution, const struct expr *test, struct arena *arena,
+              struct value_list *items);

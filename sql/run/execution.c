@@ -79,3 +79,10 @@ void execution_end(struct execution *execution)
     buffer_free(&execution->key);
     arena_free(&execution->arena);
 }
+
+int execution_charge(void *meter, size_t steps)
+{
+    struct execution *execution = meter;
+    execution->steps_to_check -= (int64_t)steps - 1;
+    return execution_step(execution);
+}

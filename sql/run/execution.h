@@ -53,6 +53,16 @@ int execution_no_memory(struct execution *execution);
 /* Zeroed; NULL on failure. */
 void *execution_alloc(struct execution *execution, struct arena *arena, size_t count, size_t item_size);
 
+/* For struct call: `meter` is the execution. */
+int execution_charge(void *meter, size_t steps);
+
+static inline struct call execution_call(struct execution *execution, const struct routine *routine,
+                                         const struct value *args, struct arena *arena)
+{
+    return (struct call){routine,          args,     arena, execution->environment, execution->err,
+                         execution_charge, execution};
+}
+
 static inline struct arena execution_arena(struct execution *execution)
 {
     return (struct arena){.budget = &execution->budget};

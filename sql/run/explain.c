@@ -66,6 +66,11 @@ static void name_node(const struct node *node, struct buffer *out)
         [NODE_APPEND] = "Append",
         [NODE_INTERSECT] = "HashSetOp Intersect",
         [NODE_EXCEPT] = "HashSetOp Except",
+        [NODE_EXTEND] = "Result",
+        [NODE_MARK] = "Result",
+        [NODE_WITH] = "Result",
+        [NODE_WINDOW] = "WindowAgg",
+        [NODE_RECURSION] = "Recursive Union",
     };
     if (node->is_outer)
         buffer_append_string(out, "Left Join: ");
@@ -73,6 +78,13 @@ static void name_node(const struct node *node, struct buffer *out)
         name_scan(node->scan, out);
     else if (node->kind == NODE_VIEW)
         buffer_printf(out, "View Scan on ectype.%s", node->from->view->name);
+    else if (node->kind == NODE_GENERATE && node->generate.from)
+        buffer_printf(out, "Function Scan on %s", node->generate.from->range->name);
+    else if (node->kind == NODE_GENERATE)
+        buffer_append_string(out, "ProjectSet");
+    else if (node->kind == NODE_STORED_ROWS || node->kind == NODE_WORKING_ROWS)
+        buffer_printf(out, "%s Scan on %s", node->kind == NODE_STORED_ROWS ? "CTE" : "WorkTable",
+                      node->from->common->name);
     else if (node->kind == NODE_HASH && node->hash.build_keys.count == 0)
         buffer_append_string(out, "Materialize");
     else if (node->kind == NODE_AGGREGATE && node->aggregate.select->group.count == 0)
@@ -81,9 +93,16 @@ static void name_node(const struct node *node, struct buffer *out)
         buffer_append_string(out, names[node->kind]);
 }
 
+static bool goes_without_saying(const struct node *node)
+{
+    return (node->kind == NODE_PROJECT || node->kind == NODE_EXTEND || node->kind == NODE_MARK ||
+            node->kind == NODE_WITH) &&
+           node->filter.count == 0 && !node->is_outer;
+}
+
 static void explain_node(const struct explainer *explainer, const struct node *node, int indent)
 {
-    while (node->kind == NODE_PROJECT && node->filter.count == 0 && !node->is_outer)
+    while (goes_without_saying(node))
         node = node->inputs.items[0];
     buffer_printf(explainer->out, "%*s%s", indent, "", indent ? "->  " : "");
     name_node(node, explainer->out);
@@ -109,6 +128,12 @@ void explain_plan(const struct execution *execution, struct buffer *out)
     const struct explainer explainer = {execution, out};
     const struct list *subqueries = &execution->plan->subqueries;
     explain_node(&explainer, execution->plan->root, 0);
+    for (size_t i = 0; i < execution->plan->stores.count; i++) {
+        const struct node *store = execution->plan->stores.items[i];
+        buffer_printf(out, "CTE %s", store->from->common->name);
+        end_line(&explainer);
+        explain_node(&explainer, store->inputs.items[0], 2);
+    }
     for (size_t i = 0; i < subqueries->count; i++) {
         buffer_printf(out, "SubPlan %zu", i + 1);
         end_line(&explainer);

@@ -118,6 +118,12 @@ void explain_expr(const struct execution *execution, const struct expr *expr, st
         explain_list(execution, "(", expr->args, 1, "", " IN ", out);
         explain_list(execution, "(", expr->args + 1, expr->arg_count - 1, ", ", "))", out);
         break;
+    case EXPR_ANY:
+    case EXPR_ALL:
+        explain_list(execution, "(", expr->args, 1, "", " ", out);
+        buffer_printf(out, "%s %s", expr->routine->name, expr->kind == EXPR_ANY ? "ANY" : "ALL");
+        explain_list(execution, " (", expr->args + 1, 1, "", "))", out);
+        break;
     case EXPR_CASE:
         explain_case(execution, expr, out);
         break;

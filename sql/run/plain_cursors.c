@@ -7,6 +7,7 @@ struct plain_cursor {
     struct cursor *input;
     size_t place;
     int64_t to_skip, to_give; /* to_give is -1 if there is no limit */
+    struct slice tie_key;     /* of the last row within the limit, for WITH TIES */
 };
 
 static struct plain_cursor *plain(struct cursor *cursor)
@@ -54,6 +55,31 @@ static int next_projected(struct cursor *cursor)
     return status > 0 ? compute_slots(cursor, cursor->node->projection) : status;
 }
 
+static int next_extended(struct cursor *cursor)
+{
+    struct execution *execution = cursor->execution;
+    int status = cursor_next(plain(cursor)->input);
+    for (size_t i = 0; status > 0 && i < cursor->node->computed.count; i++) {
+        const struct expr *column = cursor->node->computed.items[i];
+        if (eval(execution, column->column.source, &cursor->row_arena,
+                 &execution->slots[column->column.slot]) != 0)
+            return -1;
+    }
+    return status;
+}
+
+/* Once is enough: only the end of the rows lets an outer join clear it. */
+static int start_marked(struct cursor *cursor)
+{
+    cursor->execution->slots[cursor->node->mark] = value_integer(true);
+    return start_first_input(cursor);
+}
+
+static int next_unchanged(struct cursor *cursor)
+{
+    return cursor_next(plain(cursor)->input);
+}
+
 static int next_appended(struct cursor *cursor)
 {
     struct plain_cursor *self = plain(cursor);
@@ -84,27 +110,45 @@ static int start_limit(struct cursor *cursor)
     const struct node *node = cursor->node;
     self->to_skip = 0;
     self->to_give = -1;
+    self->tie_key.data = NULL;
     if (eval_row_count(cursor, node->limit.offset, "OFFSET", "2201X", &self->to_skip) != 0 ||
         eval_row_count(cursor, node->limit.count, "LIMIT", "2201W", &self->to_give) != 0)
         return -1;
     if (self->to_give == 0)
         return 0;
     int64_t wanted;
-    if (self->to_give < 0 || __builtin_add_overflow(self->to_give, self->to_skip, &wanted))
+    if (self->to_give < 0 || node->limit.tie_keys.count > 0 ||
+        __builtin_add_overflow(self->to_give, self->to_skip, &wanted))
         wanted = -1;
     return (self->input = cursor_start_limited(cursor->execution, node->inputs.items[0], wanted)) ? 0 : -1;
+}
+
+static int next_tied(struct plain_cursor *self)
+{
+    struct cursor *cursor = &self->cursor;
+    struct slice key;
+    int status = cursor_next(self->input);
+    if (status <= 0)
+        return status;
+    if (eval_sort_key(cursor->execution, &cursor->node->limit.tie_keys, &cursor->row_arena, &key) < 0)
+        return -1;
+    return slice_equal(key, self->tie_key);
 }
 
 static int next_limited(struct cursor *cursor)
 {
     struct plain_cursor *self = plain(cursor);
     if (self->to_give == 0)
-        return 0;
+        return self->tie_key.data ? next_tied(self) : 0;
     if (self->to_give > 0)
         self->to_give--;
     int status;
     while ((status = cursor_next(self->input)) > 0 && self->to_skip > 0)
         self->to_skip--;
+    const struct list *tie_keys = &cursor->node->limit.tie_keys;
+    if (status > 0 && self->to_give == 0 && tie_keys->count > 0 &&
+        eval_sort_key(cursor->execution, tie_keys, &cursor->pass_arena, &self->tie_key) < 0)
+        return -1;
     return status;
 }
 
@@ -114,3 +158,5 @@ const struct cursor_methods project_methods = {sizeof(struct plain_cursor), star
                                                next_projected};
 const struct cursor_methods append_methods = {sizeof(struct plain_cursor), start_first_input, next_appended};
 const struct cursor_methods limit_methods = {sizeof(struct plain_cursor), start_limit, next_limited};
+const struct cursor_methods extend_methods = {sizeof(struct plain_cursor), start_first_input, next_extended};
+const struct cursor_methods mark_methods = {sizeof(struct plain_cursor), start_marked, next_unchanged};

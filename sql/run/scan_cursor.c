@@ -10,7 +10,7 @@ struct scan_cursor {
     struct cursor cursor;
     struct scan *scan;
     bool seeking;       /* the scan has no rows left, or has not begun */
-    struct slice *list; /* the keys of an IN list, in the index's order; made once */
+    struct slice *list; /* the keys of IN or ANY, in the index's order; made once if they are constant */
     size_t list_count, seeks_done, seek_count;
     struct buffer low, high;
     uint8_t low_space[INLINE_KEY_BYTES], high_space[INLINE_KEY_BYTES];
@@ -32,27 +32,30 @@ static int append_value(struct cursor *cursor, const struct expr *expr, struct k
     return !value.null;
 }
 
-static int sort_list(struct scan_cursor *self)
+static int sort_list(struct scan_cursor *self, const struct expr *test)
 {
     struct execution *execution = self->cursor.execution;
     const struct access *access = self->cursor.node->scan;
-    const struct expr *in = access->equal[access->list_column];
-    if (!(self->list = execution_alloc(execution, &execution->arena, in->arg_count, sizeof *self->list)))
+    bool is_constant = expr_is_constant(test->args[1]);
+    if (self->list && is_constant)
+        return 0;
+    struct arena *arena = is_constant ? &execution->arena : &self->cursor.pass_arena;
+    struct value_list items;
+    if (eval_list(execution, test, arena, &items) != 0 ||
+        !(self->list = execution_alloc(execution, arena, items.count, sizeof *self->list)))
         return -1;
     size_t count = 0;
-    for (size_t i = 1; i < in->arg_count; i++) {
+    for (size_t i = 0; i < items.count; i++) {
         buffer_clear(&self->low);
-        int status = append_value(&self->cursor, in->args[i],
-                                  access->index->columns[access->list_column].order, &self->low);
-        if (status < 0)
-            return -1;
-        self->list[count] =
-            slice_of(arena_copy(&execution->arena, self->low.data, self->low.size), self->low.size);
+        key_append(items.type, &items.values[i], access->index->columns[access->list_column].order,
+                   &self->low);
+        self->list[count] = slice_of(arena_copy(arena, self->low.data, self->low.size), self->low.size);
         if (self->low.failed || !self->list[count].data)
             return execution_no_memory(execution);
-        count += (size_t)status;
+        count += !items.values[i].null;
     }
     qsort(self->list, count, sizeof *self->list, compare_keys);
+    self->list_count = 0;
     for (size_t i = 0; i < count; i++)
         if (i == 0 || !slice_equal(self->list[i], self->list[self->list_count - 1]))
             self->list[self->list_count++] = self->list[i];
@@ -131,9 +134,9 @@ static int start(struct cursor *cursor)
                                  access->range->used, &execution->arena);
         if (!self->scan)
             return execution_no_memory(execution);
-        if (access->list_column >= 0 && sort_list(self) != 0)
-            return -1;
     }
+    if (access->list_column >= 0 && sort_list(self, access->equal[access->list_column]) != 0)
+        return -1;
     self->seeking = true;
     self->seeks_done = 0;
     self->seek_count = self->list ? self->list_count : 1;

@@ -1,23 +1,64 @@
 /* Subqueries in expressions. One that reads nothing from outside runs once; its value or its rows are kept.
  */
+#include "sql/functions/constructs.h"
 #include "sql/run/cursor.h"
 #include "sql/run/eval.h"
 #include "sql/run/saved_row.h"
+#include "types/array.h"
 
 struct subquery_state {
     struct value value;
     struct row_store rows;
 };
 
-static int eval_single_value(struct execution *execution, const struct subquery *subquery,
-                             struct arena *arena, struct value *out)
+/* Appends the value of each row, and keeps it in `arena`. */
+static int collect_values(struct execution *execution, const struct subquery *subquery, struct arena *arena,
+                          struct value_list *list)
 {
+    struct cursor *cursor = cursor_start(execution, subquery->node);
+    int status = -1;
+    for (size_t capacity = 0; cursor && (status = cursor_next(cursor)) > 0; list->count++) {
+        if (list->count == capacity) {
+            capacity = 2 * capacity + 8;
+            struct value *larger = execution_alloc(execution, arena, capacity, sizeof *larger);
+            if (!larger)
+                return -1;
+            list->values = list->count ? memcpy(larger, list->values, list->count * sizeof *larger) : larger;
+        }
+        list->values[list->count] = execution->slots[subquery->test->column.slot];
+        if (!value_keep(&list->values[list->count], arena))
+            return execution_no_memory(execution);
+    }
+    return status;
+}
+
+static int eval_array(struct execution *execution, const struct expr *expr, struct arena *arena,
+                      struct value *out)
+{
+    struct arena scratch = execution_arena(execution);
+    struct value_list list = {0};
+    int status = collect_values(execution, expr->subquery, &scratch, &list);
+    if (status == 0)
+        status = expr->subquery->test->type->element
+                     ? array_stack(expr->type, list.values, list.count, false, arena, out, execution->err)
+                     : array_make(expr->type, list.values, list.count, arena, out, execution->err);
+    arena_free(&scratch);
+    return status;
+}
+
+static int eval_single_value(struct execution *execution, const struct expr *expr, struct arena *arena,
+                             struct value *out)
+{
+    const struct subquery *subquery = expr->subquery;
+    if (subquery->kind == SUBQUERY_ARRAY)
+        return eval_array(execution, expr, arena, out);
     struct cursor *cursor = cursor_start(execution, subquery->node);
     int status = cursor ? cursor_next(cursor) : -1;
     *out = subquery->kind == SUBQUERY_EXISTS ? value_integer(status > 0) : value_null();
     if (status <= 0 || subquery->kind == SUBQUERY_EXISTS)
         return status < 0 ? -1 : 0;
-    *out = execution->slots[subquery->test->column.slot];
+    if (eval(execution, subquery->test, &cursor->row_arena, out) != 0)
+        return -1;
     if (!value_keep(out, arena))
         return execution_no_memory(execution);
     if ((status = cursor_next(cursor)) > 0)
@@ -77,29 +118,31 @@ static int test_saved_rows(struct execution *execution, const struct subquery *s
     return status < 0 ? -1 : 0;
 }
 
-static struct subquery_state *run_once(struct execution *execution, const struct subquery *subquery)
+static struct subquery_state *run_once(struct execution *execution, const struct expr *expr)
 {
+    const struct subquery *subquery = expr->subquery;
     struct arena *arena = &execution->arena;
     struct subquery_state *state = execution_alloc(execution, arena, 1, sizeof *state);
     if (!state)
         return NULL;
     int status = subquery->kind == SUBQUERY_ANY || subquery->kind == SUBQUERY_ALL
                      ? row_store_fill(execution, &state->rows, subquery->node, &subquery->build_keys, arena)
-                     : eval_single_value(execution, subquery, arena, &state->value);
+                     : eval_single_value(execution, expr, arena, &state->value);
     return status == 0 ? state : NULL;
 }
 
-int eval_subquery(struct execution *execution, const struct subquery *subquery, struct arena *arena,
+int eval_subquery(struct execution *execution, const struct expr *expr, struct arena *arena,
                   struct value *out)
 {
+    const struct subquery *subquery = expr->subquery;
     bool tests_rows = subquery->kind == SUBQUERY_ANY || subquery->kind == SUBQUERY_ALL;
     *out = value_integer(subquery->kind == SUBQUERY_ALL);
     if (subquery->select->outer_columns.count > 0)
         return tests_rows ? test_fresh_rows(execution, subquery, out)
-                          : eval_single_value(execution, subquery, arena, out);
+                          : eval_single_value(execution, expr, arena, out);
 
     struct subquery_state **state = &execution->subqueries[subquery->number];
-    if (!*state && !(*state = run_once(execution, subquery)))
+    if (!*state && !(*state = run_once(execution, expr)))
         return -1;
     if (tests_rows)
         return test_saved_rows(execution, subquery, &(*state)->rows, arena, out);

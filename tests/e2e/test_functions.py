@@ -225,7 +225,6 @@ def test_session_functions(module_node):
         ("'9223372036854775807 us'::interval::interval(1)", "22008", "interval out of range"),
         ("'-9223372036854775808 us'::interval::time", "22008", "time out of range"),
         ("1 = ANY ('{1}'::int[])", "0A000", "ANY"),
-        ("ARRAY[1]", "0A000", "not supported"),
         ("('{1}'::int[])[1]", "0A000", "not supported"),
         ("'1'::money", "0A000", "money"),
         ("'J2451187'::date", "0A000", "J2451187"),

@@ -9,8 +9,13 @@ import psycopg
 import pytest
 from harness import answer, assert_same
 
-LINES = (Path(__file__).parent / "queries.sql").read_text().splitlines()
+LINES = [
+    line
+    for name in ("queries.sql", "language.sql")
+    for line in (Path(__file__).parent / name).read_text().splitlines()
+]
 QUERIES = [line for line in LINES if line and not line.startswith("--")]
+RECORD_OIDS = {2249, 2287}
 SCHEMA = """
 CREATE TABLE a (id int PRIMARY KEY, k int, n numeric, f float8, s text, c char(3));
 CREATE INDEX ON a (k DESC, n);
@@ -56,6 +61,11 @@ def both(module_node, module_postgres):
 def test_same_as_postgres(both, sql):
     for _ in "planned", "cached":
         assert_same(*both, sql, ordered=sql.endswith("--ordered"))
+
+
+def test_every_plan_can_be_explained(both):
+    for sql in QUERIES:
+        assert answer(both[0], sql).sqlstate or answer(both[0], f"EXPLAIN {sql}").rows, sql
 
 
 @pytest.mark.parametrize(
@@ -122,6 +132,9 @@ def test_a_cached_plan_serves_only_its_own_kind(both, variants):
         ("SELECT id FROM a WHERE $1 IS NULL OR id = $1", [1]),
         ("SELECT id FROM a WHERE id = $1 OR s = $1", [1]),
         ("SELECT coalesce($1, k), CASE WHEN $2 THEN $3 ELSE 1.5 END FROM a", [0, "t", "2.50"]),
+        ("SELECT id FROM a WHERE id = ANY ($1) AND s <> ALL ($2)", ["{1,2}", "{two}"]),
+        ("SELECT (ARRAY[$1, 2])[$2], g FROM generate_series(1, $3) g", [7, 1, 2]),
+        ("SELECT sum(k) OVER (ORDER BY id RANGE $1 PRECEDING), lag(s, $2) OVER (ORDER BY id) FROM a", [1, 2]),
         ("SELECT $1 UNION SELECT id FROM a", [9]),
         ("SELECT k + $1, count(*) FROM a GROUP BY k + $1", [1]),
     ],
@@ -163,15 +176,8 @@ def test_errors_point_at_their_cause(both, sql):
 @pytest.mark.parametrize(
     "sql",
     [
-        "SELECT row_number() OVER () FROM a",
-        "WITH RECURSIVE r AS (SELECT 1) SELECT * FROM r",
-        "SELECT k FROM a GROUP BY ROLLUP (k)",
-        "SELECT * FROM generate_series(1, 3)",
-        "SELECT a FROM a",
         "SELECT ctid FROM a",
         'SELECT s COLLATE "C" FROM a',
-        "SELECT (SELECT max(a.id) FROM b) FROM a",
-        "SELECT id FROM a ORDER BY k FETCH FIRST 1 ROW WITH TIES",
         "SELECT * FROM pg_class",
         "EXPLAIN ANALYZE SELECT 1",
     ],
@@ -186,6 +192,9 @@ def test_what_is_not_built_is_refused(both, sql):
         ("SELECT * FROM a WHERE id = 3", ["Index Scan using a_pkey on a", "Index Cond: (id = 3)"], "Filter"),
         ("SELECT * FROM a WHERE k = 1 AND n > 2 ORDER BY n", ["using a_k_n_idx"], "Sort"),
         ("SELECT * FROM a WHERE id IN (1, 2) ORDER BY id DESC", ["Index Scan Backward using a_pkey"], "Sort"),
+        ("SELECT * FROM a WHERE id = ANY ('{1,2}')", ["Index Cond: (id = ANY ('{1,2}'))"], "Filter"),
+        ("SELECT rank() OVER (ORDER BY k DESC) FROM a", ["WindowAgg", "using a_k_n_idx"], "Sort"),
+        ("SELECT * FROM b WHERE (id, part) > (1, 1)", ["Index Cond: (id >= 1)"], "Seq"),
         ("SELECT * FROM a ORDER BY k DESC LIMIT 1", ["using a_k_n_idx"], "Sort"),
         ("SELECT * FROM b WHERE v = 'p'", ["using b_v_idx"], "Filter"),
         ("SELECT * FROM b WHERE v > 'p' ORDER BY d", ["Seq Scan on b", "Sort Key: d"], "Index"),
@@ -224,8 +233,10 @@ def test_depth_is_bounded(both, shape):
 def test_statements_that_grow_exponentially_are_refused(both):
     between = "SELECT " + "(" * 60 + "true" + " BETWEEN true AND true)" * 60
     doubling = "".join(f", t{i + 1} AS (SELECT * FROM t{i} UNION SELECT * FROM t{i})" for i in range(60))
-    for sql in between, f"WITH t0 AS (SELECT 1){doubling} SELECT * FROM t60":
+    chain = "".join(f", t{i + 1} AS (TABLE t{i})" for i in range(3000))
+    for sql in between, f"WITH t0 AS (SELECT 1){chain} TABLE t3000":
         assert answer(both[0], sql).sqlstate == "54001"
+    assert answer(both[0], f"WITH t0 AS (SELECT 1){doubling} TABLE t60").rows == [("1",)]
 
 
 def test_long_lists_are_not_deep(both):
@@ -256,11 +267,10 @@ def test_mangled_queries_get_postgres_answer_or_an_error(both):
     """Swapping tokens among the cases makes queries that nobody would think of. Most are wrong."""
     choose = random.Random(int(os.environ.get("ECTYPE_SEED", "1")))
     cases = [re.findall(r"'[^']*'|[\w.]+|[<>=!|:]+|\S", sql.removesuffix("--ordered")) for sql in QUERIES]
-    # With these, the answer can depend on the plan or the clock.
+    # With these, the answer can depend on the plan or the clock, or be endless.
+    unsteady = "LIMIT OFFSET string_agg DISTINCT current_date OVER RECURSIVE generate_series".split()
     cases = [
-        case
-        for case in cases
-        if not {"LIMIT", "OFFSET", "string_agg", "DISTINCT", "current_date"} & set(case)
+        case for case in cases if not set(unsteady) & set(case) and "ARRAY ( SELECT" not in " ".join(case)
     ]
     answered = 0
     for _ in range(6000):
@@ -270,7 +280,9 @@ def test_mangled_queries_get_postgres_answer_or_an_error(both):
             source : source + choose.choice([0, 1, 1, 3])
         ]
         sql = " ".join(tokens)
-        if answer(both[0], sql).sqlstate is None:
+        ours = answer(both[0], sql)
+        # A table's rows have a type of their own in PostgreSQL.
+        if ours.sqlstate is None and not {oid for _, oid in ours.columns} & RECORD_OIDS:
             assert_same(*both, sql, ordered=False)
             answered += 1
     assert answered > 300
