@@ -268,7 +268,7 @@ def test_mangled_queries_get_postgres_answer_or_an_error(both):
     choose = random.Random(int(os.environ.get("ECTYPE_SEED", "1")))
     cases = [re.findall(r"'[^']*'|[\w.]+|[<>=!|:]+|\S", sql.removesuffix("--ordered")) for sql in QUERIES]
     # With these, the answer can depend on the plan or the clock, or be endless.
-    unsteady = "LIMIT OFFSET string_agg DISTINCT current_date OVER RECURSIVE generate_series".split()
+    unsteady = "LIMIT OFFSET string_agg DISTINCT current_date clock_timestamp OVER RECURSIVE generate_series".split()
     cases = [
         case for case in cases if not set(unsteady) & set(case) and "ARRAY ( SELECT" not in " ".join(case)
     ]
