@@ -77,6 +77,13 @@ static inline void buffer_append_varint(struct buffer *buffer, uint64_t number)
         buffer->size = (size_t)(store_varint(end, number) - buffer->data);
 }
 
+/* Its size as a varint, and then the bytes. */
+static inline void buffer_append_sized(struct buffer *buffer, struct slice bytes)
+{
+    buffer_append_varint(buffer, bytes.size);
+    buffer_append(buffer, bytes.data, bytes.size);
+}
+
 __attribute__((format(printf, 2, 3))) void buffer_printf(struct buffer *buffer, const char *format, ...);
 
 /* The contents with a zero byte after them, valid until the next change; "" if the buffer has failed. */

@@ -65,6 +65,12 @@ static inline uint64_t reader_varint(struct reader *reader)
     return 0;
 }
 
+/* What buffer_append_sized() wrote. */
+static inline struct slice reader_sized(struct reader *reader)
+{
+    return reader_bytes(reader, reader_varint(reader));
+}
+
 /* A string up to and including its zero byte, borrowed from the input. */
 static inline const char *reader_string(struct reader *reader)
 {

@@ -444,7 +444,9 @@ int apply_change(struct transaction *transaction, const struct table *table, con
 {
     if (change->truncate)
         return transaction_truncate(transaction, table, err);
-    int removed = change->remove ? transaction_delete(transaction, table, change->remove, err) : 0;
+    int removed = !change->remove       ? 0
+                  : change->must_remove ? transaction_delete(transaction, table, change->remove, err)
+                                        : transaction_remove(transaction, table, change->remove, err);
     if (removed < 0)
         return -1;
     if (!removed && change->must_remove)

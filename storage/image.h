@@ -1,8 +1,9 @@
 /* storage/image.h: a snapshot as bytes, and a store from those bytes. It does no I/O.
  *
- * An image is the catalog's records and each shard's entries: keys and values, not lines. So it does not
- * depend on how blocks are laid out, and what is restored has no slack. Restoring trusts its input as far as
- * the contents of keys and values go, so whoever keeps an image gives it a checksum, and IMAGE_VERSION. */
+ * An image is the catalog's records and the entries of each shard that the node holds: keys and values, not
+ * lines. So it does not depend on how blocks are laid out, and what is restored has no slack. Restoring
+ * trusts its input as far as the contents of keys and values go, so whoever keeps an image gives it a
+ * checksum, and IMAGE_VERSION. */
 #pragma once
 
 #include "storage/snapshot.h"
@@ -12,8 +13,8 @@
 enum { IMAGE_VERSION = 1 };
 
 struct image_shard {
-    uint32_t owner_id; /* of a table or a secondary index */
-    uint32_t position; /* in its owner's shard map */
+    uint32_t table_id, contents_id; /* the second is the table's id again, or a secondary index's */
+    uint64_t id;
     uint64_t entry_count;
 };
 
@@ -27,10 +28,13 @@ int image_list_shards(struct snapshot *snapshot, struct buffer *shards, struct e
 int image_write_shard(struct snapshot *snapshot, const struct image_shard *shard, image_sink *sink,
                       void *context, struct error *err);
 
-/* The first change of an empty store. The transaction becomes `epoch`, unless the store is past it. After any
- * failure here the caller must discard, which leaves the store empty again. Malformed bytes are XX001. */
+/* Replaces the catalog, with every shard empty. The transaction becomes `epoch`, unless it is past that.
+ * After any failure here the caller must discard, which leaves the store as it was. Malformed bytes are
+ * XX001. */
 int image_restore_catalog(struct transaction *transaction, uint64_t epoch, struct slice bytes,
                           struct error *err);
+/* Whether the catalog gives this node a copy of the shard. */
+bool image_wants_shard(struct transaction *transaction, const struct image_shard *shard);
 /* Adds the page's entries to the shard, and their number to `restored_count`. */
 int image_restore_page(struct transaction *transaction, const struct image_shard *shard, struct slice page,
                        uint64_t *restored_count, struct error *err);

@@ -14,7 +14,9 @@ struct scan {
     const struct access *index; /* what is walked */
     const struct access *rows;  /* what is decoded: the index itself, or else the table */
     struct row_reader reader;   /* of `rows` */
-    const struct snapshot *snapshot;
+    struct snapshot *snapshot;
+    bool has_given;                   /* a row, since the seek */
+    struct borrower walking, looking; /* for `index` and for the table */
     struct arena *arena;
     /* A hashed index's bound, with its hash in front. */
     uint8_t *bound;
@@ -31,6 +33,14 @@ static bool holds_all(const struct index *index, const struct table *table, cons
     return true;
 }
 
+static struct borrower borrower_for(struct snapshot *snapshot, const struct table *table,
+                                    const struct access *access, struct arena *arena)
+{
+    return (struct borrower){
+        snapshot->store->source,           &snapshot->patience,     arena, snapshot->view.epoch,
+        {table->id, access->contents->id}, access->contents->hashed};
+}
+
 struct scan *scan_create(struct snapshot *snapshot, const struct table *table, const struct index *index,
                          const bool *wanted, struct arena *arena)
 {
@@ -45,6 +55,11 @@ struct scan *scan_create(struct snapshot *snapshot, const struct table *table, c
     scan->reader = row_reader_of(&scan->rows->format, wanted);
     scan->snapshot = snapshot;
     scan->arena = arena;
+    scan->walking.state = scan->looking.state = BORROWER_SOUND;
+    if (snapshot->store->source) {
+        scan->walking = borrower_for(snapshot, table, scan->index, arena);
+        scan->looking = borrower_for(snapshot, table, scan->rows, arena);
+    }
     scan->bound = scan->short_bound;
     scan->bound_capacity = sizeof scan->short_bound;
     return scan;
@@ -69,6 +84,13 @@ static bool reserve_bound(struct scan *scan, size_t size)
     return bound != NULL;
 }
 
+static void start_walk(struct scan *scan, struct probe low, struct probe high, bool backward)
+{
+    struct view view = scan->snapshot->view;
+    walk_start(&scan->walk, (struct shard_view){view, .borrower = &scan->walking},
+               access_shards(scan->index, view), low, high, backward);
+}
+
 void scan_seek(struct scan *scan, const struct key_range *range, bool backward)
 {
     struct slice low = range->low, high = range->high;
@@ -81,15 +103,13 @@ void scan_seek(struct scan *scan, const struct key_range *range, bool backward)
         if (low.size > 0)
             low = high = put_hash_in_front(low, scan->bound);
     }
-    struct view view = scan->snapshot->view;
-    walk_start(&scan->walk, view, access_shards(scan->index, view), probe_of(low, range->exclude_low),
-               probe_of(high, !range->exclude_high), backward);
+    start_walk(scan, probe_of(low, range->exclude_low), probe_of(high, !range->exclude_high), backward);
     scan->state = SCAN_WALKING;
+    scan->has_given = false;
 }
 
-/* Replaces an index's cell with its row's. Returns false if the arena is full. */
-static bool look_up(const struct scan *scan, struct shard_view *from, struct cell *cell,
-                    struct arena *scratch)
+/* Replaces an index's cell with its row's. Returns false if the arena is full or a line is missing. */
+static bool look_up(struct scan *scan, struct shard_view *from, struct cell *cell, struct arena *scratch)
 {
     struct slice key = cell_key(from, *cell, scratch);
     if (!key.data)
@@ -103,9 +123,13 @@ static bool look_up(const struct scan *scan, struct shard_view *from, struct cel
             return false;
         key = put_hash_in_front(key, space);
     }
-    from->shard = shard_map_pick(access_shards(scan->rows, from->view), key);
-    bool found = shard_find(*from, key, cell);
-    assert(found);
+    from->borrower = &scan->looking;
+    bool found;
+    do {
+        shard_view_enter(from, shard_map_pick(access_shards(scan->rows, from->view), key));
+        found = shard_find(*from, key, cell) && !shard_has_failed(from);
+    } while (!found && borrower_recover(&scan->looking));
+    assert(found || shard_has_failed(from));
     return found;
 }
 
@@ -116,20 +140,43 @@ static bool reaches_stop(const struct walk *walk, struct cell cell)
            memcmp(cell.bytes + 1, walk->stop->key.data, cell.bytes[0]) == 0;
 }
 
+static int fail(struct scan *scan, struct error *err)
+{
+    const struct borrower *borrower = scan->walking.state != BORROWER_SOUND ? &scan->walking : &scan->looking;
+    if (borrower->state == BORROWER_SOUND)
+        return error_no_memory(err);
+    scan->snapshot->has_missed = borrower->state == BORROWER_MISSED;
+    return borrower_describe(borrower, err);
+}
+
+/* Copies of a shard have the same entries in other lines, so only a walk that has given none can move to
+ * another. */
+static bool next_cell(struct scan *scan, struct cell *cell)
+{
+    bool found = walk_next(&scan->walk, cell);
+    while (scan->walking.state != BORROWER_SOUND && !scan->has_given && borrower_recover(&scan->walking)) {
+        start_walk(scan, scan->walk.low, scan->walk.high, scan->walk.backward);
+        found = walk_next(&scan->walk, cell);
+    }
+    return found;
+}
+
 int scan_next(struct scan *scan, struct value *columns, struct arena *scratch, struct error *err)
 {
     if (scan->state != SCAN_WALKING)
         return scan->state == SCAN_ENDED ? 0 : error_no_memory(err);
     struct cell cell;
-    if (!walk_next(&scan->walk, &cell)) {
+    bool found = next_cell(scan, &cell);
+    if (scan->walking.state != BORROWER_SOUND)
+        return fail(scan, err);
+    if (!found || reaches_stop(&scan->walk, cell))
         scan->state = SCAN_ENDED;
+    if (!found)
         return 0;
-    }
-    if (reaches_stop(&scan->walk, cell))
-        scan->state = SCAN_ENDED;
+    scan->has_given = true;
     struct shard_view from = scan->walk.from;
     if ((scan->looks_up && !look_up(scan, &from, &cell, scratch)) ||
         !access_read_cell(scan->rows, &scan->reader, &from, cell, columns, scratch))
-        return error_no_memory(err);
+        return fail(scan, err);
     return 1;
 }

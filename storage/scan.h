@@ -23,5 +23,6 @@ struct scan *scan_create(struct snapshot *snapshot, const struct table *table, c
 void scan_seek(struct scan *scan, const struct key_range *range, bool backward);
 
 /* Returns 1 and fills the wanted places of `columns`, which has one for each column of the table; or 0 at the
- * end, or -1. Values point into the snapshot or `scratch`, which the caller may reset between calls. */
+ * end, or -1. Values last until the scan's next call, and may point into `scratch`, which the caller may then
+ * reset. It may wait for other nodes, as snapshot_set_patience() allows. */
 int scan_next(struct scan *scan, struct value *columns, struct arena *scratch, struct error *err);

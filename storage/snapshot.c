@@ -33,6 +33,18 @@ void snapshot_unpin(struct snapshot *snapshot)
     pin_clear(snapshot->view.pin);
     snapshot->view.epoch = 0;
     snapshot->catalog = NULL;
+    snapshot->patience = (struct patience){0};
+}
+
+void snapshot_set_patience(struct snapshot *snapshot, struct patience patience)
+{
+    snapshot->patience = patience;
+    snapshot->has_missed = false;
+}
+
+bool snapshot_has_missed(const struct snapshot *snapshot)
+{
+    return snapshot->has_missed;
 }
 
 int snapshot_check_revoked(const struct snapshot *snapshot, struct error *err)
@@ -58,8 +70,18 @@ uint64_t snapshot_row_count(struct snapshot *snapshot, const struct table *table
     return shard_map_entry_count(access_shards(table->key.access, snapshot->view), snapshot->view);
 }
 
+static int check_cluster(struct snapshot *snapshot, struct error *err)
+{
+    const struct blockade *blockade = chain_read(&snapshot->store->records.whole->blockades, snapshot->view);
+    if (blockade->blocked)
+        return error_set(err, "57P03", "Try again shortly.", "%s", blockade->reason);
+    return snapshot->store->source->check(snapshot->store->source, err);
+}
+
 int snapshot_check_table(struct snapshot *snapshot, const struct table *table, struct error *err)
 {
+    if (snapshot->store->source && check_cluster(snapshot, err) != 0)
+        return -1;
     const struct blockade *blockade = chain_read(&table->key.access->contents->blockades, snapshot->view);
     if (!blockade->blocked)
         return 0;

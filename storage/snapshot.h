@@ -5,7 +5,16 @@
 #include "storage/catalog.h"
 #include "storage/store.h"
 
+#include <stdatomic.h>
+
 struct snapshot;
+
+/* How long a reader waits for lines that other nodes hold. Zeroed, it waits as long as the cluster allows. */
+struct patience {
+    bool never_waits;
+    const atomic_bool *interrupted; /* or NULL */
+    int64_t deadline_us;            /* on the monotonic clock, or 0 */
+};
 
 /* A reader's handle, which holds nothing until it is pinned. Keep it and pin it again and again. */
 struct snapshot *snapshot_create(struct store *store, struct error *err);
@@ -19,11 +28,18 @@ void snapshot_unpin(struct snapshot *snapshot);
  * stays safe. A client's reader must then unpin soon; the node's own readers need not ask. */
 int snapshot_check_revoked(const struct snapshot *snapshot, struct error *err);
 
+/* It holds until the next call or the unpinning. */
+void snapshot_set_patience(struct snapshot *snapshot, struct patience patience);
+/* Whether a scan has failed since then only because it might not wait. */
+bool snapshot_has_missed(const struct snapshot *snapshot);
+
 uint64_t snapshot_epoch(const struct snapshot *snapshot);
 const struct catalog *snapshot_catalog(const struct snapshot *snapshot);
 
-/* Exact at the snapshot's epoch, and cheap. */
+/* Cheap. Exact at the snapshot's epoch, except that shards on other nodes count as they were last reported.
+ */
 uint64_t snapshot_row_count(struct snapshot *snapshot, const struct table *table);
 
-/* Fails (55000) if the table may not be read at this epoch, such as while it loads. Cheap. */
+/* Fails (55000) if the table may not be read at this epoch, such as while it loads; or (57P03) if this
+ * node is out of touch with its cluster. Cheap. */
 int snapshot_check_table(struct snapshot *snapshot, const struct table *table, struct error *err);

@@ -31,7 +31,7 @@ static void free_scratch(struct transaction *transaction, size_t kept_bytes)
     struct buffer *buffers[] = {&transaction->row.key,       &transaction->row.value,
                                 &transaction->old_entry.key, &transaction->old_entry.value,
                                 &transaction->new_entry.key, &transaction->new_entry.value,
-                                &transaction->old_value};
+                                &transaction->old_value,     &transaction->writer.posting};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         if (buffers[i]->capacity > kept_bytes)
             buffer_free(buffers[i]);
@@ -60,6 +60,11 @@ size_t store_used_bytes(const struct store *store)
     return atomic_load_explicit(&store->history.used_bytes, memory_order_relaxed);
 }
 
+size_t store_budget_bytes(const struct store *store)
+{
+    return store->history.budget_bytes;
+}
+
 struct transaction *transaction_begin(struct store *store, struct error *err)
 {
     (void)err;
@@ -73,6 +78,10 @@ static void end_transaction(struct transaction *transaction)
     assert(transaction->open);
     transaction->open = false;
     transaction->writer.err = NULL;
+    transaction->line = 0;
+    object_release(transaction->writer.history, (struct object *)transaction->kept);
+    transaction->kept = NULL;
+    records_end_epoch(transaction->records, transaction->writer.history);
     free_scratch(transaction, SCRATCH_KEPT_BYTES);
 }
 

@@ -18,3 +18,5 @@ void store_set_budget(struct store *store, size_t budget_bytes);
 
 /* Held by lines now, old images included. Any thread may ask. */
 size_t store_used_bytes(const struct store *store);
+/* Any thread may ask, unless the budget is being changed. */
+size_t store_budget_bytes(const struct store *store);

@@ -2,6 +2,7 @@
  *
  * Readers see none of it until the commit, and then all of it. A change that is refused for what it says
  * (classes 23, 3F and 42, and 2BP01) has changed nothing. After any other failure the caller must discard.
+ * In a cluster (relay.h) it must discard after every failure, and one on another node may be reported late.
  * Rows are arrays with a value for each column, already fitted to its type; they are copied. */
 #pragma once
 
@@ -58,10 +59,17 @@ int transaction_upsert(struct transaction *transaction, const struct table *tabl
  * Returns 1 if a row went, 0 if there was none, or -1. */
 int transaction_delete(struct transaction *transaction, const struct table *table, const struct value *row,
                        struct error *err);
+/* The same with no answer, so that it need not wait for the node that has the row. Returns 0 or -1. */
+int transaction_remove(struct transaction *transaction, const struct table *table, const struct value *row,
+                       struct error *err);
 /* Fills `found` with the row that has the key of `row`, in `arena`. Returns 1, 0 if there is none, or -1. */
 int transaction_get(struct transaction *transaction, const struct table *table, const struct value *row,
                     struct value *found, struct arena *arena, struct error *err);
 int transaction_truncate(struct transaction *transaction, const struct table *table, struct error *err);
+
+/* Numbers the rows that follow. After a failure, transaction_line() is the number of the row at fault. */
+void transaction_set_line(struct transaction *transaction, uint64_t line);
+uint64_t transaction_line(const struct transaction *transaction);
 
 /* Makes snapshot_check_table() fail with `reason` from this epoch on, or pass again if it is NULL. */
 int transaction_block_table(struct transaction *transaction, const struct table *table, const char *reason,

@@ -15,12 +15,6 @@ void manifest_free(struct manifest *manifest)
     *manifest = (struct manifest){0};
 }
 
-static void write_part(struct buffer *out, const struct buffer *part)
-{
-    buffer_append_varint(out, part->size);
-    buffer_append(out, part->data, part->size);
-}
-
 void manifest_encode(const struct manifest *manifest, struct buffer *out)
 {
     buffer_append_byte(out, MANIFEST_VERSION);
@@ -31,8 +25,8 @@ void manifest_encode(const struct manifest *manifest, struct buffer *out)
     buffer_append_be32(out, manifest->last_table_id);
     buffer_append_byte(out, manifest->from_kafka);
     buffer_append_byte(out, manifest->fell_back);
-    write_part(out, &manifest->catalog);
-    write_part(out, &manifest->sources);
+    buffer_append_sized(out, buffer_slice(&manifest->catalog));
+    buffer_append_sized(out, buffer_slice(&manifest->sources));
     size_t count;
     const struct topic_need *needs = manifest_needs(manifest, &count);
     buffer_append_varint(out, count);
@@ -43,8 +37,9 @@ void manifest_encode(const struct manifest *manifest, struct buffer *out)
     const struct shard_extent *extents = manifest_extents(manifest, &count);
     buffer_append_varint(out, count);
     for (size_t i = 0; i < count; i++) {
-        buffer_append_be32(out, extents[i].shard.owner_id);
-        buffer_append_be32(out, extents[i].shard.position);
+        buffer_append_be32(out, extents[i].shard.table_id);
+        buffer_append_be32(out, extents[i].shard.contents_id);
+        buffer_append_varint(out, extents[i].shard.id);
         buffer_append_varint(out, extents[i].shard.entry_count);
         buffer_append_varint(out, extents[i].end);
         buffer_append_be64(out, extents[i].checksum);
@@ -53,7 +48,7 @@ void manifest_encode(const struct manifest *manifest, struct buffer *out)
 
 static void read_part(struct reader *in, struct buffer *part)
 {
-    struct slice bytes = reader_bytes(in, reader_varint(in));
+    struct slice bytes = reader_sized(in);
     buffer_append(part, bytes.data, bytes.size);
 }
 
@@ -67,8 +62,9 @@ static void read_lists(struct reader *in, struct manifest *manifest)
     }
     for (uint64_t left = reader_varint(in); left > 0 && !in->failed; left--) {
         struct shard_extent extent;
-        extent.shard.owner_id = reader_be32(in);
-        extent.shard.position = reader_be32(in);
+        extent.shard.table_id = reader_be32(in);
+        extent.shard.contents_id = reader_be32(in);
+        extent.shard.id = reader_varint(in);
         extent.shard.entry_count = reader_varint(in);
         extent.end = reader_varint(in);
         extent.checksum = reader_be64(in);

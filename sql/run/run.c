@@ -9,6 +9,7 @@ struct run {
     struct instance *instance;
     struct cursor *root;
     bool done;
+    bool has_budget; /* and so is on a loop, which must not wait for other nodes */
 
     struct buffer explanation;
     size_t explained_bytes;
@@ -46,6 +47,7 @@ struct run *run_start(const struct query_context *context, struct query *query, 
 
 void run_set_budget(struct run *run, int64_t steps)
 {
+    run->has_budget = steps != INT64_MAX;
     execution_allow_steps(&run->execution, steps);
 }
 
@@ -83,11 +85,16 @@ enum run_status run_next(struct run *run, const struct value **row, struct error
 {
     if (run->done)
         return RUN_DONE;
-    run->execution.err = err;
+    struct execution *execution = &run->execution;
+    execution->err = err;
+    snapshot_set_patience(
+        execution->snapshot,
+        (struct patience){run->has_budget, execution->limits.interrupted, execution->limits.deadline_us});
     int status = run->instance->shared->shape.explain ? next_line(run, row) : next_row(run, row);
     run->done = status <= 0;
     if (status < 0)
-        return run->execution.over_budget ? RUN_OVER_BUDGET : RUN_FAILED;
+        return execution->over_budget || snapshot_has_missed(execution->snapshot) ? RUN_OVER_BUDGET
+                                                                                  : RUN_FAILED;
     return status ? RUN_ROW : RUN_DONE;
 }
 

@@ -153,6 +153,16 @@ int chain_replace_object(struct history *history, struct object *owner, struct c
     return -1;
 }
 
+void history_visit_replaced(const struct history *history, image_release *release,
+                            void (*visit)(void *context, const struct object *owner, const void *old_image,
+                                          const void *new_image),
+                            void *context)
+{
+    for (const struct old_image *old = history->replaced; old; old = old->next)
+        if (old->release == release)
+            visit(context, old->owner, old->image, chain_newest(old->chain));
+}
+
 const void *chain_walk(const struct chain *chain, struct view view)
 {
     struct history *history = view.pin->history;
@@ -298,6 +308,7 @@ struct pin *pin_take(struct history *history)
 void pin_give_back(struct pin *pin)
 {
     pin_clear(pin);
+    pin->foreign = false;
     pin->taken = false;
 }
 

@@ -43,6 +43,7 @@ struct pin {
     alignas(CPU_LINE_BYTES) _Atomic uint64_t epoch; /* 0 when idle */
     _Atomic uint64_t walk_era;                      /* the grace mark; 0 except during a walk */
     atomic_bool taken;
+    atomic_bool foreign; /* it stands for readers on other nodes */
     struct history *history;
 
     alignas(CPU_LINE_BYTES) struct pin *next;
@@ -108,6 +109,12 @@ int chain_replace(struct history *history, struct object *owner, struct chain *c
 /* The same for a chain of objects. It takes over the reference to `image`, even on failure. */
 int chain_replace_object(struct history *history, struct object *owner, struct chain *chain,
                          struct object *image, struct error *err);
+
+/* Visits each published image that the open epoch has replaced, and that `release` would free. */
+void history_visit_replaced(const struct history *history, image_release *release,
+                            void (*visit)(void *context, const struct object *owner, const void *old_image,
+                                          const void *new_image),
+                            void *context);
 
 /* The slow path of chain_read(). */
 const void *chain_walk(const struct chain *chain, struct view view);

@@ -104,16 +104,12 @@ static void destroy_shard(struct history *history, struct object *object)
     history_deallocate(history, shard, sizeof *shard);
 }
 
-struct shard *shard_allocate(struct writer *writer, bool hashed)
+struct shard *shard_allocate(struct writer *writer, uint64_t id, bool hashed)
 {
-    if (writer->last_shard_id == UINT32_MAX) {
-        error_describe(writer->err, "54000", "Restart the node.", "every shard id has been used");
-        return NULL;
-    }
     struct shard *shard = object_create(writer->history, sizeof *shard, destroy_shard, writer->err);
     if (!shard)
         return NULL;
-    shard->id = ++writer->last_shard_id;
+    shard->id = id;
     shard->hashed = hashed;
     shard->first_generation = 1; /* as in HEAD_LINE */
     if (line_create(writer, shard, LINE_HEAD))
@@ -165,7 +161,8 @@ static struct line *create(struct writer *writer, struct shard *shard, enum line
         free_image(writer->history, line);
         return NULL;
     }
-    *line = (struct line){.epoch = writer->history->epoch, .id = id, .shard_id = shard->id, .kind = kind};
+    *line = (struct line){
+        .epoch = writer->history->epoch, .id = id, .shard_id = (uint32_t)shard->id, .kind = kind};
     struct chain *chain = &shard_slot(shard, id)->chain;
     assert(!chain_newest(chain)); /* So there is nothing to keep, and replacing cannot fail. */
     chain_replace(writer->history, &shard->object, chain, line, release_image, writer->err);
@@ -208,8 +205,30 @@ int line_free(struct writer *writer, struct shard *shard, line_id id)
     return chain_replace(writer->history, &shard->object, chain, NULL, release_image, writer->err);
 }
 
+struct change_visit {
+    line_visitor *visit;
+    void *context;
+};
+
+static void visit_replaced(void *context, const struct object *owner, const void *old_image,
+                           const void *new_image)
+{
+    const struct change_visit *change = context;
+    const struct line *old = old_image, *new = new_image;
+    if (old->kind != LINE_HEAD || old->head.root != new->head.root ||
+        old->head.bucket_count != new->head.bucket_count)
+        change->visit(change->context, ((const struct shard *)owner)->id, old->id);
+}
+
+void writer_visit_changed(struct writer *writer, line_visitor *visit, void *context)
+{
+    history_visit_replaced(writer->history, release_image, visit_replaced,
+                           &(struct change_visit){visit, context});
+}
+
 static void forget_created(struct writer *writer)
 {
+    writer->steps = 0;
     for (size_t i = 0; i < writer->created_count; i++)
         object_release(writer->history, &writer->created[i].shard->object);
     free(writer->created);

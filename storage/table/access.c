@@ -51,3 +51,13 @@ void access_write_key(const struct access *access, const struct value *row, stru
     if (access->contents->hashed && !key->failed)
         store_be32(key->data, hash_of(access_bare_key(access, buffer_slice(key))));
 }
+
+bool access_read_entry(const struct access *access, const bool *wanted, struct slice key, struct slice value,
+                       struct value *row, struct arena *arena)
+{
+    struct row_reader reader = row_reader_of(&access->format, wanted);
+    if (!row_read_key(&reader, access_bare_key(access, key).data, row, arena))
+        return false;
+    row_read_value(&reader, value, row);
+    return true;
+}

@@ -11,6 +11,8 @@
 #include "storage/table/row.h"
 #include "storage/tree/walk.h"
 
+enum { ROW_HASH_BYTES = 8 };
+
 /* What changes about a table or an index without changing its definition. It outlives catalog versions. */
 struct contents {
     struct object object;
@@ -41,6 +43,12 @@ static inline const struct shard_map *access_shards(const struct access *access,
     return chain_read(&access->contents->shard_maps, view);
 }
 
+/* The writer's. */
+static inline struct shard_map *index_shards(const struct index *index)
+{
+    return chain_newest(&index->access->contents->shard_maps);
+}
+
 /* A stored key without its hash. */
 static inline struct slice access_bare_key(const struct access *access, struct slice key)
 {
@@ -51,7 +59,11 @@ static inline struct slice access_bare_key(const struct access *access, struct s
 /* Makes `key` the stored key of `row`, as far as the own parts go. */
 void access_write_key(const struct access *access, const struct value *row, struct buffer *key);
 
-/* Fills the reader's columns from a cell. Returns false if the arena is full. */
+/* Fills the `wanted` columns, or all if that is NULL. Returns false if the arena is full. */
+bool access_read_entry(const struct access *access, const bool *wanted, struct slice key, struct slice value,
+                       struct value *row, struct arena *arena);
+
+/* Fills the reader's columns from a cell. Returns false if the arena is full or a line is missing. */
 static inline bool access_read_cell(const struct access *access, const struct row_reader *reader,
                                     const struct shard_view *from, struct cell cell, struct value *row,
                                     struct arena *arena)

@@ -4,7 +4,7 @@
  * Where the stored rows would not read right, they are put into new shards, and so are their index entries.
  * That takes as much memory again as the table has, until no snapshot needs the old shards. */
 #include "storage/alteration.h"
-#include "storage/table/state.h"
+#include "storage/table/posted.h"
 
 enum { NO_SOURCE = -1 };
 
@@ -99,41 +99,44 @@ static bool rows_stay(const struct altering *altering)
     return true;
 }
 
-static int copy_row(struct altering *altering, const struct table *table, const struct value *old_row,
-                    struct value *row, struct arena *scratch)
+struct copying {
+    const struct altering *altering;
+    const struct table *table;
+    struct value *old_row, *row;
+    struct arena scratch;
+};
+
+static int copy_row(void *context, struct slice key, struct slice value, struct error *err)
 {
-    for (size_t i = 0; i < table->column_count; i++) {
+    struct copying *copying = context;
+    const struct altering *altering = copying->altering;
+    arena_reset(&copying->scratch);
+    if (!access_read_entry(altering->old->key.access, NULL, key, value, copying->old_row, &copying->scratch))
+        return error_no_memory(err);
+    for (size_t i = 0; i < copying->table->column_count; i++) {
         int source = altering->sources[i];
         if (source == NO_SOURCE)
             continue;
-        row[i] = old_row[source];
-        if (column_widen_value(&altering->old->columns[source], &table->columns[i], scratch, &row[i],
-                               altering->err) != 0)
+        copying->row[i] = copying->old_row[source];
+        if (column_widen_value(&altering->old->columns[source], &copying->table->columns[i],
+                               &copying->scratch, &copying->row[i], err) != 0)
             return -1;
     }
-    return transaction_insert(altering->transaction, table, row, altering->err);
+    return transaction_insert(altering->transaction, copying->table, copying->row, err);
 }
 
 static int copy_rows(struct altering *altering, const struct table *table, const struct shard_map *from)
 {
-    const struct access *access = altering->old->key.access;
-    struct value *old_row = arena_array(&altering->arena, altering->old->column_count, sizeof *old_row);
-    struct value *row = arena_array(&altering->arena, table->column_count, sizeof *row);
-    int status = old_row && row ? 0 : error_no_memory(altering->err);
+    struct copying copying = {
+        altering, table, arena_array(&altering->arena, altering->old->column_count, sizeof(struct value)),
+        arena_array(&altering->arena, table->column_count, sizeof(struct value))};
+    int status = copying.old_row && copying.row ? 0 : error_no_memory(altering->err);
     for (size_t i = 0; status == 0 && i < table->column_count; i++)
         if (altering->sources[i] == NO_SOURCE)
-            status = column_fill_value(&table->columns[i], &altering->arena, &row[i], altering->err);
-
-    struct row_reader reader = row_reader_of(&access->format, NULL);
-    struct arena scratch = {0};
-    struct walk walk;
-    walk_start(&walk, WRITER_VIEW, from, probe_of(slice_of("", 0), false), probe_of(slice_of("", 0), true),
-               false);
-    for (struct cell cell; status == 0 && walk_next(&walk, &cell); arena_reset(&scratch))
-        status = access_read_cell(access, &reader, &walk.from, cell, old_row, &scratch)
-                     ? copy_row(altering, table, old_row, row, &scratch)
-                     : error_no_memory(altering->err);
-    arena_free(&scratch);
+            status = column_fill_value(&table->columns[i], &altering->arena, &copying.row[i], altering->err);
+    for (size_t i = 0; status == 0 && i < from->count; i++)
+        status = ask_entries(altering->transaction, table, &table->key, &from->ranges[i], copy_row, &copying);
+    arena_free(&copying.scratch);
     return status;
 }
 
@@ -143,6 +146,7 @@ static int rewrite(struct altering *altering)
     const struct table *table = catalog_table_by_id(transaction_catalog(transaction), altering->old->id);
     struct shard_map *old_shards = chain_newest(&table->key.access->contents->shard_maps);
     old_shards->object.references++;
+    post_keep(transaction, table);
     int status = transaction_truncate(transaction, table, altering->err);
     /* How far an index has been filled is a key, and keys may have changed their form. */
     for (size_t i = table->index_count; status == 0 && i < table_all_index_count(table); i++)

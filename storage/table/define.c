@@ -138,14 +138,14 @@ int transaction_drop_type(struct transaction *transaction, const char *schema, c
 }
 
 /* Empty shards under a new id. The caller releases the result. */
-static struct contents *create_contents(struct transaction *transaction, bool hashed)
+static struct contents *create_contents(struct transaction *transaction, bool hashed, int copies)
 {
     struct writer *writer = &transaction->writer;
     uint32_t id;
     if (records_take_id(transaction->records, writer, &id) != 0)
         return NULL;
     struct contents *contents = contents_create(writer, id, hashed);
-    if (contents && records_reset_shards(transaction->records, writer, contents, NULL, 0) != 0) {
+    if (contents && records_reset_shards(transaction->records, writer, contents, copies) != 0) {
         object_release(writer->history, &contents->object);
         return NULL;
     }
@@ -162,7 +162,7 @@ int transaction_create_table(struct transaction *transaction, const struct table
 
     struct writer *writer = transaction_writer(transaction, err);
     bool hashed = table->key.layout == LAYOUT_HASHED && table->key.column_count > 0;
-    struct access access = {.contents = create_contents(transaction, hashed)};
+    struct access access = {.contents = create_contents(transaction, hashed, table->copies)};
     if (!access.contents)
         return -1;
     struct table created = *table;
@@ -194,7 +194,8 @@ int transaction_create_index(struct transaction *transaction, const struct table
     if (check_new_index(transaction_catalog(transaction), table, index, err) != 0)
         return -1;
     struct writer *writer = transaction_writer(transaction, err);
-    struct access access = {.contents = create_contents(transaction, index->layout == LAYOUT_HASHED)};
+    struct access access = {.contents =
+                                create_contents(transaction, index->layout == LAYOUT_HASHED, table->copies)};
     if (!access.contents)
         return -1;
     struct index indexes[TABLE_MAX_INDEXES];
@@ -219,23 +220,10 @@ int index_make_ready(struct transaction *transaction, const struct table *table)
     return records_put_table(transaction->records, &transaction->writer, &changed);
 }
 
-/* Changes that make room, or tell readers why there is none, must work when the budget is spent. */
-static struct writer *begin_overdraft(struct transaction *transaction, struct error *err)
-{
-    transaction->writer.history->overdraft = true;
-    return transaction_writer(transaction, err);
-}
-
-static int end_overdraft(struct writer *writer, int result)
-{
-    writer->history->overdraft = false;
-    return result;
-}
-
 int transaction_drop_table(struct transaction *transaction, const struct table *table, struct error *err)
 {
-    struct writer *writer = begin_overdraft(transaction, err);
-    return end_overdraft(writer, records_drop_table(transaction->records, writer, table));
+    struct writer *writer = transaction_begin_overdraft(transaction, err);
+    return transaction_end_overdraft(writer, records_drop_table(transaction->records, writer, table));
 }
 
 int transaction_drop_index(struct transaction *transaction, const struct table *table,
@@ -257,27 +245,27 @@ int transaction_drop_index(struct transaction *transaction, const struct table *
         else
             changed.filling_count--;
     }
-    struct writer *writer = begin_overdraft(transaction, err);
+    struct writer *writer = transaction_begin_overdraft(transaction, err);
     int result = records_forget_contents(transaction->records, writer, index->access->contents);
     if (result == 0)
         result = records_put_table(transaction->records, writer, &changed);
-    return end_overdraft(writer, result);
+    return transaction_end_overdraft(writer, result);
 }
 
 int transaction_truncate(struct transaction *transaction, const struct table *table, struct error *err)
 {
-    struct writer *writer = begin_overdraft(transaction, err);
-    int result = records_reset_shards(transaction->records, writer, table->key.access->contents, NULL, 0);
-    for (size_t i = 0; result == 0 && i < table_all_index_count(table); i++)
-        result =
-            records_reset_shards(transaction->records, writer, table->indexes[i].access->contents, NULL, 0);
-    return end_overdraft(writer, result);
+    struct writer *writer = transaction_begin_overdraft(transaction, err);
+    int result = 0;
+    for (size_t i = 0; result == 0 && i <= table_all_index_count(table); i++)
+        result = records_reset_shards(transaction->records, writer,
+                                      table_index_at(table, i)->access->contents, table->copies);
+    return transaction_end_overdraft(writer, result);
 }
 
 int transaction_block_table(struct transaction *transaction, const struct table *table, const char *reason,
                             struct error *err)
 {
-    struct writer *writer = begin_overdraft(transaction, err);
-    return end_overdraft(writer,
-                         records_block(transaction->records, writer, table->key.access->contents, reason));
+    struct writer *writer = transaction_begin_overdraft(transaction, err);
+    return transaction_end_overdraft(
+        writer, records_block(transaction->records, writer, table->key.access->contents, reason));
 }

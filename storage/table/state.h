@@ -14,6 +14,8 @@ struct transaction {
     struct writer writer;
     struct records *records;
     bool open;
+    uint64_t line;          /* see transaction_set_line() */
+    struct shard_map *kept; /* for the sequencer to ask about, though it has been replaced; or NULL */
     /* Scratch space for one change. */
     struct entry row, old_entry, new_entry;
     struct buffer old_value;
@@ -23,6 +25,7 @@ struct transaction {
 struct store {
     struct history history;
     struct records records;
+    struct line_source *source; /* NULL on a lone node */
     alignas(CPU_LINE_BYTES) struct transaction transaction;
 };
 
@@ -30,6 +33,8 @@ struct snapshot {
     struct view view; /* its epoch is 0 while nothing is pinned */
     const struct catalog *catalog;
     struct store *store;
+    struct patience patience;
+    bool has_missed;
 };
 
 /* Each public function that writes starts with this. */
@@ -39,9 +44,22 @@ static inline struct writer *transaction_writer(struct transaction *transaction,
     return &transaction->writer;
 }
 
+/* Changes that make room, or tell readers why there is none, must work when the budget is spent. */
+static inline struct writer *transaction_begin_overdraft(struct transaction *transaction, struct error *err)
+{
+    transaction->writer.history->overdraft = true;
+    return transaction_writer(transaction, err);
+}
+
+static inline int transaction_end_overdraft(struct writer *writer, int result)
+{
+    writer->history->overdraft = false;
+    return result;
+}
+
 /* Brings one index from `old_row` to `new_row`, either of which may be NULL. `row_key` has no hash. */
-int index_update(struct transaction *transaction, const struct index *index, struct slice row_key,
-                 const struct value *old_row, const struct value *new_row);
+int index_update(struct transaction *transaction, const struct table *table, const struct index *index,
+                 struct slice row_key, const struct value *old_row, const struct value *new_row);
 
 /* Makes the first index that is being filled a ready one. */
 int index_make_ready(struct transaction *transaction, const struct table *table);

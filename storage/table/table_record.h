@@ -23,6 +23,21 @@ static inline size_t table_all_index_count(const struct table *table)
     return table->index_count + table->filling_count;
 }
 
+/* The table's key is number 0, and its indexes follow. */
+static inline const struct index *table_index_at(const struct table *table, size_t number)
+{
+    return number == 0 ? &table->key : &table->indexes[number - 1];
+}
+
+/* The key or the index that has those contents, or NULL. */
+static inline const struct index *table_find_contents(const struct table *table, uint32_t contents_id)
+{
+    for (size_t i = 0; i <= table_all_index_count(table); i++)
+        if (table_index_at(table, i)->access->contents->id == contents_id)
+            return table_index_at(table, i);
+    return NULL;
+}
+
 void table_record_write(const struct table *table, struct buffer *out);
 
 /* `contents` are the key's and then each index's; they gain a reference. The result has one. */

@@ -40,7 +40,7 @@ static int write_overflow(struct writer *writer, struct shard *shard, struct sli
 static void read_overflow(const struct shard_view *from, line_id id, uint8_t *to, size_t size)
 {
     for (size_t done = 0; done < size; done += LINE_BODY_BYTES) {
-        const struct line *line = shard_line(from, id);
+        const struct line *line = shard_line(from, id, PLACE_OVERFLOW);
         memcpy(to + done, line->body, smaller(size - done, LINE_BODY_BYTES));
         id = line->link;
     }
@@ -63,7 +63,7 @@ int cell_compare_long(const struct shard_view *from, const uint8_t *cell, const 
     int order = shared ? memcmp(cell + 1, probe->key.data, smaller(shared, KEY_INLINE_BYTES)) : 0;
     line_id id = overflow.first;
     for (size_t done = KEY_INLINE_BYTES; order == 0 && done < shared; done += LINE_BODY_BYTES) {
-        const struct line *line = shard_line(from, id);
+        const struct line *line = shard_line(from, id, PLACE_OVERFLOW);
         order = memcmp(line->body, probe->key.data + done, smaller(shared - done, LINE_BODY_BYTES));
         id = line->link;
     }
@@ -82,7 +82,7 @@ struct slice cell_gather_key(const struct shard_view *from, struct cell cell, st
         memcpy(key, cell.bytes + 1, KEY_INLINE_BYTES);
         read_overflow(from, overflow.first, key + KEY_INLINE_BYTES, overflow.whole_size - KEY_INLINE_BYTES);
     }
-    return slice_of(key, overflow.whole_size);
+    return slice_of(shard_has_failed(from) ? NULL : key, overflow.whole_size);
 }
 
 struct slice cell_gather_value(const struct shard_view *from, struct cell cell, struct arena *arena)
@@ -95,7 +95,15 @@ struct slice cell_gather_value(const struct shard_view *from, struct cell cell, 
         read_overflow(from, overflow.first, value, overflow.whole_size - tail_size);
         memcpy(value + overflow.whole_size - tail_size, cell.bytes + cell.size - tail_size, tail_size);
     }
-    return slice_of(value, overflow.whole_size);
+    return slice_of(shard_has_failed(from) ? NULL : value, overflow.whole_size);
+}
+
+size_t cell_entry_bytes(struct cell cell)
+{
+    size_t key_bytes = cell_key_bytes(cell.bytes);
+    bool long_key = cell.bytes[0] == KEY_IS_LONG;
+    return (long_key ? load_overflow(cell.bytes + 1 + KEY_INLINE_BYTES).whole_size : cell.bytes[0]) +
+           (cell.long_value ? load_overflow(cell.bytes + key_bytes).whole_size : cell.size - key_bytes);
 }
 
 static int make_key(struct writer *writer, struct shard *shard, struct slice key, uint8_t *space)

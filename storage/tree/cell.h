@@ -9,7 +9,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "storage/line/line.h"
+#include "storage/line/borrower.h"
 
 enum {
     /* The spare bytes let a search load eight bytes of any key. */
@@ -32,7 +32,8 @@ struct cell {
 /* One shard as one reader sees it. */
 struct shard_view {
     struct view view;
-    const struct shard *shard;
+    const struct shard *shard; /* NULL if it is on another node */
+    struct borrower *borrower; /* then, the way to it */
 };
 
 static inline struct shard_view shard_written(const struct shard *shard)
@@ -40,9 +41,26 @@ static inline struct shard_view shard_written(const struct shard *shard)
     return (struct shard_view){WRITER_VIEW, shard};
 }
 
-static inline const struct line *shard_line(const struct shard_view *from, line_id id)
+/* A line from another node lasts until the next is read into the same enum line_place. */
+static inline const struct line *shard_line(const struct shard_view *from, line_id id, unsigned place)
 {
-    return line_read(from->view, from->shard, id);
+    return from->shard ? line_read(from->view, from->shard, id) : borrower_read(from->borrower, id, place);
+}
+
+static inline const struct shard_head *shard_head(const struct shard_view *from)
+{
+    return &shard_line(from, HEAD_LINE, PLACE_HEAD)->head;
+}
+
+static inline bool shard_is_hashed(const struct shard_view *from)
+{
+    return from->shard ? from->shard->hashed : from->borrower->hashed;
+}
+
+/* Whether lines have been missing, so that nothing that was read counts. */
+static inline bool shard_has_failed(const struct shard_view *from)
+{
+    return !from->shard && from->borrower->state != BORROWER_SOUND;
 }
 
 /* A place among keys: at `key`, or after every key that begins with it. */
@@ -98,7 +116,8 @@ static inline size_t cell_key_bytes(const uint8_t *cell)
 struct slice cell_gather_key(const struct shard_view *from, struct cell cell, struct arena *arena);
 struct slice cell_gather_value(const struct shard_view *from, struct cell cell, struct arena *arena);
 
-/* The result points into the cell or the arena. Its `data` is NULL if the arena is full. */
+/* The result points into the cell or the arena. Its `data` is NULL if the arena is full or a line is missing.
+ */
 static inline struct slice cell_key(const struct shard_view *from, struct cell cell, struct arena *arena)
 {
     if (cell.bytes[0] == KEY_IS_LONG)
@@ -113,6 +132,9 @@ static inline struct slice cell_value(const struct shard_view *from, struct cell
     size_t key_bytes = cell_key_bytes(cell.bytes);
     return slice_of(cell.bytes + key_bytes, cell.size - key_bytes);
 }
+
+/* The whole sizes of its key and its value, together. */
+size_t cell_entry_bytes(struct cell cell);
 
 /* Builds a cell in `space`, and writes its overflow lines. */
 int cell_make(struct writer *writer, struct shard *shard, struct slice key, struct slice value,

@@ -10,9 +10,9 @@ bool cursor_seek(struct cursor *cursor, struct shard_view from, const struct pro
     cursor->from = from;
     cursor->depth = 0;
     bool found = false;
-    for (line_id id = shard_line(&from, HEAD_LINE)->head.root; id != NO_LINE;) {
+    for (line_id id = shard_head(&from)->root; id != NO_LINE;) {
         assert(cursor->depth < TREE_MAX_DEPTH);
-        const struct line *block = shard_line(&from, id);
+        const struct line *block = shard_line(&from, id, PLACE_TREE + cursor->depth);
         if (cursor->depth >= FIRST_COLD_LEVEL)
             line_prefetch(block);
         unsigned position = block_search(&from, block, probe, &found);
@@ -29,8 +29,21 @@ static bool at_edge(const struct cursor_step *step, bool backward)
     return step->position == (backward ? 0 : step->block->count);
 }
 
+/* The leaf at the parent's position, from another node, with those that follow it. */
+static const struct line *borrow_leaves(struct borrower *borrower, const struct cursor_step *parent,
+                                        bool backward)
+{
+    line_id ids[FETCH_MAX_LINES];
+    size_t left = 1 + (backward ? parent->position : parent->block->count - parent->position);
+    size_t count = left < borrower_appetite(borrower) ? left : borrower_appetite(borrower);
+    for (unsigned i = 0; i < count; i++)
+        ids[i] = inner_child(parent->block, backward ? parent->position - i : parent->position + i);
+    return borrower_read_ahead(borrower, ids, count);
+}
+
 bool cursor_change_leaf(struct cursor *cursor, bool backward)
 {
+    const struct shard_view *from = &cursor->from;
     unsigned level = cursor->depth - 1;
     while (level > 0 && at_edge(&cursor->path[level - 1], backward))
         level--;
@@ -40,11 +53,15 @@ bool cursor_change_leaf(struct cursor *cursor, bool backward)
     cursor->path[level - 1].position += direction;
     for (; level < cursor->depth; level++) {
         const struct cursor_step *parent = &cursor->path[level - 1];
-        const struct line *block = shard_line(&cursor->from, inner_child(parent->block, parent->position));
+        const struct line *block =
+            !from->shard && level + 1 == cursor->depth
+                ? borrow_leaves(from->borrower, parent, backward)
+                : shard_line(from, inner_child(parent->block, parent->position), PLACE_TREE + level);
         cursor->path[level] = (struct cursor_step){block, backward ? block->count : 0};
     }
     const struct cursor_step *parent = &cursor->path[cursor->depth - 2];
-    if (!at_edge(parent, backward))
-        line_prefetch(shard_line(&cursor->from, inner_child(parent->block, parent->position + direction)));
-    return true;
+    if (from->shard && !at_edge(parent, backward))
+        line_prefetch(
+            line_read(from->view, from->shard, inner_child(parent->block, parent->position + direction)));
+    return !shard_has_failed(from);
 }

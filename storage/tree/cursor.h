@@ -8,7 +8,7 @@
 #include "storage/tree/block.h"
 
 /* Every inner block has two children or more, and a shard has fewer than 2^31 lines. */
-enum { TREE_MAX_DEPTH = 32 };
+enum { TREE_MAX_DEPTH = PLACE_COUNT - PLACE_TREE };
 
 struct cursor {
     struct shard_view from;

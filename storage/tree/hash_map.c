@@ -53,15 +53,16 @@ static struct hash_range bucket_range(uint64_t bucket_count, uint32_t number)
 
 const struct line *hash_map_bucket(const struct shard_view *from, uint32_t hash)
 {
-    uint64_t bucket_count = shard_line(from, HEAD_LINE)->head.bucket_count;
-    const struct line *bucket = shard_line(from, LINE_BUCKET | bucket_number(bucket_count, hash));
+    uint64_t bucket_count = shard_head(from)->bucket_count; /* 0 if the head is missing */
+    line_id id = LINE_BUCKET | (bucket_count ? bucket_number(bucket_count, hash) : 0);
+    const struct line *bucket = shard_line(from, id, PLACE_BUCKET);
     line_prefetch(bucket);
     return bucket;
 }
 
 uint32_t hash_map_last_in_bucket(const struct shard_view *from, uint32_t hash)
 {
-    uint64_t bucket_count = shard_line(from, HEAD_LINE)->head.bucket_count;
+    uint64_t bucket_count = shard_head(from)->bucket_count;
     return bucket_range(bucket_count, bucket_number(bucket_count, hash)).last;
 }
 

@@ -1,4 +1,4 @@
-/* storage/tree/walk.h: visits the cells between two probes, across the shards of a map. It allocates nothing.
+/* storage/tree/walk.h: visits the cells between two probes, across the shards of a map.
  * The probes' keys are borrowed. The writer's walk ends with its next change to those shards. */
 #pragma once
 
@@ -17,11 +17,13 @@ struct walk {
     struct cursor cursor;
 };
 
-/* Sorted cells come in order. A hashed map ignores `backward`, and takes bounds with one hash, or none. */
-void walk_start(struct walk *walk, struct view view, const struct shard_map *map, struct probe low,
+/* Sorted cells come in order. A hashed map ignores `backward`, and takes bounds with one hash, or none.
+ * `reader` has the view, and a borrower unless every shard is here. A walk ends early if that fails. */
+void walk_start(struct walk *walk, struct shard_view reader, const struct shard_map *map, struct probe low,
                 struct probe high, bool backward);
-/* Forward through one shard. If it is hashed, the bounds lie in one bucket, or there are none. */
-void walk_start_in_shard(struct walk *walk, struct shard_view from, struct probe low, struct probe high);
+/* Through one shard. If it is hashed, the bounds lie in one bucket, or there are none. */
+void walk_start_in_shard(struct walk *walk, struct shard_view from, struct probe low, struct probe high,
+                         bool backward);
 
 /* The slow path of walk_next(): buckets, and the ends of shards. */
 bool walk_next_elsewhere(struct walk *walk, struct cell *cell);
@@ -37,3 +39,13 @@ static inline bool walk_next(struct walk *walk, struct cell *cell)
 {
     return walk_next_in_tree(walk, cell) || walk_next_elsewhere(walk, cell);
 }
+
+/* The key and the value are borrowed for the call. A result other than 0 ends the visit, and is returned. */
+typedef int entry_visitor(void *context, struct slice key, struct slice value, struct error *err);
+/* Visits all of a shard that is here. */
+int walk_entries(struct shard_view from, entry_visitor *visit, void *context, struct error *err);
+
+/* Entries as bytes, each key and value after its size. The first is a visitor that appends to a buffer. */
+int entries_append(void *buffer, struct slice key, struct slice value, struct error *err);
+/* Malformed bytes are XX001. */
+int entries_visit(struct slice entries, entry_visitor *visit, void *context, struct error *err);

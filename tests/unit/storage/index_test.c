@@ -113,8 +113,7 @@ static void test_covered_read_skips_the_table(void)
     accounts_create_index(transaction, ACCOUNT_BALANCE, LAYOUT_SORTED);
     CHECK(transaction_advance(transaction, &err) == 0, "the index is ready");
     struct contents *rows = accounts_table(transaction_catalog(transaction))->key.access->contents;
-    CHECK(records_reset_shards(transaction->records, transaction_writer(transaction, &err), rows, NULL, 0) ==
-              0,
+    CHECK(records_reset_shards(transaction->records, transaction_writer(transaction, &err), rows, 0) == 0,
           "the table is emptied");
     transaction_commit(transaction);
     struct snapshot *snapshot = snapshot_create(store, &err);

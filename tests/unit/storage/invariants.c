@@ -16,8 +16,9 @@ struct bounds {
 
 static const struct line *visit(struct audit *audit, line_id id)
 {
-    const struct line *line = shard_line(&audit->from, id);
-    CHECK(line && line->id == id && line->shard_id == audit->from.shard->id, "an id finds its own line");
+    const struct line *line = line_read(WRITER_VIEW, audit->from.shard, id);
+    CHECK(line && line->id == id && line->shard_id == (uint32_t)audit->from.shard->id,
+          "an id finds its own line");
     CHECK((uintptr_t)line % CPU_LINE_BYTES == 0, "lines are aligned");
     audit->lines++;
     return line;
@@ -140,13 +141,35 @@ static void check_shard(const struct shard *shard, struct bounds bounds)
     arena_free(&audit.arena);
 }
 
+struct placed {
+    const struct shard_map *map;
+    size_t position;
+    uint64_t *bytes;
+};
+
+static int check_placed(void *context, struct slice key, struct slice value, struct error *err)
+{
+    (void)err;
+    const struct placed *placed = context;
+    CHECK(shard_map_pick(placed->map, key) == &placed->map->ranges[placed->position],
+          "a key is in its shard");
+    *placed->bytes += key.size + value.size;
+    return 0;
+}
+
 void check_shard_map(const struct shard_map *map)
 {
     for (size_t i = 0; i < map->count; i++) {
         struct bounds bounds = {.low = map->ranges[i].low};
         if (i + 1 < map->count)
             bounds.high = map->ranges[i + 1].low;
-        check_shard(map->ranges[i].shard, bounds);
+        check_shard(map->ranges[i].shard, map->hashed ? (struct bounds){0} : bounds);
+        uint64_t bytes = 0;
+        struct error err;
+        struct placed placed = {map, i, &bytes};
+        struct shard_view from = shard_written(map->ranges[i].shard);
+        CHECK(walk_entries(from, check_placed, &placed, &err) == 0, err.message);
+        CHECK(bytes == shard_head(&from)->entry_bytes, "the head knows the size of the entries");
     }
 }
 

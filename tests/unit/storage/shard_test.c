@@ -1,6 +1,7 @@
 /* The B+tree and the hash map against an array, with old snapshots open and with discards. */
 #include "check.h"
 #include "invariants.h"
+#include "storage/table/layout.h"
 
 enum { MAX_KEYS = 3000, MAX_BYTES = 3000, SNAPSHOTS = 3, EPOCHS = 48 };
 
@@ -78,7 +79,7 @@ static void check_range(const struct trial *trial, const struct model *model, st
     bool visited[MAX_KEYS] = {0};
     struct arena arena = {0};
     struct walk walk;
-    walk_start(&walk, view, trial->map, low, high, backward);
+    walk_start(&walk, (struct shard_view){view}, trial->map, low, high, backward);
     int previous = backward ? MAX_KEYS : -1;
     for (struct cell cell; walk_next(&walk, &cell); arena_reset(&arena)) {
         int number = (int)number_of(cell_key(&walk.from, cell, &arena));
@@ -115,7 +116,7 @@ static void check_view(const struct trial *trial, const struct model *model, str
     uint64_t count = 0;
     for (unsigned number = 0; number < profile->key_count; number++) {
         struct slice key = make_key(profile, number, space[0]);
-        struct shard_view from = {view, shard_map_pick(trial->map, key)};
+        struct shard_view from = {view, shard_map_pick(trial->map, key)->shard};
         struct cell cell;
         CHECK(shard_find(from, key, &cell) == (model->versions[number] != 0),
               "a look-up agrees with the model");
@@ -137,7 +138,7 @@ static void change(struct trial *trial, unsigned number, uint32_t version)
 {
     uint8_t key_space[MAX_BYTES], space[MAX_BYTES];
     struct slice key = make_key(trial->profile, number, key_space);
-    struct shard *shard = shard_map_pick(trial->map, key);
+    struct shard *shard = shard_map_pick(trial->map, key)->shard;
     struct buffer old = {0};
     int had = version ? shard_put(&trial->writer, shard, key, make_value(trial->profile, version, space),
                                   PUT_REPLACE, &old)
@@ -181,7 +182,13 @@ static void start_trial(struct trial *trial, struct error *err)
     history_init(&trial->history, SIZE_MAX);
     trial->writer = (struct writer){.history = &trial->history, .err = err};
     const struct slice cuts[] = {slice_of("\x02", 1), slice_of("\x03\xff", 2), slice_of("\x09\xff\xff", 3)};
-    trial->map = shard_map_create(&trial->writer, trial->profile->hashed, cuts, trial->profile->cut_count);
+    struct layout_plan plan = {0};
+    CHECK(layout_plan_empty(&plan, &trial->writer, true, 0) == 0, err->message);
+    for (size_t i = 0; !trial->profile->hashed && i < trial->profile->cut_count; i++)
+        plan.ranges[i + 1].low = cuts[i];
+    size_t count = trial->profile->hashed ? plan.count : trial->profile->cut_count + 1;
+    trial->map = shard_map_create(&trial->writer, trial->profile->hashed, plan.ranges, count, NULL);
+    arena_free(&plan.arena);
     writer_commit(&trial->writer);
     for (size_t i = 0; i < SNAPSHOTS; i++)
         trial->views[i] = pin_set(pin_take(&trial->history));
@@ -231,7 +238,7 @@ static void test_ids_are_never_reused(uint64_t *random)
     struct history history;
     history_init(&history, SIZE_MAX);
     struct writer writer = {.history = &history, .err = &err};
-    struct shard *shard = shard_create(&writer, false);
+    struct shard *shard = shard_create(&writer, 1, false);
     writer_commit(&writer);
     line_id ids[LINES];
     for (size_t count = 0; count < LINES;) {
