@@ -10,6 +10,10 @@ static const struct {
 } verbs[] = {
     {"serve", "run a node", serve_main},
     {"feed", "append events to a topic of the embedded log", feed_main},
+    {"status", "list a cluster's nodes", admin_main},
+    {"tables", "list the tables", admin_main},
+    {"checkpoint", "take a checkpoint", admin_main},
+    {"drain", "move a node's shards to the others, and end it", admin_main},
 };
 
 static void print_usage(FILE *out)

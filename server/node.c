@@ -134,6 +134,9 @@ static int start(struct node *node, struct error *err)
     node->facts = node_facts_over(ingest_status(node->ingest));
     if (start_threads(node, err) != 0)
         return -1;
+    node->http.admin = (struct admin){.store = node->store, .facts = &node->facts, .log = &node->log};
+    node->http.query_workers = node->query_workers;
+    node->http.command_workers = node->command_workers;
     uv_timer_init(&node->uv, &node->ready_poll);
     node->ready_poll.data = node;
     uv_timer_start(&node->ready_poll, check_ready, 0, READY_POLL_MS);

@@ -1,7 +1,6 @@
 #include "server/etcd/gateway.h"
 
 #include "base/log.h"
-#include "server/json_text.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,22 +19,9 @@ enum outcome {
     FAILED,
 };
 
-struct json_value gateway_field(struct slice object, const char *name)
-{
-    struct json json = json_of(object);
-    struct json_value key;
-    if (json_enter(&json, JSON_OBJECT))
-        while (json_next_member(&json, &key)) {
-            struct json_value value = json_read(&json);
-            if (json_is(&key, name))
-                return value;
-        }
-    return (struct json_value){.text = slice_of("", 0)};
-}
-
 int64_t gateway_number(struct slice object, const char *name)
 {
-    struct json digits = json_of(gateway_field(object, name).text);
+    struct json digits = json_of(json_text_member(object, name).text);
     struct json_value number = json_read(&digits);
     int64_t integer;
     return json_integer(&number, &integer) ? integer : 0;
@@ -157,12 +143,12 @@ static enum outcome judge_answer(struct gateway *gateway)
     long status = 0;
     curl_easy_getinfo(gateway->call, CURLINFO_RESPONSE_CODE, &status);
     struct slice answer = buffer_slice(&gateway->answer);
-    if (status == 200 && (gateway_field(answer, "header").kind == JSON_OBJECT ||
-                          gateway_field(answer, "result").kind == JSON_OBJECT))
+    if (status == 200 && (json_text_member(answer, "header").kind == JSON_OBJECT ||
+                          json_text_member(answer, "result").kind == JSON_OBJECT))
         return ANSWERED;
-    struct json_value message = gateway_field(answer, "error");
+    struct json_value message = json_text_member(answer, "error");
     if (message.kind == JSON_OBJECT)
-        message = gateway_field(message.text, "message");
+        message = json_text_member(message.text, "message");
     if (message.kind != JSON_STRING)
         message.text =
             mentions(answer, "CommonName")
@@ -227,7 +213,7 @@ static bool log_in(struct gateway *gateway)
     buffer_free(&body);
     struct slice answer = buffer_slice(&gateway->answer);
     if (outcome == ANSWERED)
-        return set_token(gateway, gateway_field(answer, "token").text);
+        return set_token(gateway, json_text_member(answer, "token").text);
     return mentions(answer, "authentication is not enabled");
 }
 

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/json.h"
 #include "server/complaints.h"
 #include "server/etcd/endpoints.h"
+#include "server/json_text.h"
 
 #include <curl/curl.h>
 
@@ -47,7 +47,5 @@ void gateway_wait(struct gateway *gateway, int timeout_ms);
 void gateway_wake(struct gateway *gateway);
 void gateway_cancel(struct gateway *gateway);
 
-/* The member of that name in a JSON object, or JSON_NONE. */
-struct json_value gateway_field(struct slice object, const char *name);
 /* The gateway writes 64-bit numbers as strings, and leaves zeros out. */
 int64_t gateway_number(struct slice object, const char *name);
