@@ -54,7 +54,7 @@ static int json_from_text(const struct input *input, struct value *out)
     return check(input, &whole);
 }
 
-static void append_quoted(struct slice text, struct buffer *out)
+void json_append_quoted(struct slice text, struct buffer *out)
 {
     static const char special[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
     buffer_append_byte(out, '"');
@@ -136,7 +136,7 @@ static int append_object(const struct input *input, struct slice text, struct bu
     buffer_append_byte(out, '{');
     for (size_t i = 0; i < count; i++) {
         size_t start = out->size;
-        append_quoted(members[i].name, out);
+        json_append_quoted(members[i].name, out);
         buffer_append_string(out, ": ");
         if (append_value(input, &members[i].value, out) != 0)
             return -1;
@@ -161,7 +161,7 @@ static int append_value(const struct input *input, const struct json_value *valu
     if (!value->escaped)
         buffer_append(out, text.data, text.size);
     else if (json_value_text(value, input->arena, &text, input->err) == 0)
-        append_quoted(text, out);
+        json_append_quoted(text, out);
     else
         return -1;
     return 0;

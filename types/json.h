@@ -27,3 +27,5 @@ int json_value_text(const struct json_value *string, struct arena *arena, struct
 
 /* Of the value that starts at `text`: its elements or members, or 0. */
 size_t json_value_count(struct slice text);
+/* Writes text as a JSON string. */
+void json_append_quoted(struct slice text, struct buffer *out);

@@ -2,18 +2,6 @@
 #include "sql/functions/elements.h"
 #include "types/text.h"
 
-int elements_of(const struct call *call, const struct value *array, size_t extra, struct elements *out)
-{
-    struct array_reader reader = array->null ? (struct array_reader){0} : array_read(array);
-    *out = (struct elements){arena_array(call->arena, reader.left + extra, sizeof *out->list), reader.left,
-                             reader.shape};
-    if (!out->list)
-        return error_no_memory(call->err);
-    for (size_t i = 0; i < out->count; i++)
-        array_next(&reader, &out->list[i]);
-    return 0;
-}
-
 static int result_shaped(const struct call *call, const struct elements *elements, struct value *out)
 {
     return array_make_shaped(call->routine->result_type, &elements->shape, elements->list, call->arena, out,
@@ -219,32 +207,27 @@ static bool take_field(struct slice *rest, const struct value *delimiter, struct
     return found;
 }
 
-int elements_of_split(const struct call *call, struct elements *out)
+static int start_fields(const struct call *call, void *state)
 {
     struct slice rest = arg_slice(call, 0), field;
-    out->count = 0;
-    for (bool more = !call->args[0].null && rest.size; more; out->count++)
+    for (bool more = rest.size; more;) {
         more = take_field(&rest, &call->args[1], &field);
-    if (!(out->list = arena_array(call->arena, out->count, sizeof *out->list)))
-        return error_no_memory(call->err);
-    rest = arg_slice(call, 0);
-    for (size_t i = 0; i < out->count; i++) {
-        take_field(&rest, &call->args[1], &field);
         bool is_null = has_null_text(call) && slice_equal(field, arg_slice(call, 2));
-        out->list[i] = is_null ? value_null() : value_bytes(field.data, field.size);
+        if (listed_add(call, state, is_null ? value_null() : value_bytes(field.data, field.size)) != 0)
+            return -1;
     }
     return 0;
 }
 
 static int split(const struct call *call, struct value *out)
 {
-    struct elements fields;
+    struct listed fields = {0};
     if (call->args[0].null)
         return first_argument(call, out);
-    if (elements_of_split(call, &fields) != 0)
-        return -1;
-    return result_array(call, fields.list, fields.count, out);
+    return start_fields(call, &fields) != 0 ? -1 : result_listed(call, &fields, out);
 }
+
+static const struct generator_methods all_fields = {sizeof(struct listed), start_fields, listed_next};
 
 const struct implementation array_functions[] = {
     {"cardinality", "a", cardinality},
@@ -263,5 +246,6 @@ const struct implementation array_functions[] = {
     {"array_fill", "xa*", fill},
     {"array_to_string", "at*", join},
     {"string_to_array", "tt*", split},
+    {"string_to_table", "tt*", .generator = &all_fields},
     {0},
 };

@@ -1,9 +1,8 @@
 /* array_agg(), of values and of arrays. */
 #include "sql/functions/elements.h"
-#include "sql/functions/held.h"
 
 struct gathered {
-    struct held values; /* an array of struct value, which point into the arena */
+    struct listed elements;
     struct array_shape shape;
 };
 
@@ -11,7 +10,7 @@ static int add_value(const struct call *call, struct gathered *gathered, struct 
 {
     if (!value_keep(&value, call->arena))
         return error_no_memory(call->err);
-    return held_append(call, &gathered->values, slice_of(&value, sizeof value));
+    return listed_add(call, &gathered->elements, value);
 }
 
 static int value_step(const struct call *call, void *state)
@@ -55,7 +54,7 @@ static int finish(const struct call *call, const void *state, struct value *out)
     if (gathered->shape.dimension_count == 0)
         return result_value(out, value_null());
     return array_make_shaped(call->routine->result_type, &gathered->shape,
-                             (const void *)gathered->values.room, call->arena, out, call->err);
+                             (const void *)gathered->elements.values.room, call->arena, out, call->err);
 }
 
 static const struct aggregate_methods of_values = {sizeof(struct gathered), value_step, finish};

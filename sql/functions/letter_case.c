@@ -1,7 +1,6 @@
 /* The mappings are the C library's, because those are what PostgreSQL uses. */
 #include "sql/functions/letter_case.h"
 
-#include <locale.h>
 #include <pthread.h>
 #include <utf8proc.h>
 #include <wctype.h>
@@ -25,9 +24,18 @@ static bool is_ascii(struct slice text)
     return all < 0x80;
 }
 
-static bool has_name(const struct routine *routine)
+locale_t unicode_locale(void)
 {
-    return routine->arg_types[0] == &type_name || routine->arg_types[routine->arg_count - 1] == &type_name;
+    pthread_once(&unicode_once, load_unicode);
+    return unicode;
+}
+
+bool letter_case_is_ascii(const struct call *call)
+{
+    for (size_t i = 0; i < call->routine->arg_count; i++)
+        if (call->routine->arg_types[i] == &type_name)
+            return true;
+    return false;
 }
 
 static void convert_ascii(struct slice text, enum letter_case wanted, uint8_t *to)
@@ -60,7 +68,7 @@ static size_t convert_unicode(struct slice text, enum letter_case wanted, uint8_
 int letter_case_convert(const struct call *call, size_t index, enum letter_case wanted, struct value *out)
 {
     struct slice text = arg_slice(call, index);
-    bool ascii = has_name(call->routine) || is_ascii(text);
+    bool ascii = letter_case_is_ascii(call) || is_ascii(text);
     /* At worst, a character of two bytes becomes one of three. */
     uint8_t *to = result_allocate(call, ascii ? text.size : text.size + text.size / 2, out);
     if (!to)
@@ -69,8 +77,7 @@ int letter_case_convert(const struct call *call, size_t index, enum letter_case 
         convert_ascii(text, wanted, to);
         return 0;
     }
-    pthread_once(&unicode_once, load_unicode);
-    if (!unicode)
+    if (!unicode_locale())
         return error_set(call->err, "58P01", NULL, "could not load the C.UTF-8 locale");
     out->size = (uint32_t)convert_unicode(text, wanted, to);
     return 0;

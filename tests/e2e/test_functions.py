@@ -8,7 +8,7 @@ from harness import answer
 from samples import EDGES, ROUNDS, ZONES, Pair, literal, sample, seeded, words
 
 OPERATORS = words("= <> < <= > >= + - * / % ^ @ |/ ||/ & | # ~ << >> || ^@ ~~ !~~ ~~* !~~* -> ->>")
-OPERATORS += words("@> <@ &&")
+OPERATORS += words("@> <@ && #> #>> #- ? ?| ?& !~ ~* !~*")
 FUNCTIONS = words("""
     abs round trunc ceil ceiling floor sign mod div scale sqrt cbrt power pow exp ln log log10 pi
     length char_length character_length octet_length bit_length lower upper initcap substring substr position
@@ -20,28 +20,63 @@ FUNCTIONS = words("""
     decode to_hex convert_from convert_to get_byte set_byte get_bit set_bit bit_count overlay translate sin cos
     tan cot asin acos atan atan2 sinh cosh tanh asinh acosh atanh sind cosd tand cotd asind acosd atand atan2d
     degrees radians gcd lcm factorial min_scale trim_scale pg_typeof num_nulls num_nonnulls
+    json_extract_path json_extract_path_text jsonb_extract_path jsonb_extract_path_text json_typeof jsonb_typeof
+    json_array_length jsonb_array_length jsonb_set jsonb_set_lax jsonb_insert json_strip_nulls jsonb_strip_nulls
+    jsonb_pretty json_object jsonb_object array_to_json jsonb_exists jsonb_exists_any jsonb_exists_all
+    jsonb_contains jsonb_contained jsonb_concat jsonb_delete_path regexp_like regexp_count regexp_instr
+    regexp_substr regexp_replace regexp_match regexp_split_to_array similar_to_escape
 """)
 AGGREGATES = words("""
     count sum avg min max bool_and bool_or every variance var_samp var_pop stddev stddev_samp stddev_pop
-    bit_and bit_or bit_xor array_agg
+    bit_and bit_or bit_xor array_agg json_agg jsonb_agg
 """)
 # By name and last argument.
 UNBUILT = {
     *itertools.product(["date_trunc", "extract", "date_part", "timezone"], ["time", "timetz", "interval"]),
-    ("||", "jsonb"),
-    ("@>", "jsonb"),
-    ("<@", "jsonb"),
-    *(("~", "text"), ("substring", "text"), ("to_timestamp", "text"), ("length", "name")),
+    *(("to_timestamp", "text"), ("length", "name")),
 }
-UNBUILT_BY_FIRST = {("-", "jsonb"), ("timezone", "interval")}
+UNBUILT_BY_FIRST = {("timezone", "interval")}
 UNITS = words("""
     microseconds milliseconds second minute HOUR day week month quarter year decade century millennium
     timezone timezone_hour timezone_minute dow isodow doy isoyear julian epoch ms mons yrs mm fortnight
 """)
 SMALL = words("-2 -1 0 1 1 2 2 3 4 9")
 BASE64 = [*words("YQ== YWI= YWJj YQ=a Y=== YQ YQ==YWJj é 61 6 6g \\x61 a\\001\\\\ \\9"), "", "YW\nJj 61"]
+PATHS = words("""
+    {} {a} {b} {0} {-1} {1} {9} {-9} {a,ab} {a,ab,0} {a,0} {0,a} {2,0} {0,0} {a,b} {NULL} {a,NULL} {{a,b}} {é,x}
+""")
+DOCUMENTS = [
+    *words(
+        '[] {} 1 "a" [1] [1.0,"a"] ["a","b",null] [[2]] [1,"a",[2],{"a":1}] [{"a":1,"b":[]},[0,1]] {"a":1} {"a":{}}'
+    ),
+    *words('{"a":{"ab":[1,2]},"b":null} {"a":{"ab":[1]}} {"a":[{"b":1},3],"é":{}} {"a":{"ab":0},"a":2} [{}]'),
+]
+BY_PATH = """
+    #> #>> #- ?| ?& - jsonb_set jsonb_set_lax jsonb_insert jsonb_delete_path jsonb_exists_any jsonb_exists_all
+"""
+BY_KEY = """
+    -> ->> ? - jsonb_exists json_extract_path json_extract_path_text jsonb_extract_path jsonb_extract_path_text
+"""
+REGEXP = (
+    "regexp_like regexp_count regexp_instr regexp_substr regexp_replace regexp_match regexp_split_to_array"
+)
 # What to try in place of a type's samples: functions, places of the argument, its types, and the choices.
 CHOICES = [
+    (
+        f"{BY_PATH} {BY_KEY} @> <@ || jsonb_contains jsonb_contained",
+        [0, 1],
+        "json jsonb",
+        DOCUMENTS * 2 + EDGES["json"],
+    ),
+    (f"{BY_PATH} json_object jsonb_object", [0, 1], "_text", PATHS),
+    (BY_KEY, [1, 2], "text", ["a", "a", "b", "ab", "", "0", " 1", "-1"]),
+    ("jsonb_set_lax", [2], "jsonb", [None, "7"]),
+    ("jsonb_set_lax", [4], "text", words("delete_key return_target use_json_null raise_exception other")),
+    (REGEXP, [0], "text", ["", "abcabc", "aéb aab", "A\nb"]),
+    (REGEXP, [1], "text", words("a (a)(b)? b* . é|(c) ^. $ (")),
+    ("regexp_replace", [2], "text", words("- [\\1\\2] \\&\\& \\\\ \\x\\")),
+    (REGEXP, range(2, 7), "text", ["", "", "i", "n", "g", "gi", "z", "q"]),
+    (REGEXP, range(2, 7), "int4", words("1 1 1 1 1 0 0 2 2 3 7 8 -1")),
     ("array_length array_lower array_upper trim_array get_byte set_byte get_bit", [1], "int4 int8", SMALL),
     ("set_bit overlay array_position width_bucket", [1, 2, 3], "int4 int8", SMALL),
     ("array_fill", [1, 2], "_int4", words("{} {2} {3} {0} {1,2} {2,2} {-1} {NULL} {{1}} {1,1,1,1,1,1,1}")),
@@ -87,6 +122,8 @@ def call(name, args):
 
 
 def argument(rng, name, position, type_name):
+    if name in ("->", "->>", "-") and type_name == "int4" and rng.random() < 0.7:
+        return str(rng.randint(-3, 3))
     if rng.random() < 0.02:
         return None
     if name in ("date_trunc", "extract", "date_part", "timezone") and type_name == "text":
@@ -97,13 +134,15 @@ def argument(rng, name, position, type_name):
     for names, places, types, choices in CHOICES:
         if name in words(names) and position in places and type_name in words(types):
             return rng.choice(choices)
-    if name in ("->", "->>") and position == 1:
-        return rng.choice(["a", "b", "ab", ""]) if type_name == "text" else str(rng.randint(-3, 3))
     return sample(rng, type_name)
 
 
 def built_signatures(pair, name):
     declared = pair.theirs.execute(SIGNATURES, [name]).fetchall()
+    if "extract_path" in name:  # These are variadic.
+        declared = [([types[0], *["text"] * count],) for (types,) in declared for count in (1, 2)]
+    if name in ("jsonb_set", "jsonb_set_lax", "jsonb_insert"):  # These have defaults.
+        declared += [(types[:3],) for (types,) in declared]
     concrete = (
         tuple(chosen.get(each, each) for each in types) for (types,) in declared for chosen in STAND_INS
     )
@@ -135,9 +174,23 @@ def test_anything_joins_text(pair):
             "'x'::text || {}",
             "concat({}, 1, NULL, 'a')",
             "concat_ws('-', {}, NULL, 2.50)",
+            "quote_nullable({})",
         ]
         queries = ("SELECT " + form.format(value) for form in forms for value in values)
         assert pair.compare(queries)
+
+
+def test_anything_becomes_json(pair):
+    pair.execute("SET TimeZone = 'America/New_York'")
+    forms = ["to_{0}({1})", "{0}_build_array({1}, 'a', NULL)", "{0}_build_object({1}, {1}, 'a', 1)"]
+    values = [literal(text, name) for name, texts in EDGES.items() for text in [None, *texts]]
+    cases = zip(itertools.product(values, ["json", "jsonb"]), itertools.cycle(forms))
+    assert pair.compare("SELECT " + form.format(kind, value) for (value, kind), form in cases)
+    assert pair.compare(
+        f"SELECT {kind}_build_{rest}"
+        for kind in ["json", "jsonb"]
+        for rest in ["array()", "object()", "object(1)"]
+    )
 
 
 def test_format(pair):
@@ -199,6 +252,11 @@ def test_aggregates(pair, module_node, module_postgres, type_name):
     module_node.copy(table, rows)
     module_postgres.copy(table, rows)
     calls = [f"{name}(v)" for name in AGGREGATES] + ["string_agg(v, ', ')", "string_agg(v, NULL)"]
+    calls += [
+        "json_object_agg(id, v)",
+        "jsonb_object_agg(v, id)",
+        "json_object_agg(v, id) FILTER (WHERE v IS NOT NULL)",
+    ]
     assert pair.compare(
         f"SELECT {each} FROM {table} WHERE part = {group}" for each in calls for group in groups
     )
