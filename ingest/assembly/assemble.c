@@ -139,7 +139,13 @@ static int64_t apply_some(struct sources *sources, struct follower *follower, in
     return count;
 }
 
-/* A table that is loading holds up the commits only if it has caught up, or if nothing is served anyway. */
+/* As after a restart: it is loading, but has missed no commit. */
+static bool is_in_step(const struct follower_state *state)
+{
+    return state->has_marked && !state->gapped && !state->snapshotting;
+}
+
+/* A table that is loading holds up the commits only if it keeps up, or if nothing is served anyway. */
 static void count_commit(struct sources *sources)
 {
     const struct mark *mark = &sources->commit.cursor->mark;
@@ -157,8 +163,9 @@ static void count_commit(struct sources *sources)
                     collection->event_count < INT64_MAX >> 20 ? collection->event_count : INT64_MAX >> 20;
     }
     FOR_EACH_TABLE (follower, sources)
-        follower->awaited = follower->assembled && (follower->wanted > 0 || sources->commit.doubtful) &&
-                            (follower->now.open || !serving || follower_drained(follower));
+        follower->awaited =
+            follower->assembled && (follower->wanted > 0 || sources->commit.doubtful) &&
+            (follower->now.open || !serving || is_in_step(&follower->now) || follower_drained(follower));
     sources->commit.counted = true;
 }
 
@@ -199,9 +206,12 @@ static int64_t waited_us(const struct sources *sources)
 static bool stops_waiting(const struct sources *sources, const struct follower *follower,
                           const struct shortage *shortage)
 {
-    return !follower->now.open && shortage->dry &&
-           (follower->now.impatient || !follower_drained(follower) ||
-            waited_us(sources) >= LOADING_PATIENCE_US);
+    const struct follower_state *state = &follower->now;
+    if (state->open || !shortage->dry)
+        return false;
+    if (is_in_step(state) && !state->has_gaps && !shortage->any_gap)
+        return waited_us(sources) >= GAP_PATIENCE_US;
+    return state->impatient || !follower_drained(follower) || waited_us(sources) >= LOADING_PATIENCE_US;
 }
 
 enum readiness { READY_NOT, READY_ALONE, READY };
@@ -256,8 +266,11 @@ static bool has_all_of_doubtful(const struct sources *sources, const struct foll
         has_last = has_last || (cursor->now.id == sources->commit.id &&
                                 cursor->now.latest_table_order == follower->wanted);
     int64_t missing = follower->wanted - follower->taken - follower->now.credit;
-    bool no_more = shortage->all_blocked || waited_us(sources) >= GAP_PATIENCE_US;
-    return shortage->dry && (no_more ? missing <= follower->unsure : has_last && missing <= 0);
+    if (shortage->all_blocked)
+        return missing <= follower->unsure;
+    if (waited_us(sources) < GAP_PATIENCE_US)
+        return shortage->dry && has_last && missing <= 0;
+    return shortage->dry && missing <= (has_last ? follower->unsure : 0);
 }
 
 enum share { SHARE_MISSING, SHARE_WHOLE, SHARE_GONE, SHARE_STOPPED };

@@ -36,16 +36,31 @@ static bool is_first(const struct place *place)
     return place->snapshot == SNAPSHOT_FIRST || place->snapshot == SNAPSHOT_FIRST_IN_TABLE;
 }
 
+static bool is_last(const struct place *place)
+{
+    return place->snapshot == SNAPSHOT_LAST || place->snapshot == SNAPSHOT_LAST_IN_TABLE;
+}
+
+/* Whether a row that is not marked as the first belongs to another snapshot than the row before it. */
+static bool begins_anew(const struct follower_state *state, rank at)
+{
+    if (state->snapshotting)
+        return state->steady && at > state->snapshot_at;
+    return !state->cut_short || at != state->snapshot_at;
+}
+
 /* Rows that were deleted between two snapshots go only if the table is emptied. That is safe if the snapshot
- * is seen from its first row. Without a key it is the only way not to double the rows. */
+ * is seen from its first row, which is marked as the last if it is the only one. Without a key it is the only
+ * way not to double the rows. */
 static bool replaces_table(struct sources *sources, struct follower *follower, const struct place *place)
 {
-    if (follower->source->partition_count > 1)
-        return is_first(place) && place_extent(place) > follower->now.snapshot_at && !follower->now.unswept;
-    bool keyless = follower_table(sources, follower)->key.column_count == 0;
     const struct follower_state *state = &follower->now;
-    bool anew = !state->snapshotting || (state->steady && place_extent(place) > state->snapshot_at);
-    return is_first(place) || (anew && (keyless || place->snapshot == SNAPSHOT_LAST_IN_TABLE));
+    rank at = place_extent(place);
+    bool only_row = is_last(place) && begins_anew(state, at);
+    if (follower->source->partition_count > 1)
+        return at > state->snapshot_at && (only_row || (is_first(place) && !state->unswept));
+    bool keyless = follower_table(sources, follower)->key.column_count == 0;
+    return is_first(place) || only_row || (keyless && begins_anew(state, at));
 }
 
 /* The first row of a new snapshot may come late, in another partition. */
@@ -73,10 +88,12 @@ int loading_take_snapshot_row(struct sources *sources, struct follower *follower
     if ((state->open && loading_close(sources, follower) != 0) ||
         (state->has_rows && replaces_table(sources, follower, place) && empty_table(sources, follower) != 0))
         return -1;
-    bool last = place->snapshot == SNAPSHOT_LAST || place->snapshot == SNAPSHOT_LAST_IN_TABLE;
+    bool last = is_last(place);
     bool straggler = follower->source->partition_count > 1 && state->has_rows && at <= state->snapshot_at;
     if (last || !straggler)
         state->snapshotting = !last;
+    state->delimited = state->delimited || is_first(place);
+    state->cut_short = false;
     state->steady = at == state->snapshot_at;
     if (!straggler)
         state->snapshot_at = at;
@@ -101,7 +118,7 @@ void loading_note_streamed(struct sources *sources, struct follower *follower, c
         return;
     rank at = place_extent(place);
     if (follower->source->partition_count == 1 || at >= state->snapshot_at)
-        state->snapshotting = false;
+        state->snapshotting = state->cut_short = false;
     if (follower->assembled && at > sources->now.streamed_to)
         sources->now.streamed_to = at;
     state->has_marked = state->has_marked || place->marked;
@@ -179,7 +196,8 @@ static bool snapshot_is_complete(struct sources *sources, struct follower *follo
     bool over =
         follower->assembled && (shared->streamed_to > state->snapshot_at ||
                                 (shared->snapshot_ended && shared->snapshot_at == state->snapshot_at));
-    bool waits = (state->snapshotting && !(over && follower_drained(follower))) ||
+    bool may_lack_last_row = !state->delimited || state->has_gaps || state->credit > 0;
+    bool waits = (state->snapshotting && !(over && may_lack_last_row && follower_drained(follower))) ||
                  waits_for_other_tables(sources, follower);
     if (waits && !state->snapshotting && !state->unsettled) {
         follower_touch(sources, follower);
@@ -189,6 +207,7 @@ static bool snapshot_is_complete(struct sources *sources, struct follower *follo
         return false;
     if (state->unsettled || state->snapshotting) {
         follower_touch(sources, follower);
+        state->cut_short = state->cut_short || state->snapshotting;
         state->unsettled = state->snapshotting = false;
         intake_raise_barrier(sources);
     }

@@ -60,6 +60,8 @@ struct follower_state {
     bool has_marked,
         has_unmarked; /* whether any streamed event had a transaction block, and the last had none */
     bool snapshotting;
+    bool delimited;    /* a snapshot's first row was marked, so the connector marks the last too */
+    bool cut_short;    /* its snapshot was taken to be over, though the last row had not come */
     bool steady;       /* its last two snapshot rows had the same position */
     bool unswept;      /* this snapshot's first row was waited for in vain */
     bool unsettled;    /* a snapshot has ended, whose rows may still be on their way */

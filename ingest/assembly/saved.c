@@ -110,9 +110,9 @@ static void code_mention(struct codec *codec, struct mention *mention)
 /* `open` is left out: after a restart every table is loading until it has caught up. */
 static void code_follower(struct codec *codec, struct follower_state *state)
 {
-    bool *flags[] = {&state->has_rows, &state->has_marked,  &state->has_unmarked, &state->snapshotting,
-                     &state->steady,   &state->has_gaps,    &state->unswept,      &state->unsettled,
-                     &state->gapped,   &state->needs_commit};
+    bool *flags[] = {&state->has_rows,  &state->has_marked, &state->has_unmarked, &state->snapshotting,
+                     &state->delimited, &state->cut_short,  &state->steady,       &state->has_gaps,
+                     &state->unswept,   &state->unsettled,  &state->gapped,       &state->needs_commit};
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         CODE(codec, *flags[i]);
     code_rank(codec, &state->snapshot_at);

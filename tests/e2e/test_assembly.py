@@ -224,13 +224,14 @@ def test_without_a_transaction_topic_keys_keep_their_order_and_the_view_says_so(
 def test_a_table_serves_nothing_until_its_snapshot_is_complete(pipeline):
     p = pipeline()
     p.commit(*[(table, key, 1) for table in "ab" for key in range(4)])
-    *rows, last = p.snapshot()
+    rows = p.snapshot()
+    last = rows.pop(3)
     p.follow()
     p.send(rows)
-    wait_for_rows(p.node, "SELECT sum(next_offset) FROM ectype.sources WHERE next_offset > 0", [(7,)])
+    wait_for_rows(p.node, "SELECT count(*) FROM b", [(4,)])
     with pytest.raises(psycopg.errors.ObjectNotInPrerequisiteState, match="loading"):
-        p.node.execute("SELECT * FROM b")
-    assert p.node.execute("SELECT state FROM ectype.sources WHERE table_name = 'b'") == [("loading",)]
+        p.node.execute("SELECT * FROM a")
+    assert p.node.execute("SELECT state FROM ectype.sources WHERE table_name = 'a'") == [("loading",)]
     p.send([last])
     p.shows()
 
@@ -333,8 +334,9 @@ def test_tables_load_though_the_transaction_topic_has_expired(pipeline, commits_
         p.send(both(p, v, key=v % 3))
     p.expire(None, 10 - 2 * commits_left)
     del p.states[:5]
+    if commits_left == 0:
+        p.send(both(p, 5))
     p.follow()
-    p.send(both(p, 5))
     p.shows()
 
 

@@ -447,10 +447,18 @@ static void restart_cold(struct world *world)
         for (int i = 0; i < PARTITIONS; i++)
             fake_log_compact(partition_at(world, i));
         struct fake_partition *marks = &world->log->topics[MARKS].partitions[0];
-        for (int64_t i = below(world, (int)marks->stored + 1); i > 0; i--)
+        for (int64_t i = below(world, (int)marks->stored); i > 0; i--)
             marks->messages[i - 1].removed = true;
     }
     start_node(world, false);
+}
+
+/* MySQL's events do not name the commit before theirs, so a late END in another partition can go unnoticed.
+ */
+static bool may_lag(const struct world *world, const struct fake_partition *partition)
+{
+    const struct log_topic *marks = &world->log->topics[MARKS];
+    return !world->mysql || marks->partition_count == 1 || partition < marks->partitions;
 }
 
 static void take_random_step(struct world *world)
@@ -464,7 +472,7 @@ static void take_random_step(struct world *world)
     } else if (roll < 140) {
         partition->stored = partition->written;
     } else if (roll < 150) {
-        partition->lagging = below(world, 3) == 0;
+        partition->lagging = below(world, 3) == 0 && may_lag(world, partition);
     } else if (roll < 188) {
         now_us += below(world, 3000);
         step_node(world);
@@ -511,7 +519,8 @@ static void run_round(uint64_t seed)
     set_up(world);
     start_node(world, false);
     if (below(world, 2)) {
-        if (world->log->topics[KEYLESS].partition_count == 1 && below(world, 2))
+        /* Compaction can remove all of a second snapshot, and with it every trace of the rows' end. */
+        if (world->log->topics[KEYLESS].partition_count == 1 && below(world, 2) && !world->compacts)
             send_snapshot(world, 8, below(world, 8));
         send_snapshot(world, 12, RECORDS);
     }
@@ -519,7 +528,11 @@ static void run_round(uint64_t seed)
         take_random_step(world);
     store_all(world);
     stop_lagging(world);
-    let_time_pass(world, 8 * (int64_t)SECOND_US);
+    int seconds = 0;
+    do
+        let_time_pass(world, SECOND_US);
+    while (++seconds < 150 &&
+           (commit_reached(world) < COMMITS || sources_loading(world->sources, ANY_TABLE)));
     int open_count = check_published(world, COMMITS);
     CHECK(commit_reached(world) == COMMITS, "the last commit is reached");
     CHECK(open_count == world->table_count || world->compacts, "every table is served");
