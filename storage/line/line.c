@@ -4,6 +4,8 @@
 #include <stdlib.h>
 
 #ifdef ECTYPE_JEMALLOC
+#include "base/huge_pages.h"
+
 #include <jemalloc/jemalloc.h>
 #endif
 
@@ -20,7 +22,7 @@ static struct line *allocate_image(struct writer *writer)
     if (history_charge(writer->history, LINE_BYTES, writer->err) != 0)
         return NULL;
 #ifdef ECTYPE_JEMALLOC
-    struct line *line = mallocx(LINE_BYTES, MALLOCX_ALIGN(CPU_LINE_BYTES));
+    struct line *line = mallocx(LINE_BYTES, MALLOCX_ALIGN(CPU_LINE_BYTES) | huge_pages_flags());
 #else
     struct line *line = aligned_alloc(CPU_LINE_BYTES, LINE_BYTES);
 #endif

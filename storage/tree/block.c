@@ -2,12 +2,24 @@
 
 #include <assert.h>
 
+/* The number of cells whose lead is below the probe's. It has no branch on the keys, which a CPU would
+ * mispredict every other time. */
+static unsigned count_lower_leads(const struct line *block, uint64_t lead)
+{
+    unsigned low = 0;
+    for (unsigned left = block->count; left > 0; left /= 2) {
+        bool lower = cell_lead(block->body + block_start(block, low + left / 2)) < lead;
+        low += -(unsigned)lower & (left - left / 2);
+    }
+    return low;
+}
+
 unsigned block_search(const struct shard_view *from, const struct line *block, const struct probe *probe,
                       bool *found)
 {
-    unsigned low = 0, high = block->count;
-    while (low < high) {
-        unsigned middle = (low + high) / 2;
+    unsigned low = count_lower_leads(block, probe->lead), high = block->count;
+    /* Mostly the first of the rest decides. */
+    for (unsigned middle = low; low < high; middle = (low + high) / 2) {
         int order = cell_compare(from, block->body + block_start(block, middle), probe);
         if (order == 0) {
             *found = true;

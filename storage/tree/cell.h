@@ -92,13 +92,18 @@ static inline int probe_compare(struct slice key, const struct probe *probe)
 /* The slow path of cell_compare(). */
 int cell_compare_long(const struct shard_view *from, const uint8_t *cell, const struct probe *probe);
 
+/* The first eight bytes of a cell's key as a number, with zeros after a shorter one. */
+static inline uint64_t cell_lead(const uint8_t *cell)
+{
+    uint64_t beyond_key = cell[0] < 8 ? UINT64_MAX >> (8 * cell[0]) : 0;
+    return load_be64(cell + 1) & ~beyond_key;
+}
+
 /* probe_compare() for the key of a cell in a block. */
 static inline int cell_compare(const struct shard_view *from, const uint8_t *cell, const struct probe *probe)
 {
     size_t size = cell[0];
-    uint64_t lead = load_be64(cell + 1);
-    if (size < 8)
-        lead &= ~(UINT64_MAX >> (8 * size));
+    uint64_t lead = cell_lead(cell);
     if (lead != probe->lead)
         return lead < probe->lead ? -1 : 1;
     if (size == KEY_IS_LONG)

@@ -3,7 +3,7 @@
 #include <assert.h>
 
 /* The levels above these are few enough to stay in the CPU's cache. */
-enum { FIRST_COLD_LEVEL = 2 };
+enum { FIRST_COLD_LEVEL = 1 };
 
 bool cursor_seek(struct cursor *cursor, struct shard_view from, const struct probe *probe)
 {
