@@ -23,6 +23,8 @@ if(ECTYPE_SANITIZE)
   add_link_options(-fsanitize=${ECTYPE_SANITIZE})
 endif()
 
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 include(cmake/folder.cmake)

@@ -1,6 +1,9 @@
 #include "base/json.h"
 
 #include <ctype.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 struct json json_of(struct slice text)
 {
@@ -63,10 +66,21 @@ enum json_kind json_peek(struct json *json)
     }
 }
 
-/* The first quote, backslash or control character, found eight bytes at a time. A borrow can flag a byte
- * wrongly, but only above one that is flagged rightly. */
+/* The first quote, backslash or control character, found sixteen or eight bytes at a time. A borrow can flag
+ * a byte wrongly, but only above one that is flagged rightly. */
 static inline const uint8_t *find_special(const uint8_t *at, const uint8_t *end)
 {
+#ifdef __SSE2__
+    for (; end - at >= 16; at += 16) {
+        __m128i bytes = _mm_loadu_si128((const __m128i *)at);
+        __m128i quoting = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')),
+                                       _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
+        __m128i control = _mm_cmpeq_epi8(bytes, _mm_min_epu8(bytes, _mm_set1_epi8(' ' - 1)));
+        int found = _mm_movemask_epi8(_mm_or_si128(quoting, control));
+        if (found)
+            return at + __builtin_ctz((unsigned)found);
+    }
+#endif
     const uint64_t ones = 0x0101010101010101;
     for (; end - at >= 8; at += 8) {
         uint64_t word;
@@ -82,7 +96,7 @@ static inline const uint8_t *find_special(const uint8_t *at, const uint8_t *end)
     return at;
 }
 
-static bool pass_escape(struct json *json)
+__attribute__((noinline)) static bool pass_escape(struct json *json)
 {
     if (take(json, 'u')) {
         for (int i = 0; i < 4; i++, json->at++)
@@ -114,11 +128,24 @@ static inline bool read_string(struct json *json, struct json_value *string)
     return true;
 }
 
+static inline const uint8_t *find_non_digit(const uint8_t *at, const uint8_t *end)
+{
+#ifdef __SSE2__
+    for (; end - at >= 16; at += 16) {
+        __m128i values = _mm_sub_epi8(_mm_loadu_si128((const __m128i *)at), _mm_set1_epi8('0'));
+        int digits = _mm_movemask_epi8(_mm_cmpeq_epi8(values, _mm_min_epu8(values, _mm_set1_epi8(9))));
+        if (digits != 0xffff)
+            return at + __builtin_ctz(~(unsigned)digits);
+    }
+#endif
+    while (at < end && is_digit(*at))
+        at++;
+    return at;
+}
+
 static inline bool pass_digits(struct json *json)
 {
-    const uint8_t *at = json->at;
-    while (at < json->end && is_digit(*at))
-        at++;
+    const uint8_t *at = find_non_digit(json->at, json->end);
     if (at == json->at)
         return fail(json, "expected a digit");
     json->at = at;
@@ -187,7 +214,7 @@ bool json_next_member(struct json *json, struct json_value *name)
     return take(json, ':') || fail(json, "expected a colon");
 }
 
-static void pass_container(struct json *json, enum json_kind kind)
+__attribute__((noinline)) static void pass_container(struct json *json, enum json_kind kind)
 {
     struct json_value name;
     if (step_in(json))

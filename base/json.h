@@ -29,6 +29,9 @@ struct json {
     bool just_entered; /* no comma is due */
 };
 
+/* Marks a function that runs for every event, so that the reader's calls become part of it. */
+#define JSON_HOT_LOOP __attribute__((flatten))
+
 struct json json_of(struct slice text);
 
 /* What the next value is, by its first byte, which `at` is moved to. */

@@ -8,7 +8,9 @@
 #include "base/log.h"
 
 enum {
-    EPOCH_MAX_US = 10000, /* it ends sooner when the log has no more */
+    /* An epoch ends sooner when the log has no more. */
+    EPOCH_USUAL_US = 10000,
+    EPOCH_MAX_US = 200000,
     EVENTS_PER_TURN = 256,
     START_PATIENCE_US = 20000,        /* for a commit's events to come, before it begins without them */
     STALL_PATIENCE_US = 50000,        /* before half a commit is undone, so that other work can go on */
@@ -426,9 +428,17 @@ static int end_epoch(struct sources *sources)
     return sources->moved ? READ_WHOLE : READ_NOTHING;
 }
 
+/* An epoch copies each line that it touches once, so long ones clear a backlog sooner. They grow with the
+ * time that the backlog has lasted, and so add little to a delay that is there anyway. */
+static int64_t epoch_length_us(const struct sources *sources)
+{
+    int64_t length_us = sources->behind_since_us ? (sources->now_us - sources->behind_since_us) / 2 : 0;
+    return length_us < EPOCH_USUAL_US ? EPOCH_USUAL_US : length_us < EPOCH_MAX_US ? length_us : EPOCH_MAX_US;
+}
+
 static int read_epoch(struct sources *sources, size_t limit)
 {
-    int64_t deadline_us = sources->now_us + EPOCH_MAX_US;
+    int64_t deadline_us = sources->now_us + epoch_length_us(sources);
     for (;; sources->now_us = sources->clock_us()) {
         uint64_t steps_before = sources->step_count;
         int pulled = intake_pull(sources);
@@ -447,6 +457,8 @@ static int read_epoch(struct sources *sources, size_t limit)
         if (stepped)
             sources->stepped_us = sources->now_us;
         if (!sources->commit.begun && (cut || idle || late || sources->whole_count >= limit)) {
+            if (idle || !sources->behind_since_us)
+                sources->behind_since_us = idle ? 0 : sources->began_us;
             int status = end_epoch(sources);
             return status == READ_NOTHING && !idle ? READ_NOTHING_YET : status;
         }

@@ -1,21 +1,52 @@
 #include "ingest/assembly/inbox.h"
 
+#include <stdalign.h>
 #include <stdlib.h>
 
-enum { TAKEN_MAX_BYTES = 4 << 20 };
+enum { TAKEN_MAX_BYTES = 4 << 20, PAGE_BYTES = 32 << 10, PREFETCH_STEP = 64, PREFETCH_MAX_BYTES = 4096 };
+
+/* Messages lie one after another, so that the CPU reads ahead and few blocks are allocated. */
+struct inbox_page {
+    struct inbox_page *next;
+    size_t used, capacity;
+    alignas(struct message) uint8_t bytes[];
+};
 
 static size_t bytes_of(const struct message *message)
 {
     return sizeof *message + message->key.size + message->value.size;
 }
 
+static struct message *allocate_message(struct inbox *inbox, size_t size)
+{
+    struct inbox_page *page = inbox->last_page;
+    size += -size % alignof(struct message);
+    if (!page || page->capacity - page->used < size) {
+        size_t capacity = size > PAGE_BYTES - sizeof *page ? size : PAGE_BYTES - sizeof *page;
+        if (!(page = malloc(sizeof *page + capacity)))
+            return NULL;
+        *page = (struct inbox_page){.capacity = capacity};
+        *(inbox->last_page ? &inbox->last_page->next : &inbox->first_page) = page;
+        inbox->last_page = page;
+    }
+    page->used += size;
+    return (void *)(page->bytes + page->used - size);
+}
+
+static bool page_holds(const struct inbox_page *page, const struct message *message)
+{
+    return (uintptr_t)message - (uintptr_t)page->bytes < page->used;
+}
+
 static void free_taken(struct inbox *inbox)
 {
-    while (inbox->first != inbox->head) {
-        struct message *message = inbox->first;
-        inbox->first = message->next;
-        free(message);
+    for (struct inbox_page *page; (page = inbox->first_page) && !page_holds(page, inbox->head);) {
+        inbox->first_page = page->next;
+        free(page);
     }
+    if (!inbox->first_page)
+        inbox->last_page = NULL;
+    inbox->first = inbox->head;
     inbox->taken_bytes = 0;
 }
 
@@ -41,7 +72,7 @@ static void count_unread(struct inbox *inbox, const struct message *message)
 
 bool inbox_push(struct inbox *inbox, const struct log_item *item, int64_t now_us)
 {
-    struct message *message = malloc(sizeof *message + item->key.size + item->value.size);
+    struct message *message = allocate_message(inbox, sizeof *message + item->key.size + item->value.size);
     if (!message)
         return false;
     uint8_t *bytes = (uint8_t *)(message + 1);
@@ -68,10 +99,20 @@ void inbox_pass_to(struct inbox *inbox, int64_t offset)
         inbox->published_offset = offset;
 }
 
+/* A message has mostly left the CPU's cache by its turn. The one after this is likely to be as long. */
+static void prefetch_successor(const struct message *message)
+{
+    size_t size = bytes_of(message) < PREFETCH_MAX_BYTES ? bytes_of(message) : PREFETCH_MAX_BYTES;
+    for (size_t offset = 0; message->next && offset < size + PREFETCH_STEP; offset += PREFETCH_STEP)
+        __builtin_prefetch((const char *)message->next + offset);
+}
+
 void inbox_take(struct inbox *inbox)
 {
     const struct message *message = inbox->head;
     inbox->head = message->next;
+    if (inbox->head)
+        prefetch_successor(inbox->head);
     inbox->unread_bytes -= bytes_of(message);
     inbox->unread_events -= message->value.size > 0;
     inbox->taken_bytes += bytes_of(message);

@@ -13,10 +13,11 @@ struct message {
 };
 
 struct inbox {
-    struct message *first, *head, *last; /* `head` is the first that has not been taken, or NULL */
-    int64_t fetch_offset;                /* from which the log is wanted */
-    int64_t published_offset;            /* from which a restart would read */
-    size_t unread_bytes, unread_events;  /* tombstones are no events */
+    struct inbox_page *first_page, *last_page; /* which hold the messages, in order */
+    struct message *first, *head, *last;       /* `head` is the first that has not been taken, or NULL */
+    int64_t fetch_offset;                      /* from which the log is wanted */
+    int64_t published_offset;                  /* from which a restart would read */
+    size_t unread_bytes, unread_events;        /* tombstones are no events */
     size_t taken_bytes;
     bool released; /* some that were taken are gone */
 };

@@ -184,6 +184,7 @@ struct sources {
     int64_t unmarked_since_us; /* since when events have waited for a transaction topic that does not exist */
     int64_t barrier_us;        /* when to ask where every partition ends; 0 if that is not due */
     int64_t last_catching_up_us;
+    int64_t behind_since_us; /* since when every epoch has left work over; 0 if the last did not */
     bool commit_waits, paused, report_due;
     int64_t reported_us;
 };

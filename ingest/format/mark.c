@@ -62,8 +62,8 @@ static int64_t count_of(const struct json_value *value)
     return (int64_t)(origin_number(value) & INT64_MAX);
 }
 
-int mark_read_place(struct json *json, struct arena *arena, struct event_transaction *place,
-                    struct error *err)
+JSON_HOT_LOOP int mark_read_place(struct json *json, struct arena *arena, struct event_transaction *place,
+                                  struct error *err)
 {
     if (!json_enter(json, JSON_OBJECT))
         return 0;

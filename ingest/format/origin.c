@@ -100,7 +100,8 @@ static struct slice *name_slot(const struct json_value *member, struct origin *o
                                        : NULL;
 }
 
-int origin_read(struct json *json, struct arena *arena, struct origin *origin, struct error *err)
+JSON_HOT_LOOP int origin_read(struct json *json, struct arena *arena, struct origin *origin,
+                              struct error *err)
 {
     struct slice file = {0}, *name;
     uint64_t offset = 0;

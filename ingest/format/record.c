@@ -1,7 +1,7 @@
 #include "ingest/format/formats.h"
 
-int record_read(struct decoder *decoder, struct json *json, struct buffer *space, struct record *record,
-                struct error *err)
+JSON_HOT_LOOP int record_read(struct decoder *decoder, struct json *json, struct buffer *space,
+                              struct record *record, struct error *err)
 {
     enum json_kind kind = json_peek(json);
     *record = (struct record){.present = json_enter(json, JSON_OBJECT)};
