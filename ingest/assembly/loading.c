@@ -2,6 +2,8 @@
  * any gap in its events. It opens once it holds just what the source held at the last commit. */
 #include "ingest/assembly/parts.h"
 
+#include "base/log.h"
+
 #include <stdio.h>
 
 enum { FIRST_ROW_PATIENCE_US = 2000000, DEBT_PATIENCE_US = 120000000 };
@@ -63,6 +65,17 @@ static bool replaces_table(struct sources *sources, struct follower *follower, c
     return is_first(place) || only_row || (keyless && begins_anew(state, at));
 }
 
+/* Events do not tell whether the stream goes on from just where a later snapshot was read. */
+static int sweep(struct sources *sources, struct follower *follower, const struct place *place)
+{
+    if (!place->rising)
+        log_line(LOG_WARNING,
+                 "topic \"%s\" has a second snapshot. Unless it came with a new replication slot, the stream "
+                 "may repeat changes that it holds, which doubles rows that have no primary key",
+                 follower->source->name);
+    return empty_table(sources, follower);
+}
+
 /* The first row of a new snapshot may come late, in another partition. */
 static bool awaits_first_row(struct sources *sources, struct follower *follower, const struct place *place)
 {
@@ -86,7 +99,7 @@ int loading_take_snapshot_row(struct sources *sources, struct follower *follower
     follower_touch(sources, follower);
     follower->sweep_wait_us = 0;
     if ((state->open && loading_close(sources, follower) != 0) ||
-        (state->has_rows && replaces_table(sources, follower, place) && empty_table(sources, follower) != 0))
+        (state->has_rows && replaces_table(sources, follower, place) && sweep(sources, follower, place) != 0))
         return -1;
     bool last = is_last(place);
     bool straggler = follower->source->partition_count > 1 && state->has_rows && at <= state->snapshot_at;

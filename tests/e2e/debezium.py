@@ -144,6 +144,16 @@ class Debezium:
         self.wait_for_row(name, source, streaming)
         return name
 
+    def wait_for_stored_stream(self, name):
+        """A connector that is killed before this takes its snapshot again."""
+
+        def is_stored():
+            time.sleep(0.1)
+            offsets = [entry["offset"] for entry in self.rest(f"/connectors/{name}/offsets")["offsets"]]
+            return offsets and not any(offset.get("snapshot") for offset in offsets)
+
+        wait_until(is_stored, f"connector {name} to store an offset", CONNECT_PATIENCE_S)
+
     def messages(self, topic, count):
         """Waits for the topic's first `count` messages."""
         consumer = confluent_kafka.Consumer({"bootstrap.servers": self.kafka, "group.id": "tests"})

@@ -157,6 +157,45 @@ def test_positions_that_fall_or_are_shared_are_no_repeats(pipeline):
     wait_for_rows(p.node, "SELECT DISTINCT position FROM ectype.sources", [(f"0/{p.last_commit:X}",)])
 
 
+def as_sql_server(messages, database):
+    """Its transactions are named by their commit's LSN, which has colons of its own."""
+    lsn = f"00000025:{int(messages[-1].value['id'].split(':')[1]):08x}:0001"
+    for number, message in enumerate(messages):
+        if not message.table:
+            message.value["id"] = lsn
+            for count in message.value.get("data_collections", []):
+                count["data_collection"] = f"{database}.{count['data_collection']}"
+            continue
+        message.value["transaction"]["id"] = lsn
+        place = {"commit_lsn": lsn, "change_lsn": f"00000025:00000001:{number:04x}", "event_serial_no": 1}
+        names = {"connector": "sqlserver", "db": database, "schema": "public", "table": message.table}
+        message.value["source"] = place | names
+    return messages
+
+
+def test_sql_servers_transactions(pipeline):
+    p = pipeline()
+    p.follow()
+    first, second, third = (as_sql_server(both(p, v), p.prefix) for v in (1, 2, 3))
+    p.send(first + without("b", second))
+    p.shows(1)
+    p.holds_back("a", 1)
+    p.send(of("b", second) + first + third)
+    p.shows()
+
+
+def test_an_incremental_snapshot_upserts_beside_the_stream(pipeline):
+    p = pipeline()
+    p.follow()
+    p.send(both(p, 1))
+    p.shows()
+    [_, row, _] = p.commit(("a", 2, 2))
+    row.value |= {"op": "r", "transaction": None} | p.origin("a", None, snapshot="incremental")
+    p.send([row, row] + both(p, 3))
+    p.shows()
+    assert p.watcher.refusals == 0
+
+
 def test_repeats_never_take_a_reader_back(pipeline):
     p = pipeline(a=2)
     p.follow()
@@ -244,6 +283,7 @@ def test_a_second_snapshot_sweeps_the_rows_that_were_deleted_unseen(pipeline):
     p.commit(("a", 0, None), ("b", 3, None), ("a", 1, 2))
     p.send(p.snapshot())
     p.shows()
+    assert "has a second snapshot" in p.node.log
     p.send(both(p, 3))
     p.shows()
 

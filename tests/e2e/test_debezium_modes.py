@@ -75,7 +75,11 @@ def test_odd_types_and_unchanged_values(start_node, debezium, postgres):
         f"INSERT INTO large SELECT 1, 0, {', '.join(large.values())} FROM generate_series(1, 3000) g"
     )
 
+    defaulted = "id int PRIMARY KEY, v text DEFAULT 'x'"
+    postgres.execute(f"CREATE TABLE defaulted ({defaulted}); INSERT INTO defaulted VALUES (1, NULL)")
+
     prefix = debezium.follow_postgres(postgres)
+    postgres.execute("INSERT INTO defaulted VALUES (2, NULL), (3, DEFAULT)")
     postgres.execute(add_odd.format(2))
     postgres.execute("UPDATE large SET n = 1")
     postgres.execute("UPDATE large SET id = id + 1000")
@@ -84,8 +88,9 @@ def test_odd_types_and_unchanged_values(start_node, debezium, postgres):
     node = start_node("--kafka", debezium.kafka)
     node.execute(f"CREATE TABLE odd ({odd.format(*['text'] * 4)}) WITH (topic = '{prefix}.public.odd')")
     node.execute(f"CREATE TABLE large ({columns}) WITH (topic = '{prefix}.public.large')")
-    assert_copied(node, postgres, "large")
-    assert_copied(node, postgres, "odd")
+    node.execute(f"CREATE TABLE defaulted ({defaulted}) WITH (topic = '{prefix}.public.defaulted')")
+    for table in "large", "odd", "defaulted":
+        assert_copied(node, postgres, table)
 
 
 def test_many_changes_of_key_across_partitions(start_node, debezium, postgres):

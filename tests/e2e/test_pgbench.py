@@ -31,6 +31,15 @@ UPDATE pgbench_branches SET bbalance = bbalance + {delta} WHERE bid = {bid};
 INSERT INTO pgbench_history (tid, bid, aid, delta, mtime) VALUES ({tid}, {bid}, {aid}, {delta}, now());
 COMMIT;
 """
+# A long one, so that kills fall within transactions. Its rows of history are all alike.
+INTEREST = """
+BEGIN;
+UPDATE pgbench_accounts SET abalance = abalance + 1 WHERE aid <= 200;
+UPDATE pgbench_tellers SET tbalance = tbalance + 200 WHERE tid = 1;
+UPDATE pgbench_branches SET bbalance = bbalance + 200 WHERE bid = 1;
+INSERT INTO pgbench_history (delta) SELECT 1 FROM generate_series(1, 200);
+COMMIT;
+"""
 RANGES = {"aid": (1, ACCOUNTS), "tid": (1, TELLERS), "bid": (1, BRANCHES), "delta": (-5000, 5000)}
 ACCOUNTS_IN_THREE_PARTITIONS = {
     "topic.creation.default.replication.factor": "1",
@@ -53,10 +62,12 @@ def open_accounts(source):
 
 
 @contextlib.contextmanager
-def pgbench(postgres, script):
+def pgbench(postgres, folder):
     draws = "".join(f"\\set {name} random{bounds}\n" for name, bounds in RANGES.items())
-    script.write_text(draws + TRANSFER.format(**{name: f":{name}" for name in RANGES}))
-    command = [POSTGRES_BIN / "pgbench", "-n", "-c4", "--rate=50", "--time=86400", "-f", script, postgres.url]
+    (folder / "interest").write_text(INTEREST)
+    (folder / "transfer").write_text(draws + TRANSFER.format(**{name: f":{name}" for name in RANGES}))
+    scripts = [f"--file={folder}/transfer@50", f"--file={folder}/interest@1"]
+    command = [POSTGRES_BIN / "pgbench", "-n", "-c4", "--rate=50", "--time=86400", *scripts, postgres.url]
     with subprocess.Popen(command, env=clean_environment()) as process:
         try:
             yield
@@ -89,7 +100,7 @@ class Audit:
     """Reads the sums from a node all the time."""
 
     def __init__(self, start_node, debezium, source, prefix, schema):
-        self.debezium, self.source = debezium, source
+        self.debezium, self.source, self.prefix = debezium, source, prefix
         self.node = start_node(
             "--kafka", debezium.kafka, "--topic-prefix", prefix, "--checkpoint-interval", "3s"
         )
@@ -126,6 +137,8 @@ class Audit:
         self.catch_up()
         self.watcher.wait_for(lambda _: len(self.watcher.seen) >= 10, "transfers")
         for _ in range(rounds):
+            # Debezium's second snapshot overlaps its stream; see docs/consistency.md.
+            self.debezium.wait_for_stored_stream(self.prefix)
             self.kill_each()
 
 
@@ -133,7 +146,7 @@ def test_postgresql(debezium, postgres, start_node, tmp_path):
     run(POSTGRES_BIN / "pgbench", "--initialize", "--init-steps=tp", postgres.url)
     open_accounts(postgres)
     with contextlib.ExitStack() as watching:
-        with pgbench(postgres, tmp_path / "transfer.sql"):
+        with pgbench(postgres, tmp_path):
             prefix = debezium.follow_postgres(postgres, ACCOUNTS_IN_THREE_PARTITIONS)
             audit = Audit(start_node, debezium, postgres, prefix, "public")
             watching.enter_context(audit.watcher)

@@ -68,6 +68,17 @@ static void test_every_byte_at_every_place_in_a_string(void)
         }
 }
 
+static void test_every_byte_at_every_place_in_a_number(void)
+{
+    for (size_t place = 1; place < 36; place++)
+        for (int byte = 0; byte < 256; byte++) {
+            char text[] = "1234567890123456789012345678901234567";
+            text[place] = (char)byte;
+            CHECK(is_valid(text, sizeof text - 1) == (byte && strchr("0123456789.eE", byte)),
+                  "only digits, a point and an exponent continue a number");
+        }
+}
+
 static void test_depth(void)
 {
     static char text[2 * 100000];
@@ -154,6 +165,7 @@ int main(void)
 {
     test_grammar();
     test_every_byte_at_every_place_in_a_string();
+    test_every_byte_at_every_place_in_a_number();
     test_depth();
     test_strings();
     test_integers();
