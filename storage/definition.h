@@ -2,6 +2,7 @@
 #pragma once
 
 #include "storage/lineage.h"
+#include "storage/stored_sql.h"
 #include "types/key.h"
 
 enum { NAME_MAX_BYTES = 63, TABLE_MAX_COLUMNS = 1600, KEY_MAX_COLUMNS = 32, TABLE_MAX_INDEXES = 64 };
@@ -16,11 +17,13 @@ struct column {
     bool has_default;         /* other than NULL */
     const char *default_text; /* that default as text, or NULL unless it is a constant */
     struct column_lineage lineage;
+    const struct collation *collation; /* NULL for the node's default */
 };
 
 struct key_column {
     uint16_t column; /* its place in the table */
     struct key_order order;
+    const struct type *computed; /* in place of a column: the type of an expression of the index's `sql` */
 };
 
 /* A way to find rows: a table's own key, or a secondary index. */
@@ -32,6 +35,7 @@ struct index {
     const struct key_column *columns;
     size_t column_count;
     const struct access *access; /* storage's own; ignored in a new definition */
+    struct stored_sql sql;       /* if it has expressions or a predicate */
 };
 
 /* How events without a schema write decimals: in base64, or as numbers in strings. */
@@ -64,6 +68,17 @@ struct table {
     enum time_mode times;
     const char *source_table; /* whose events to take from a topic of several tables; NULL for all */
     bool skips_bad_events;    /* or else ingest stops at one */
+    struct stored_sql view;
 };
+
+/* A view is kept as a table that never has rows. */
+static inline bool table_is_view(const struct table *table)
+{
+    return table->view.bytes.size > 0;
+}
+
+/* The stored form of all but its place. */
+void key_column_write(const struct key_column *column, struct buffer *out);
+void key_column_read(struct reader *in, struct key_column *column);
 
 enum { COPIES_ALL = -1 };

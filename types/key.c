@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "types/collation.h"
 #include "types/methods.h"
 
 static bool is_null(const uint8_t *part)
@@ -12,6 +13,12 @@ static bool is_null(const uint8_t *part)
 static uint8_t flip_of(struct key_order order)
 {
     return order.descending ? 0xff : 0;
+}
+
+/* Where a part that is not NULL has the value's own key. */
+static const uint8_t *after_weights(const uint8_t *part, struct key_order order)
+{
+    return order.collation ? type_bytea.methods->key->skip(part, flip_of(order)) : part;
 }
 
 void key_invert(struct buffer *key, size_t from)
@@ -28,6 +35,8 @@ void key_append(const struct type *type, const struct value *value, struct key_o
         return;
     }
     size_t start = out->size;
+    if (order.collation)
+        collation_append_weights(order.collation, type, value, out);
     type->methods->key->append(value, out);
     if (order.descending)
         key_invert(out, start);
@@ -41,12 +50,12 @@ const uint8_t *key_read(const struct type *type, const uint8_t *part, struct key
         *out = value_null();
         return part + 1;
     }
-    return type->methods->key->read(part, flip_of(order), arena, out);
+    return type->methods->key->read(after_weights(part, order), flip_of(order), arena, out);
 }
 
 const uint8_t *key_skip(const struct type *type, const uint8_t *part, struct key_order order)
 {
-    return is_null(part) ? part + 1 : type->methods->key->skip(part, flip_of(order));
+    return is_null(part) ? part + 1 : type->methods->key->skip(after_weights(part, order), flip_of(order));
 }
 
 const uint8_t *key_skip_terminated(const uint8_t *part, uint8_t flip)

@@ -11,6 +11,8 @@ enum { KEY_NULL_FIRST = 0x00, KEY_NULL_LAST = 0xff };
 /* Zeroed, it is SQL's default: ascending, with NULL last. */
 struct key_order {
     bool descending, nulls_first;
+    const struct collation
+        *collation; /* a locale to order text by (types/collation.h), or NULL for its bytes */
 };
 
 /* `value` may be NULL in SQL's sense. */

@@ -1,6 +1,7 @@
 #include "ingest/control/record.h"
 
 #include "base/reader.h"
+#include "types/collation.h"
 #include "types/enum.h"
 
 static void write_name(struct buffer *out, const char *name)
@@ -23,9 +24,9 @@ static void write_index(struct buffer *out, const struct index *index)
     buffer_append_varint(out, index->column_count);
     for (size_t i = 0; i < index->column_count; i++) {
         buffer_append_varint(out, index->columns[i].column);
-        buffer_append_byte(out, index->columns[i].order.descending);
-        buffer_append_byte(out, index->columns[i].order.nulls_first);
+        key_column_write(&index->columns[i], out);
     }
+    stored_sql_write(&index->sql, out);
 }
 
 static void write_column(struct buffer *out, const struct column *column)
@@ -37,6 +38,7 @@ static void write_column(struct buffer *out, const struct column *column)
     buffer_append_byte(out, column->not_null);
     buffer_append_byte(out, column->has_default);
     write_optional(out, column->default_text);
+    collation_write(column->collation, out);
 }
 
 static void write_table(struct buffer *out, const struct table *table)
@@ -56,6 +58,7 @@ static void write_table(struct buffer *out, const struct table *table)
         write_column(out, &table->columns[i]);
         column_lineage_write(&table->columns[i].lineage, i, out);
     }
+    stored_sql_write(&table->view, out);
     table_lineage_write(&table->lineage, out);
     write_index(out, &table->key);
     buffer_append_varint(out, table->index_count);
@@ -132,9 +135,9 @@ static void read_index(struct reader *in, struct arena *arena, struct index *ind
         read_array(in, arena, KEY_MAX_COLUMNS, sizeof *columns, &index->column_count);
     for (size_t i = 0; i < index->column_count; i++) {
         columns[i].column = (uint16_t)read_up_to(in, TABLE_MAX_COLUMNS - 1);
-        columns[i].order.descending = reader_byte(in);
-        columns[i].order.nulls_first = reader_byte(in);
+        key_column_read(in, &columns[i]);
     }
+    stored_sql_read(in, &index->sql);
     index->columns = columns;
 }
 
@@ -146,6 +149,7 @@ static void read_column(struct reader *in, struct column *column)
     column->not_null = reader_byte(in);
     column->has_default = reader_byte(in);
     column->default_text = read_optional(in);
+    column->collation = collation_read(in);
     in->failed = in->failed || !column->type;
 }
 
@@ -166,6 +170,7 @@ static void read_table(struct reader *in, struct arena *arena, struct table *tab
         read_column(in, &columns[i]);
         column_lineage_read(in, &columns[i].lineage);
     }
+    stored_sql_read(in, &table->view);
     table_lineage_read(in, &table->lineage);
     table->columns = columns;
     read_index(in, arena, &table->key);

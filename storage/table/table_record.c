@@ -1,6 +1,7 @@
 #include "storage/table/table_record.h"
 
 #include "base/reader.h"
+#include "types/collation.h"
 #include "types/enum.h"
 
 enum { RECORD_VERSION = 1 };
@@ -26,9 +27,10 @@ static void write_index(struct buffer *out, const struct index *index)
     buffer_append_byte(out, (uint8_t)index->column_count);
     for (size_t i = 0; i < index->column_count; i++) {
         buffer_append_be16(out, index->columns[i].column);
-        buffer_append_byte(out, index->columns[i].order.descending);
-        buffer_append_byte(out, index->columns[i].order.nulls_first);
+        key_column_write(&index->columns[i], out);
+        collation_write_version(index->columns[i].order.collation, out);
     }
+    stored_sql_write(&index->sql, out);
 }
 
 void table_record_write(const struct table *table, struct buffer *out)
@@ -55,8 +57,10 @@ void table_record_write(const struct table *table, struct buffer *out)
         buffer_append_byte(out, column->not_null);
         buffer_append_byte(out, column->has_default);
         write_optional_string(out, column->default_text);
+        collation_write(column->collation, out);
         column_lineage_write(&column->lineage, i, out);
     }
+    stored_sql_write(&table->view, out);
     table_lineage_write(&table->lineage, out);
     write_index(out, &table->key);
     buffer_append_byte(out, (uint8_t)table->index_count);
@@ -82,10 +86,11 @@ static bool read_index(struct reader *reader, const struct table *table, struct 
     struct key_column *columns = arena_array(arena, index->column_count, sizeof *columns);
     for (size_t i = 0; columns && i < index->column_count; i++) {
         columns[i].column = reader_be16(reader);
-        columns[i].order.descending = reader_byte(reader);
-        columns[i].order.nulls_first = reader_byte(reader);
+        key_column_read(reader, &columns[i]);
+        collation_check_version(columns[i].order.collation, reader);
         reader->failed |= columns[i].column >= table->column_count;
     }
+    stored_sql_read(reader, &index->sql);
     index->columns = columns;
     return columns != NULL;
 }
@@ -101,9 +106,11 @@ static bool read_columns(struct reader *reader, struct table *table, struct aren
         columns[i].not_null = reader_byte(reader);
         columns[i].has_default = reader_byte(reader);
         columns[i].default_text = read_optional_string(reader);
+        columns[i].collation = collation_read(reader);
         column_lineage_read(reader, &columns[i].lineage);
         reader->failed |= !columns[i].type;
     }
+    stored_sql_read(reader, &table->view);
     table_lineage_read(reader, &table->lineage);
     table->columns = columns;
     return columns != NULL;
