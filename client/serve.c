@@ -3,6 +3,7 @@
 #include "client/option_values.h"
 #include "client/verb.h"
 #include "server/node.h"
+#include "types/collation.h"
 
 enum {
     DEFAULT_MEMORY_PERCENT = 80,
@@ -22,6 +23,7 @@ enum {
     TRANSACTION_TOPIC,
     SCHEMA_REGISTRY,
     CHECKPOINT_INTERVAL,
+    COLLATION,
     THREADS,
     MEMORY,
     MAX_CONNECTIONS,
@@ -55,6 +57,7 @@ static const struct option_spec specs[OPTION_COUNT] = {
     [SCHEMA_REGISTRY] = {"schema-registry", "URL", "where the schemas of Avro messages are"},
     [CHECKPOINT_INTERVAL] = {"checkpoint-interval", "TIME", "between checkpoints, such as 30s; 0 for none",
                              "5min"},
+    [COLLATION] = {"collation", "LOCALE", "how text is ordered; give the source database's", "C.UTF-8"},
     [THREADS] = {"threads", "N", "event loops [one for each core]"},
     [MEMORY] = {"memory", "SIZE", "for rows and indexes, such as 8GB [80% of the machine or cgroup]"},
     [MAX_CONNECTIONS] = {"max-connections", "N", "sessions at one time", "1000"},
@@ -170,6 +173,7 @@ static int configure(const struct option_value *values, struct node_config *conf
         option_count(&values[THREADS], NODE_MAX_THREADS, &config->threads, err) != 0 ||
         option_count(&values[MAX_CONNECTIONS], NODE_MAX_CONNECTIONS, &config->max_connections, err) != 0 ||
         option_size(&values[MEMORY], MIN_MEMORY_BYTES, &config->memory_bytes, err) != 0 ||
+        !(config->collation = collation_find(values[COLLATION].text, err)) ||
         read_log_options(values, &config->ingest, err) != 0)
         return -1;
     return read_cluster_options(values, config, err);

@@ -132,6 +132,7 @@ static int start(struct node *node, struct error *err)
         return -1;
     node->log = log_writer_over(node->ingest);
     node->facts = node_facts_over(ingest_status(node->ingest));
+    node->facts.collation = config->collation;
     if (start_threads(node, err) != 0)
         return -1;
     node->http.admin = (struct admin){.store = node->store, .facts = &node->facts, .log = &node->log};

@@ -20,6 +20,7 @@ struct node_config {
     struct cluster_config cluster;
     size_t threads, max_connections;
     size_t memory_bytes;
+    const struct collation *collation;
 };
 
 /* Serves until SIGTERM or SIGINT, then frees everything. Fails only if the node could not start. */

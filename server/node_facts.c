@@ -66,8 +66,11 @@ static int read_tables(void *status, struct snapshot *snapshot, struct arena *ar
     rows->count = catalog_table_count(catalog);
     if (make_room(rows, COUNT_OF(table_columns), arena, err) != 0)
         return -1;
-    for (size_t i = 0; i < rows->count; i++) {
+    rows->count = 0;
+    for (size_t i = 0; i < catalog_table_count(catalog); i++) {
         const struct table *table = catalog_table_at(catalog, i);
+        if (table_is_view(table))
+            continue;
         struct error ignored;
         struct value row[COUNT_OF(table_columns)] = {
             text_or_null(table->schema),
@@ -79,7 +82,7 @@ static int read_tables(void *status, struct snapshot *snapshot, struct arena *ar
             value_integer((int64_t)table->index_count),
             value_integer(snapshot_check_table(snapshot, table, &ignored) == 0),
         };
-        memcpy(&rows->values[i * COUNT_OF(row)], row, sizeof row);
+        memcpy(&rows->values[rows->count++ * COUNT_OF(row)], row, sizeof row);
     }
     return 0;
 }

@@ -29,4 +29,6 @@ struct node_facts {
     int (*has_reached)(void *self, struct slice position, struct error *err);
     /* The source's time of the newest state that has been applied, since 1970; or 0. */
     int64_t (*fresh_as_of_us)(void *self);
+
+    const struct collation *collation; /* of text that has no other, as a database's locale is */
 };

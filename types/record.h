@@ -11,7 +11,8 @@ struct field {
     const char *name;
     const struct type *type;
     int32_t typmod;
-    const struct fields *inner; /* if it is a record, or an array of them, whose fields are known */
+    const struct fields *inner;        /* if it is a record, or an array of them, whose fields are known */
+    const struct collation *collation; /* NULL for the default */
 };
 
 struct fields {

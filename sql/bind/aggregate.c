@@ -1,6 +1,7 @@
 /* An aggregate belongs to the innermost query whose columns it reads. If that is not the one that it is
  * written in, that one reads its result as an outer column. */
 #include "sql/bind/binder.h"
+#include "types/collation.h"
 
 enum { GROUPING_MAX_ARGS = 31 };
 
@@ -73,6 +74,26 @@ static int count_direct_args(struct binder *binder, const PgQuery__FuncCall *cal
                       routine->name, aggregate->direct_count);
 }
 
+/* DISTINCT gives the arguments in order. Running sorts them by their bytes last of all. */
+static int order_distinct_args(struct binder *binder, struct aggregate *aggregate)
+{
+    for (size_t i = 0; i < aggregate->routine->arg_count; i++) {
+        struct expr *arg = aggregate->args[i];
+        struct sort_key *key = bind_alloc(binder, 1, sizeof *key);
+        if (!key || check_comparable(binder, arg, false) != 0)
+            return -1;
+        key->expr = arg;
+        if (!collation_ordering(arg->collating.collation ? arg->collating.collation
+                                                         : binder->default_collation) ||
+            !arg->collating.derivation || (arg->traits & HAS_VOLATILE_CALL))
+            continue;
+        if (bind_ordering(binder, &arg, 1, &key->order.collation) != 0 ||
+            bind_push(binder, &aggregate->order, key) != 0)
+            return -1;
+    }
+    return 0;
+}
+
 int fill_aggregate(struct binder *binder, const PgQuery__FuncCall *call, struct expr *as_call,
                    struct aggregate *aggregate)
 {
@@ -92,10 +113,9 @@ int fill_aggregate(struct binder *binder, const PgQuery__FuncCall *call, struct 
         !(aggregate->filter = coerce_argument(binder, bind_in_clause(binder, call->agg_filter, "FILTER"),
                                               &type_bool, "FILTER")))
         return -1;
-    for (size_t i = 0; aggregate->distinct && i < routine->arg_count; i++)
-        if (check_comparable(binder, aggregate->args[i], false) != 0)
-            return -1;
-    return bind_order(binder, call, aggregate);
+    if (bind_order(binder, call, aggregate) != 0)
+        return -1;
+    return aggregate->distinct ? order_distinct_args(binder, aggregate) : 0;
 }
 
 static int stop_at_owner(const struct expr *column, void *select)
@@ -168,6 +188,7 @@ static struct expr *register_aggregate(struct binder *binder, struct aggregate *
     if (!expr)
         return NULL;
     expr->fields = as_call->fields;
+    expr->collating = as_call->collating;
     expr->traits = HAS_ROW_INPUT | HAS_AGGREGATE | (as_call->traits & HAS_VOLATILE_CALL);
     for (size_t i = 0; i < owner->aggregates.count && !expr->aggregate && !(expr->traits & HAS_VOLATILE_CALL);
          i++)

@@ -144,9 +144,8 @@ struct expr *bind_quantified(struct binder *binder, const PgQuery__AExpr *syntax
     struct expr *args[] = {left, coerce(binder, array, type, CAST_IMPLICIT)};
     struct expr *test =
         make_expr(binder, is_any || negated ? EXPR_ANY : EXPR_ALL, &type_bool, syntax->location, args, 2);
-    if (!test)
+    if (!test || !(test->routine = collate_routine(binder, routine, args)))
         return NULL;
-    test->routine = routine;
     test->traits |= routine_traits(routine);
     test->set = binder->plan->set_count++;
     return negated ? make_not(binder, test) : test;

@@ -83,7 +83,11 @@ static int describe_result(struct binder *binder, const struct select *select, s
 int bind_statement(const struct bind_input *input, const PgQuery__Node *statement, struct arena *arena,
                    struct plan *plan, struct query_shape *shape, struct error *err)
 {
-    struct binder binder = {.input = input, .arena = arena, .err = err, .plan = plan};
+    struct binder binder = {.input = input,
+                            .arena = arena,
+                            .err = err,
+                            .plan = plan,
+                            .default_collation = input->environment->node->collation};
     for (size_t i = 0; i < input->source->param_count; i++)
         if (bind_push(&binder, &binder.param_types, (void *)input->source->param_types[i]) != 0)
             return -1;

@@ -51,6 +51,7 @@ struct binder {
     struct list param_types; /* struct type */
     struct list param_uses;  /* struct expr */
     size_t depth, deepest;
+    const struct collation *default_collation;
 
     /* Where the binder is. */
     struct select *select;
@@ -89,6 +90,8 @@ struct expr *make_expr(struct binder *binder, enum expr_kind kind, const struct 
 struct expr *make_null(struct binder *binder, const struct type *type, int location);
 struct expr *make_column(struct binder *binder, struct range *range, size_t place, const char *name,
                          const struct type *type, int32_t typmod);
+/* Of a table or a record. */
+void set_collation(struct expr *expr, const struct collation *collation);
 /* A column for values of `model`. */
 struct expr *make_column_like(struct binder *binder, struct range *range, size_t place, const char *name,
                               const struct expr *model);
@@ -133,6 +136,22 @@ int coerce_to_common(struct binder *binder, struct expr **exprs, size_t count, c
                      int32_t *typmod);
 struct expr *coerce_typmod(struct binder *binder, struct expr *expr, int32_t typmod);
 struct expr *bind_cast(struct binder *binder, const PgQuery__TypeCast *cast);
+
+/* collate.c */
+struct collating collating_of_type(const struct type *type);
+/* As a query's result has it, where COLLATE counts no more than a column's own. */
+struct collating collating_of_result(struct collating collating);
+int merge_collations(struct binder *binder, struct expr *const *exprs, size_t count,
+                     struct collating *merged);
+/* From its type and its arguments. */
+int derive_collation(struct binder *binder, struct expr *expr);
+/* The locale that values of the expressions are ordered by, as in struct key_order. */
+int bind_ordering(struct binder *binder, struct expr *const *exprs, size_t count,
+                  const struct collation **ordering);
+/* The routine, or a copy that goes by its arguments' collation. */
+const struct routine *collate_routine(struct binder *binder, const struct routine *routine,
+                                      struct expr *const *args);
+struct expr *bind_collate(struct binder *binder, const PgQuery__CollateClause *syntax);
 
 /* expression.c */
 struct expr *bind_expr(struct binder *binder, const PgQuery__Node *node);
@@ -276,7 +295,7 @@ int bind_values(struct binder *binder, const PgQuery__SelectStmt *syntax);
 int bind_order_by(struct binder *binder, const PgQuery__SelectStmt *syntax);
 int bind_distinct(struct binder *binder, const PgQuery__SelectStmt *syntax);
 int bind_limit(struct binder *binder, const PgQuery__SelectStmt *syntax);
-int bind_sort_order(struct binder *binder, const PgQuery__SortBy *syntax, const struct expr *sorted,
+int bind_sort_order(struct binder *binder, const PgQuery__SortBy *syntax, struct expr *sorted,
                     struct key_order *order);
 /* Finds the target that ORDER BY or the like names, or adds a hidden one. */
 int find_target(struct binder *binder, const PgQuery__Node *node, const char *clause, size_t *place);

@@ -55,7 +55,7 @@ struct expr *make_expr(struct binder *binder, enum expr_kind kind, const struct 
     }
     if (expr->weight > EXPR_MAX_WEIGHT)
         return bind_fail(binder, location, "54001", "expression has more than %d parts", EXPR_MAX_WEIGHT);
-    return expr;
+    return derive_collation(binder, expr) == 0 ? expr : NULL;
 }
 
 struct expr *make_null(struct binder *binder, const struct type *type, int location)
@@ -80,12 +80,20 @@ struct expr *make_column(struct binder *binder, struct range *range, size_t plac
     return expr;
 }
 
+void set_collation(struct expr *expr, const struct collation *collation)
+{
+    if (expr && collation)
+        expr->collating = (struct collating){collation, DERIVED_IMPLICITLY};
+}
+
 struct expr *make_column_like(struct binder *binder, struct range *range, size_t place, const char *name,
                               const struct expr *model)
 {
     struct expr *column = make_column(binder, range, place, name, model->type, model->typmod);
-    if (column)
+    if (column) {
         column->fields = model->fields;
+        column->collating = collating_of_result(model->collating);
+    }
     return column;
 }
 
@@ -98,6 +106,7 @@ struct expr *make_computed_column(struct binder *binder, struct expr *source, bo
         column->column.source = source;
         column->location = source->location;
         column->weight = source->weight;
+        column->collating = source->collating;
     }
     return column;
 }
@@ -156,9 +165,8 @@ struct expr *make_call(struct binder *binder, const struct routine *routine, str
             return NULL;
     struct expr *call =
         make_expr(binder, EXPR_CALL, routine->result_type, location, args, routine->arg_count);
-    if (!call)
-        return NULL;
-    call->routine = routine;
+    if (!call || !(call->routine = collate_routine(binder, routine, args)))
+        return bind_locate(binder, location);
     call->traits |= routine_traits(routine);
     if (routine->volatility == VOLATILE)
         for (struct select *select = binder->select; select; select = select->parent)

@@ -97,13 +97,14 @@ static int direction_of_operator(struct binder *binder, const PgQuery__SortBy *s
                       name);
 }
 
-int bind_sort_order(struct binder *binder, const PgQuery__SortBy *syntax, const struct expr *sorted,
+int bind_sort_order(struct binder *binder, const PgQuery__SortBy *syntax, struct expr *sorted,
                     struct key_order *order)
 {
     int descending = syntax->sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_USING
                          ? direction_of_operator(binder, syntax, sorted->type)
                          : syntax->sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_DESC;
-    if (descending < 0 || check_comparable(binder, sorted, true) != 0)
+    if (descending < 0 || check_comparable(binder, sorted, true) != 0 ||
+        bind_ordering(binder, &sorted, 1, &order->collation) != 0)
         return -1;
     order->descending = descending;
     order->nulls_first = syntax->sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_DEFAULT
@@ -137,6 +138,7 @@ static int bind_distinct_on(struct binder *binder, const PgQuery__SelectStmt *sy
     for (size_t i = 0; i < syntax->n_distinct_clause; i++) {
         struct target_key key = {0};
         if (find_target(binder, syntax->distinct_clause[i], "DISTINCT ON", &key.target) != 0 ||
+            bind_ordering(binder, &target_at(binder, key.target)->expr, 1, &key.order.collation) != 0 ||
             add_key(binder, &select->distinct_keys, key) != 0)
             return -1;
     }

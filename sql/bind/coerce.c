@@ -47,6 +47,8 @@ static const struct type *find_incomparable(const struct type *type, const struc
 
 int check_comparable(struct binder *binder, const struct expr *expr, bool ordered)
 {
+    if (expr->collating.derivation == DERIVED_IN_CONFLICT && !type_holds_records(expr->type))
+        return bind_error(binder, expr->location, "42P21", "collation mismatch between implicit collations");
     const struct type *type = find_incomparable(expr->type, expr->fields, 0);
     if (!type)
         return 0;

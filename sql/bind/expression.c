@@ -37,6 +37,7 @@ struct expr *share_subject(struct binder *binder, struct expr *subject)
     if (shared) {
         shared->typmod = subject->typmod;
         shared->fields = subject->fields;
+        shared->collating = subject->collating;
         shared->traits = HAS_ROW_INPUT;
     }
     return shared;
@@ -170,16 +171,15 @@ static struct expr *bind_choice(struct binder *binder, enum expr_kind kind, cons
         return bind_fail(binder, -1, "42883", "could not identify a comparison function for type %s",
                          args[0]->type->sql_name);
     struct expr *expr = make_expr(binder, kind, args[0]->type, location, args, count);
-    if (expr)
-        expr->typmod = typmod;
+    if (!expr || (kind != EXPR_COALESCE && bind_ordering(binder, args, count, &expr->ordering) != 0))
+        return NULL;
+    expr->typmod = typmod;
     return kind == EXPR_COALESCE ? refuse_generators(binder, expr, name) : expr;
 }
 
 static struct expr *refuse(struct binder *binder, const PgQuery__Node *node)
 {
     switch (node->node_case) {
-    case PG_QUERY__NODE__NODE_COLLATE_CLAUSE:
-        return bind_fail(binder, node->collate_clause->location, "0A000", "COLLATE is not supported");
     case PG_QUERY__NODE__NODE_SET_TO_DEFAULT:
         return bind_fail(binder, node->set_to_default->location, "42601",
                          "DEFAULT is not allowed in this context");
@@ -215,6 +215,8 @@ static struct expr *bind_node(struct binder *binder, const PgQuery__Node *node)
         return bind_row(binder, node->row_expr);
     case PG_QUERY__NODE__NODE_GROUPING_FUNC:
         return bind_grouping(binder, node->grouping_func);
+    case PG_QUERY__NODE__NODE_COLLATE_CLAUSE:
+        return bind_collate(binder, node->collate_clause);
     case PG_QUERY__NODE__NODE_BOOL_EXPR:
         return bind_logic(binder, node->bool_expr);
     case PG_QUERY__NODE__NODE_NULL_TEST:

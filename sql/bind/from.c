@@ -124,6 +124,7 @@ static struct from *bind_columns(struct binder *binder, const struct column *col
     for (size_t i = 0; i < count; i++) {
         struct expr *expr =
             make_column(binder, from->range, i, columns[i].name, columns[i].type, columns[i].typmod);
+        set_collation(expr, columns[i].collation);
         struct target *column = make_target(binder, expr, columns[i].name);
         if (bind_push(binder, &relation->columns, column) != 0)
             return NULL;

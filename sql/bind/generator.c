@@ -182,6 +182,7 @@ static int add_column(struct binder *binder, struct range *range, struct field f
     struct expr *column = make_column(binder, range, columns->count, field.name, field.type, field.typmod);
     if (column)
         column->fields = field.inner;
+    set_collation(column, field.collation);
     return bind_push(binder, columns, make_target(binder, column, field.name));
 }
 
@@ -197,7 +198,8 @@ static int list_columns(struct binder *binder, struct generator *generator, cons
         return 0;
     if (generator_returns_set(generator) && call->routine->generator->columns.count == 1)
         name = call->routine->generator->columns.list[0].name;
-    return add_column(binder, generator->range, (struct field){name, call->type, call->typmod, call->fields},
+    return add_column(binder, generator->range,
+                      (struct field){name, call->type, call->typmod, call->fields, call->collating.collation},
                       columns);
 }
 

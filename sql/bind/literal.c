@@ -87,6 +87,8 @@ struct expr *settle_unknown(struct binder *binder, struct expr *expr, const stru
                          "a computed value of unknown type is not supported");
     }
     expr->type = type;
+    if (expr->collating.derivation != DERIVED_EXPLICITLY || !collating_of_type(type).derivation)
+        expr->collating = collating_of_type(type);
     return expr;
 }
 

@@ -22,7 +22,7 @@ static bool routines_match(const struct routine *a, const struct routine *b)
 {
     if (!a || !b)
         return a == b;
-    return a->arg_count == b->arg_count && strcmp(a->name, b->name) == 0 &&
+    return a->arg_count == b->arg_count && strcmp(a->name, b->name) == 0 && a->collation == b->collation &&
            field_names_match(a->fields, b->fields);
 }
 
@@ -50,7 +50,7 @@ bool exprs_match(struct binder *binder, const struct expr *a, const struct expr 
     if (a == b || !a || !b)
         return a == b;
     if (a->kind != b->kind || a->type != b->type || a->typmod != b->typmod || a->weight != b->weight ||
-        a->arg_count != b->arg_count)
+        a->collating.collation != b->collating.collation || a->arg_count != b->arg_count)
         return false;
     switch (a->kind) {
     case EXPR_CONSTANT:
@@ -65,6 +65,9 @@ bool exprs_match(struct binder *binder, const struct expr *a, const struct expr 
         return a->aggregate == b->aggregate || aggregates_match(binder, a->aggregate, b->aggregate);
     case EXPR_SUBQUERY:
         return a->subquery == b->subquery;
+    case EXPR_GREATEST:
+    case EXPR_LEAST:
+        return a->ordering == b->ordering && all_match(binder, a->args, b->args, a->arg_count);
     case EXPR_CALL:
     case EXPR_CAST:
     case EXPR_DISTINCT:

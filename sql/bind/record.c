@@ -19,7 +19,8 @@ struct expr *make_record(struct binder *binder, const struct list *columns, int 
     for (size_t i = 0; i < columns->count; i++) {
         const struct target *column = columns->items[i];
         args[i] = column->expr;
-        list[i] = (struct field){column->name, args[i]->type, args[i]->typmod, args[i]->fields};
+        list[i] = (struct field){column->name, args[i]->type, args[i]->typmod, args[i]->fields,
+                                 args[i]->collating.collation};
     }
     *fields = (struct fields){list, columns->count};
     struct routine routine = {"ROW", .result_type = &type_record, .scalar = construct_record,
@@ -41,6 +42,7 @@ struct expr *make_field(struct binder *binder, struct expr *record, size_t place
     if (expr) {
         expr->typmod = field->typmod;
         expr->fields = field->inner;
+        set_collation(expr, field->collation);
     }
     return expr;
 }

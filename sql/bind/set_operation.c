@@ -21,9 +21,10 @@ static int select_all(struct binder *binder, struct from *from, const char *cons
         for (size_t row = 0; row < from->rows.count; row++)
             ((struct expr **)from->rows.items[row])[column] = cells[row];
         struct expr *expr = make_column_like(binder, from->range, column, names[column], cells[0]);
-        if (!expr)
+        if (!expr || merge_collations(binder, cells, from->rows.count, &expr->collating) != 0)
             return -1;
         expr->typmod = typmod;
+        expr->collating = collating_of_result(expr->collating);
         if (bind_push(binder, &relation->columns, make_target(binder, expr, names[column])) != 0 ||
             bind_push(binder, &binder->select->targets, make_target(binder, expr, names[column])) != 0)
             return -1;
@@ -48,6 +49,7 @@ static struct from *bind_side(struct binder *binder, const PgQuery__SelectStmt *
             inner->type == &type_unknown ? inner : use_column(binder, columns->items[i], inner->location);
         if (!row[i])
             return NULL;
+        row[i]->collating = inner->collating;
     }
     return side;
 }
@@ -86,7 +88,7 @@ int bind_set_operation(struct binder *binder, const PgQuery__SelectStmt *syntax)
     if (select_all(binder, from, names, left.count, operations[syntax->op].name) != 0)
         return -1;
     for (size_t i = 0; i < left.count && !(from->kind == FROM_UNION && from->all); i++)
-        if (check_comparable(binder, ((struct expr **)from->rows.items[0])[i], false) != 0)
+        if (check_comparable(binder, ((struct target *)binder->select->targets.items[i])->expr, false) != 0)
             return -1;
     return recursing ? finish_recursion(binder, recursing, from) : 0;
 }

@@ -74,6 +74,7 @@ static struct expr *give_value(struct expr *expr, struct expr *value)
     expr->type = value->type;
     expr->typmod = value->typmod;
     expr->fields = value->fields;
+    expr->collating = value->collating;
     return expr;
 }
 

@@ -91,11 +91,16 @@ static int change_type(struct altering *altering, const char *name, const PgQuer
     struct column *column = find_column(altering, name);
     if (!column)
         return -1;
-    if (definition->raw_default || definition->coll_clause)
-        return command_refuse(command, -1, "USING or COLLATE in ALTER COLUMN TYPE");
+    if (definition->raw_default)
+        return command_refuse(command, -1, "USING in ALTER COLUMN TYPE");
     struct column wider = *column;
     if (parse_type_name(definition->type_name, command->catalog, command->environment, &wider.type,
                         &wider.typmod, command->err) != 0)
+        return -1;
+    const PgQuery__CollateClause *collate = definition->coll_clause;
+    wider.collation = NULL;
+    if (collate && parse_collation(collate->collname, collate->n_collname, wider.type, &wider.collation,
+                                   command->err) != 0)
         return -1;
     if (!column_widens(column, &wider))
         return error_set(command->err, "0A000", "Drop the table and declare it again.",

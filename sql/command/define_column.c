@@ -1,17 +1,15 @@
 #include "sql/command/definitions.h"
+#include "sql/node_facts.h"
+#include "types/collation.h"
 
 #include <stdio.h>
 #include <strings.h>
 
-int define_check_collation(struct command *command, PgQuery__Node *const *names, size_t count)
+const struct collation *define_ordering(const struct command *command, const struct column *column)
 {
-    static const char *const by_bytes[] = {"default", "C", "POSIX", "C.utf8", "C.UTF-8", "ucs_basic"};
-    const char *name = count ? names[count - 1]->string->sval : "default";
-    for (size_t i = 0; i < COUNT_OF(by_bytes); i++)
-        if (strcmp(name, by_bytes[i]) == 0)
-            return 0;
-    return error_set(command->err, "0A000", "Text is ordered by its bytes. Leave COLLATE out to accept that.",
-                     "collation \"%s\" is not supported", name);
+    if (!type_is_collatable(column->type))
+        return NULL;
+    return collation_ordering(column->collation ? column->collation : command->environment->node->collation);
 }
 
 int define_check_key_column(struct command *command, const struct column *column)
@@ -148,7 +146,10 @@ int define_column(struct command *command, const PgQuery__ColumnDef *definition,
         return -1;
     if (column->type == &type_unknown)
         return error_set(command->err, "42P16", NULL, "column \"%s\" has pseudo-type unknown", column->name);
-    if (collation && define_check_collation(command, collation->collname, collation->n_collname) != 0)
+    if (column->type == &type_name || column->type->element == &type_name)
+        column->collation = &collation_c;
+    if (collation && parse_collation(collation->collname, collation->n_collname, column->type,
+                                     &column->collation, command->err) != 0)
         return command_blame(command, collation->location);
     return read_constraints(command, definition, table_name, column);
 }

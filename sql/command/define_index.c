@@ -12,7 +12,7 @@ static int read_layout(struct command *command, const PgQuery__IndexStmt *statem
     return 0;
 }
 
-/* Text is ordered by its bytes already, so the classes for LIKE make the same index as the default. */
+/* The classes for LIKE order text by its bytes. */
 static bool is_plain_class(const PgQuery__IndexElem *element)
 {
     const char *name = element->n_opclass ? element->opclass[element->n_opclass - 1]->string->sval : NULL;
@@ -27,19 +27,22 @@ static int read_element(struct command *command, const struct table *table, cons
         return command_refuse(command, -1, "an index on an expression");
     if (!is_plain_class(element))
         return command_refuse(command, -1, "an operator class");
-    if (define_check_collation(command, element->collation, element->n_collation) != 0)
-        return -1;
     int position = names_find_column(table, element->name);
     if (position < 0)
         return error_set(command->err, "42703", NULL, "column \"%s\" does not exist", element->name);
 
+    struct column indexed = table->columns[position];
+    if (element->n_collation > 0 && parse_collation(element->collation, element->n_collation, indexed.type,
+                                                    &indexed.collation, command->err) != 0)
+        return -1;
     bool descending = element->ordering == PG_QUERY__SORT_BY_DIR__SORTBY_DESC;
     bool nulls_stated = element->nulls_ordering != PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_DEFAULT;
     bool nulls_first =
         nulls_stated ? element->nulls_ordering == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_FIRST : descending;
     *column = (struct key_column){(uint16_t)position};
     if (layout == LAYOUT_SORTED) /* A hash index has no order, so any that is asked for is as good. */
-        column->order = (struct key_order){descending, nulls_first};
+        column->order = (struct key_order){descending, nulls_first,
+                                           element->n_opclass ? NULL : define_ordering(command, &indexed)};
     return 0;
 }
 

@@ -92,6 +92,9 @@ static int read_key_columns(struct draft *draft, const struct key_constraint *ke
         if (define_check_key_column(command, &draft->table->columns[position]) != 0)
             return -1;
         columns[i].column = (uint16_t)position;
+        /* A row's identity does not depend on the C library. */
+        if (!is_primary(constraint))
+            columns[i].order.collation = define_ordering(command, &draft->columns[position]);
     }
     index->columns = columns;
     index->column_count = count;

@@ -22,8 +22,8 @@ int define_column(struct command *command, const PgQuery__ColumnDef *definition,
 /* Refuses a column whose type has no order, as part of a key or an index. */
 int define_check_key_column(struct command *command, const struct column *column);
 
-/* Refuses a collation that does not order by bytes. */
-int define_check_collation(struct command *command, PgQuery__Node *const *names, size_t count);
+/* The locale that a sorted index orders the column by, as in struct key_order. */
+const struct collation *define_ordering(const struct command *command, const struct column *column);
 
 /* For a relation whose name is taken: returns 0 with a notice under IF NOT EXISTS, or else 42P07. */
 int define_name_taken(struct command *command, const char *name, bool if_not_exists);

@@ -55,6 +55,7 @@ struct routine {
     const struct generator_methods *generator;
     window_function *window;
     ordered_set_function *ordered_set;
+    const struct collation *collation;  /* if it changes what the routine does; see collated.h */
     const struct fields *fields;        /* of the record that it gives, if the query says what they are */
     const struct routine *element_cast; /* in a cast between arrays, unless the elements stay as they are */
 };

@@ -18,6 +18,10 @@ enum {
  * into `text`. Returns NULL with 42601, 54000 or 54001. */
 const PgQuery__ParseResult *parse_sql(struct slice text, struct arena *arena, struct error *err);
 
+/* The collation that COLLATE names for a value of `type`: NULL for "default". */
+int parse_collation(PgQuery__Node *const *parts, size_t count, const struct type *type,
+                    const struct collation **collation, struct error *err);
+
 /* The type and typmod that a column definition or a cast names. */
 int parse_type_name(const PgQuery__TypeName *name, const struct catalog *catalog,
                     const struct environment *environment, const struct type **type, int32_t *typmod,

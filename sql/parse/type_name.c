@@ -1,6 +1,7 @@
 #include "sql/functions/resolve.h"
 #include "sql/parse/syntax.h"
 #include "types/array.h"
+#include "types/collation.h"
 
 enum { MAX_MODIFIERS = 8 };
 
@@ -83,4 +84,16 @@ int parse_type_name(const PgQuery__TypeName *name, const struct catalog *catalog
         read_typmod(name, *type, typmod, err) != 0)
         return syntax_locate(err, name->location);
     return 0;
+}
+
+int parse_collation(PgQuery__Node *const *parts, size_t count, const struct type *type,
+                    const struct collation **collation, struct error *err)
+{
+    const char *name = syntax_builtin_name(parts, count);
+    if (!type_is_collatable(type))
+        return error_set(err, "42804", NULL, "collations are not supported by type %s", type->sql_name);
+    if (!name)
+        return error_set(err, "0A000", NULL, "collations outside pg_catalog are not supported");
+    *collation = NULL;
+    return strcmp(name, "default") == 0 || (*collation = collation_find(name, err)) ? 0 : -1;
 }

@@ -109,7 +109,9 @@ static void bound_next_column(struct access_choice *choice, const struct list *c
         struct key_bound *bound = comparison == COMPARE_GT || comparison == COMPARE_GE   ? &access->low
                                   : comparison == COMPARE_LT || comparison == COMPARE_LE ? &access->high
                                                                                          : NULL;
-        if (!bound || bound->value)
+        if (!bound || bound->value ||
+            ((struct expr *)conditions->items[i])->routine->collation !=
+                access->index->columns[access->equal_count].order.collation)
             continue;
         *bound = (struct key_bound){value, comparison == COMPARE_GT || comparison == COMPARE_LT};
         choice->used[choice->used_count++] = conditions->items[i];
@@ -151,6 +153,7 @@ static bool gives_order(const struct access *access, const struct list *order, b
         while (next && is_single_valued(access, next->column))
             next = order_column(access, place++);
         if (access->index->layout != LAYOUT_SORTED || !next || next->column != column ||
+            next->order.collation != wanted->order.collation ||
             (next->order.descending != backward) != wanted->order.descending ||
             (!range->table->columns[column].not_null &&
              (next->order.nulls_first != backward) != wanted->order.nulls_first))

@@ -70,10 +70,25 @@ enum {
     HAS_GENERATOR = 1 << 6,
 };
 
+/* Where an expression's collation comes from. A later one prevails over an earlier. */
+enum derivation {
+    DERIVED_NOT,
+    DERIVED_BY_DEFAULT,
+    DERIVED_IMPLICITLY,
+    DERIVED_IN_CONFLICT,
+    DERIVED_EXPLICITLY
+};
+
+struct collating {
+    const struct collation *collation; /* NULL for the default */
+    enum derivation derivation;
+};
+
 struct expr {
     enum expr_kind kind;
     const struct type *type;
     int32_t typmod;
+    struct collating collating;
     const struct fields *fields; /* of a record or an array of them, if they are known */
     int location;                /* in the statement's text, or -1 */
     unsigned traits;
@@ -91,6 +106,7 @@ struct expr {
             const char *name;
             struct expr *source; /* in place of a name: what the slot was computed from */
         } column;
+        const struct collation *ordering; /* GREATEST and LEAST: as in struct key_order */
         struct aggregate *aggregate;
         struct subquery *subquery;
         struct {

@@ -1,5 +1,7 @@
 #include "sql/run/eval.h"
 
+#include "types/collation.h"
+
 enum { INLINE_ARGS = 4, INLINE_KEY_BYTES = 64 };
 
 static bool is_true(const struct value *value)
@@ -74,6 +76,9 @@ static int eval_choice(struct execution *execution, const struct expr *expr, str
         if (eval(execution, expr->args[i], arena, &next) != 0)
             return -1;
         int order = next.null || out->null ? 0 : value_compare(expr->type, &next, out);
+        if (order && expr->ordering &&
+            collation_compare(expr->ordering, expr->type, &next, out, &order, execution->err) != 0)
+            return -1;
         if (out->null || (expr->kind == EXPR_GREATEST ? order > 0 : order < 0))
             *out = next;
     }

@@ -1,5 +1,8 @@
 #include "sql/session/settings.h"
 
+#include "sql/node_facts.h"
+#include "types/collation.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -99,9 +102,12 @@ int settings_init(struct settings *settings, struct environment *environment, st
             variable->fallback = &settings->known[setting_find(name) - setting_table];
             continue;
         }
-        variable->layers[LAYER_INITIAL] = i == SETTING_SESSION_AUTHORIZATION
-                                              ? read_value(NULL, environment->user, err)
-                                              : read_value(setting, setting->initial, err);
+        const char *given = i == SETTING_SESSION_AUTHORIZATION ? environment->user
+                            : i == SETTING_LC_COLLATE || i == SETTING_LC_CTYPE
+                                ? environment->node->collation->name
+                                : NULL;
+        variable->layers[LAYER_INITIAL] =
+            given ? read_value(NULL, given, err) : read_value(setting, setting->initial, err);
         if (!variable->layers[LAYER_INITIAL])
             return -1;
     }

@@ -113,7 +113,7 @@ def test_statements_end_as_in_postgres(node, postgres):
         ("CREATE TABLE u () INHERITS (t)", "0A000"),
         ("CREATE TABLE u (LIKE t)", "0A000"),
         ("CREATE TABLE u (a int, b int GENERATED ALWAYS AS (a) STORED)", "0A000"),
-        ('CREATE TABLE u (a text COLLATE "en_US")', "0A000"),
+        ('CREATE TABLE u (a text COLLATE "en-US-x-icu")', "0A000"),
         ("CREATE TABLE u (a int) WITH (topic = 'a', format = 'xml')", "22023"),
         ("CREATE TABLE u (a int) WITH (topic = '../a')", "22023"),
         ("CREATE TABLE u (a int) WITH (topic = '')", "22023"),

@@ -177,7 +177,7 @@ def test_errors_point_at_their_cause(both, sql):
     "sql",
     [
         "SELECT ctid FROM a",
-        'SELECT s COLLATE "C" FROM a',
+        'SELECT s COLLATE "und-x-icu" FROM a',
         "SELECT * FROM pg_class",
         "EXPLAIN ANALYZE SELECT 1",
     ],
@@ -268,7 +268,9 @@ def test_mangled_queries_get_postgres_answer_or_an_error(both):
     choose = random.Random(int(os.environ.get("ECTYPE_SEED", "1")))
     cases = [re.findall(r"'[^']*'|[\w.]+|[<>=!|:]+|\S", sql.removesuffix("--ordered")) for sql in QUERIES]
     # With these, the answer can depend on the plan or the clock, or be endless.
-    unsteady = "LIMIT OFFSET string_agg DISTINCT current_date clock_timestamp OVER RECURSIVE generate_series".split()
+    unsteady = (
+        "LIMIT OFFSET string_agg DISTINCT current_date clock_timestamp OVER RECURSIVE generate_series".split()
+    )
     cases = [
         case for case in cases if not set(unsteady) & set(case) and "ARRAY ( SELECT" not in " ".join(case)
     ]
