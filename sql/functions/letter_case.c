@@ -7,6 +7,7 @@
 
 #include "sql/functions/implementation.h"
 #include "types/ascii.h"
+#include "types/collation.h"
 
 static pthread_once_t unicode_once = PTHREAD_ONCE_INIT;
 static locale_t unicode;
@@ -32,10 +33,7 @@ locale_t unicode_locale(void)
 
 bool letter_case_is_ascii(const struct call *call)
 {
-    for (size_t i = 0; i < call->routine->arg_count; i++)
-        if (call->routine->arg_types[i] == &type_name)
-            return true;
-    return false;
+    return call->routine->collation && call->routine->collation->ascii_only;
 }
 
 static void convert_ascii(struct slice text, enum letter_case wanted, uint8_t *to)

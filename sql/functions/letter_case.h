@@ -7,7 +7,7 @@
 
 enum letter_case { CASE_LOWER, CASE_UPPER, CASE_TITLE };
 
-/* Converts one argument. If any argument is a name, whose collation is "C", only ASCII has case. */
+/* Converts one argument. Under the collation "C", only ASCII has case. */
 int letter_case_convert(const struct call *call, size_t index, enum letter_case wanted, struct value *out);
 bool letter_case_is_ascii(const struct call *call);
 

@@ -104,9 +104,6 @@ static const struct routine *make_routine(const struct request *request, const s
             return refuse_unbuilt(request, signature);
         if (i < count && strcmp(signature->name, "pg_typeof") == 0) /* which can tell of unknown too */
             types[i] = request->args.types[i];
-        /* A name is held as text is, and the case functions need to know that it was one. */
-        if (i < count && types[i] == &type_text && request->args.types[i] == &type_name)
-            types[i] = &type_name;
     }
     const struct implementation *found = implementation_find(signature->name, types, count);
     if (!found || signature->kind != kind_of(found))
