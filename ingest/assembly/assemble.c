@@ -102,7 +102,7 @@ static bool is_next_in_commit(const struct sources *sources, const struct follow
 static int choose_head(struct sources *sources, struct follower *follower, struct cursor **chosen,
                        enum timing *chosen_timing)
 {
-    *chosen = NULL;
+    bool found = false;
     FOR_EACH_CURSOR (cursor, follower) {
         int head = follower_peek(sources, follower, cursor);
         if (head < 0)
@@ -114,12 +114,13 @@ static int choose_head(struct sources *sources, struct follower *follower, struc
         enum timing timing = timing_of(sources, follower, cursor);
         if (timing == TIMING_LATER ||
             (timing == TIMING_CURRENT && !is_next_in_commit(sources, follower, &cursor->place)) ||
-            (*chosen && place_compare(&cursor->place, &(*chosen)->place) >= 0))
+            (found && place_compare(&cursor->place, &(*chosen)->place) >= 0))
             continue;
+        found = true;
         *chosen = cursor;
         *chosen_timing = timing;
     }
-    return *chosen != NULL;
+    return found;
 }
 
 /* Applies up to `limit` of a table's events, and returns how many, or -1. */
@@ -127,7 +128,7 @@ static int64_t apply_some(struct sources *sources, struct follower *follower, in
 {
     int64_t count = 0;
     for (; count < limit; count++) {
-        struct cursor *cursor;
+        struct cursor *cursor = NULL;
         enum timing timing = TIMING_FREE;
         int status = choose_head(sources, follower, &cursor, &timing);
         if (status > 0 && timing == TIMING_ORPHAN && adopt_orphan(sources, follower) != 0)

@@ -65,7 +65,7 @@ int intake_grow(struct sources *sources, struct source *source, int32_t partitio
 {
     if (partition_count <= source->partition_count)
         return 0;
-    struct feed *feeds = realloc(source->feeds, (size_t)partition_count * sizeof *feeds);
+    struct feed *feeds = realloc(source->feeds, ((size_t)partition_count + 1) * sizeof *feeds);
     if (!feeds)
         return error_no_memory(err);
     source->feeds = feeds;

@@ -154,20 +154,20 @@ struct mention {
 };
 
 struct sources {
+    struct shared_state now, published;
+    struct commit commit;
+
     struct event_log *log;
     struct status *status;
     struct schema_registry *registry;
     int64_t (*clock_us)(void);
     char prefix[TOPIC_MAX_BYTES + 1];
+    bool marks_named; /* the user named the marks, so they are waited for even before there are any */
     struct source *topics;
     struct follower *followers; /* of tables, and then the next two */
     struct follower *marks, *heartbeats;
-    bool marks_named; /* by the user, so that they are waited for even before there are any */
     struct frame_file skip_file;
     struct buffer skips; /* of struct skip */
-
-    struct shared_state now, published;
-    struct commit commit;
 
     /* The open epoch. */
     struct transaction *transaction;
@@ -185,8 +185,8 @@ struct sources {
     int64_t barrier_us;        /* when to ask where every partition ends; 0 if that is not due */
     int64_t last_catching_up_us;
     int64_t behind_since_us; /* since when every epoch has left work over; 0 if the last did not */
-    bool commit_waits, paused, report_due;
     int64_t reported_us;
+    bool commit_waits, paused, report_due;
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `each` is declared.
