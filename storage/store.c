@@ -55,6 +55,11 @@ void store_set_budget(struct store *store, size_t budget_bytes)
     store->history.budget_bytes = budget_bytes;
 }
 
+void store_set_index_compiler(struct store *store, const struct index_compiler *compiler)
+{
+    store->transaction.compiler = compiler;
+}
+
 size_t store_used_bytes(const struct store *store)
 {
     return atomic_load_explicit(&store->history.used_bytes, memory_order_relaxed);

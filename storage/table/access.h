@@ -8,6 +8,7 @@
  * table's key as an index repeats it. A table without a key is a B-tree in either layout. */
 #pragma once
 
+#include "storage/index_compiler.h"
 #include "storage/table/row.h"
 #include "storage/tree/walk.h"
 
@@ -31,6 +32,9 @@ struct blockade {
 struct access {
     struct contents *contents;
     struct row_format format;
+    /* The writer's own, for an index with SQL: made when a row first needs it. */
+    struct index_program *program;
+    const struct index_compiler *compiler;
 };
 
 /* With no shard map yet, and one reference. */

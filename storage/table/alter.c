@@ -5,6 +5,7 @@
  * That takes as much memory again as the table has, until no snapshot needs the old shards. */
 #include "storage/alteration.h"
 #include "storage/table/posted.h"
+#include "types/enum.h"
 
 enum { NO_SOURCE = -1 };
 
@@ -41,6 +42,23 @@ static int match_columns(struct altering *altering)
     return 0;
 }
 
+/* An expression may give other results, of another type, for a column of another type. */
+static bool keeps_meaning(const struct altering *altering, const struct index *index)
+{
+    for (size_t i = 0; i < altering->old->column_count; i++) {
+        const struct column *before = &altering->old->columns[i];
+        if (!stored_sql_reads(&index->sql, before->lineage.number))
+            continue;
+        int place = place_of(&altering->changed, before);
+        const struct column *after = place == NO_SOURCE ? NULL : &altering->changed.columns[place];
+        if (!after || after->collation != before->collation ||
+            (after->type != before->type &&
+             !(before->type->family == KEY_ENUM && enum_extends(after->type, before->type))))
+            return false;
+    }
+    return true;
+}
+
 /* Points the index at its columns' new places. Returns 1, 0 if one of them is gone, or -1. */
 static int move_index(struct altering *altering, struct index *index)
 {
@@ -49,13 +67,15 @@ static int move_index(struct altering *altering, struct index *index)
     if (!columns)
         return error_no_memory(altering->err);
     for (size_t i = 0; i < index->column_count; i++) {
+        if (columns[i].computed)
+            continue;
         int place = place_of(&altering->changed, &altering->old->columns[columns[i].column]);
         if (place == NO_SOURCE)
             return 0;
         columns[i].column = (uint16_t)place;
     }
     index->columns = columns;
-    return 1;
+    return keeps_meaning(altering, index);
 }
 
 static int move_indexes(struct altering *altering)

@@ -4,6 +4,11 @@ static void add_parts(struct row_format *format, const struct table *table, cons
 {
     for (size_t i = 0; i < index->column_count; i++) {
         struct key_column part = index->columns[i];
+        if (part.computed) {
+            format->parts[format->part_count++] =
+                (struct row_column){part.computed, (uint16_t)(table->column_count + i), part.order, true};
+            continue;
+        }
         const struct type *type = table->columns[part.column].type;
         format->parts[format->part_count++] = (struct row_column){type, part.column, part.order};
         format->holds[part.column] = true;
@@ -81,7 +86,7 @@ static bool is_wanted(const struct row_reader *reader, const struct row_column *
 
 static bool reads_part(const struct row_reader *reader, const struct row_column *part)
 {
-    return is_wanted(reader, part) && part->type->key_is_exact;
+    return !part->is_computed && is_wanted(reader, part) && part->type->key_is_exact;
 }
 
 struct row_reader row_reader_of(const struct row_format *format, const bool *wanted)

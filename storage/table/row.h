@@ -13,6 +13,7 @@ struct row_column {
     const struct type *type;
     uint16_t column;
     struct key_order order; /* of a key part */
+    bool is_computed;       /* it is never read back, and `column` is beyond the table's own */
 };
 
 struct row_format {

@@ -13,6 +13,7 @@ struct entry {
 struct transaction {
     struct writer writer;
     struct records *records;
+    const struct index_compiler *compiler;
     bool open;
     uint64_t line;          /* see transaction_set_line() */
     struct shard_map *kept; /* for the sequencer to ask about, though it has been replaced; or NULL */

@@ -174,8 +174,11 @@ static size_t decoded_size(size_t access_count)
 static void destroy_decoded(struct history *history, struct object *object)
 {
     struct decoded_table *decoded = (struct decoded_table *)object;
-    for (size_t i = 0; i < decoded->access_count; i++)
+    for (size_t i = 0; i < decoded->access_count; i++) {
+        if (decoded->accesses[i].program)
+            decoded->accesses[i].compiler->free(decoded->accesses[i].program);
         object_release(history, &decoded->accesses[i].contents->object);
+    }
     arena_free(&decoded->arena);
     history_deallocate(history, decoded, decoded_size(decoded->access_count));
 }

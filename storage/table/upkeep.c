@@ -12,10 +12,35 @@ static bool write_index_entry(const struct access *access, struct slice row_key,
     return !entry->key.failed && !entry->value.failed;
 }
 
+/* Puts the index's computed columns after the row's own, or makes it NULL if the index leaves it out. */
+static int derive_row(struct transaction *transaction, const struct table *table, const struct index *index,
+                      const struct value **row)
+{
+    struct error *err = transaction->writer.err;
+    struct access *access = (struct access *)index->access;
+    if (!*row || index->sql.bytes.size == 0)
+        return 0;
+    access->compiler = transaction->compiler;
+    if (!access->program && !(access->program = access->compiler->compile(table, index, err)))
+        return -1;
+    struct value *derived =
+        arena_array(&transaction->arena, table->column_count + index->column_count, sizeof *derived);
+    if (!derived)
+        return error_no_memory(err);
+    memcpy(derived, *row, table->column_count * sizeof *derived);
+    int status =
+        access->compiler->run(access->program, *row, derived + table->column_count, &transaction->arena, err);
+    *row = status > 0 ? derived : NULL;
+    return status < 0 ? -1 : 0;
+}
+
 int index_update(struct transaction *transaction, const struct table *table, const struct index *index,
                  struct slice row_key, const struct value *old_row, const struct value *new_row)
 {
     struct entry *before = &transaction->old_entry, *after = &transaction->new_entry;
+    if (derive_row(transaction, table, index, &old_row) != 0 ||
+        derive_row(transaction, table, index, &new_row) != 0)
+        return -1;
     if ((old_row && !write_index_entry(index->access, row_key, old_row, before)) ||
         (new_row && !write_index_entry(index->access, row_key, new_row, after)))
         return error_no_memory(transaction->writer.err);
