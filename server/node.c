@@ -7,6 +7,7 @@
 #include "server/http.h"
 #include "server/log_writer.h"
 #include "server/node_facts.h"
+#include "sql/index_program.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -127,8 +128,10 @@ static int start(struct node *node, struct error *err)
     node->http.ready = &node->ready;
     if (watch_signals(node, err) != 0 || listener_open(&node->sql, &node->uv, &config->listen, err) != 0 ||
         http_open(&node->http, &node->uv, &config->http, err) != 0 ||
-        !(node->store = store_create(config->memory_bytes, err)) ||
-        !(node->ingest = ingest_start(node->store, &config->ingest, err)))
+        !(node->store = store_create(config->memory_bytes, err)))
+        return -1;
+    store_set_index_compiler(node->store, &sql_index_compiler);
+    if (!(node->ingest = ingest_start(node->store, &config->ingest, err)))
         return -1;
     node->log = log_writer_over(node->ingest);
     node->facts = node_facts_over(ingest_status(node->ingest));

@@ -167,9 +167,7 @@ int query_find(const struct query_context *context, const struct query_source *s
 struct query *query_prepare(const struct query_context *context, const struct query_source *source,
                             const PgQuery__RawStmt *statement, struct error *err)
 {
-    size_t start = (size_t)statement->stmt_location;
-    struct slice text = slice_of(source->text.data + start, statement->stmt_len ? (size_t)statement->stmt_len
-                                                                                : source->text.size - start);
+    struct slice text = syntax_statement_text(source->text, statement);
     struct query *query = NULL;
     make_query(context, source, text, statement->stmt, &query, err);
     return query;

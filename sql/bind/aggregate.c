@@ -36,8 +36,8 @@ static bool is_argument(struct binder *binder, const struct aggregate *aggregate
 {
     for (size_t i = 0; i < aggregate->routine->arg_count; i++) {
         const struct expr *arg = aggregate->args[i];
-        if (exprs_match(binder, expr, arg) ||
-            (arg->kind == EXPR_CAST && exprs_match(binder, expr, arg->args[0])))
+        if (exprs_match(binder->fingerprint, expr, arg) ||
+            (arg->kind == EXPR_CAST && exprs_match(binder->fingerprint, expr, arg->args[0])))
             return true;
     }
     return false;
@@ -192,7 +192,7 @@ static struct expr *register_aggregate(struct binder *binder, struct aggregate *
     expr->traits = HAS_ROW_INPUT | HAS_AGGREGATE | (as_call->traits & HAS_VOLATILE_CALL);
     for (size_t i = 0; i < owner->aggregates.count && !expr->aggregate && !(expr->traits & HAS_VOLATILE_CALL);
          i++)
-        if (aggregates_match(binder, aggregate, owner->aggregates.items[i]))
+        if (aggregates_match(binder->fingerprint, aggregate, owner->aggregates.items[i]))
             expr->aggregate = owner->aggregates.items[i];
     if (!expr->aggregate) {
         aggregate->slot = binder->plan->slot_count++;

@@ -87,6 +87,7 @@ int bind_statement(const struct bind_input *input, const PgQuery__Node *statemen
                             .arena = arena,
                             .err = err,
                             .plan = plan,
+                            .fingerprint = input->fingerprint,
                             .default_collation = input->environment->node->collation};
     for (size_t i = 0; i < input->source->param_count; i++)
         if (bind_push(&binder, &binder.param_types, (void *)input->source->param_types[i]) != 0)

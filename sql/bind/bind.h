@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "sql/bind/stored.h"
 #include "sql/cache/fingerprint.h"
 #include "sql/plan/plan.h"
 #include "sql/query.h"
@@ -18,3 +19,12 @@ struct bind_input {
  * `plan` the select, literals, tables and slot count. */
 int bind_statement(const struct bind_input *input, const PgQuery__Node *statement, struct arena *arena,
                    struct plan *plan, struct query_shape *shape, struct error *err);
+
+/* Checks a new view, and lists its sources in `stored` and its columns (struct target) in `columns`. */
+int bind_new_view(const struct catalog *catalog, const struct environment *environment,
+                  struct stored_statement *stored, struct arena *arena, struct list *columns,
+                  struct error *err);
+
+/* Binds the expressions of an index, new or not. Fills the literals and the counts of `plan`. */
+int bind_stored_index(const struct table *table, struct stored_statement *stored, struct arena *arena,
+                      struct plan *plan, struct bound_index *index, struct error *err);

@@ -6,15 +6,17 @@
 #include "sql/bind/bind.h"
 #include "sql/functions/resolve.h"
 #include "sql/parse/syntax.h"
+#include "sql/plan/match.h"
 
 /* What a table, subquery or join in FROM lets a query name. */
 struct relation {
-    const char *name;     /* NULL for a join without an alias */
-    const char *schema;   /* set if it is a table without an alias */
-    struct list columns;  /* struct target */
-    struct range *range;  /* NULL for a join */
-    bool is_scalar;       /* it is one function of one column, and its name stands for that */
-    bool columns_hidden;  /* a join has taken over its unqualified names */
+    const char *name;            /* NULL for a join without an alias */
+    const char *schema;          /* set if it is a table without an alias */
+    struct list columns;         /* struct target */
+    struct list present_columns; /* for its whole row, if a stored statement knew other ones */
+    struct range *range;         /* NULL for a join */
+    bool is_scalar;              /* it is one function of one column, and its name stands for that */
+    bool columns_hidden;         /* a join has taken over its unqualified names */
     bool lateral_refused; /* it is the left side of a RIGHT or FULL join whose right side is being bound */
 };
 
@@ -48,8 +50,9 @@ struct binder {
     struct arena *arena;
     struct error *err;
     struct plan *plan;
-    struct list param_types; /* struct type */
-    struct list param_uses;  /* struct expr */
+    struct fingerprint *fingerprint; /* NULL if the plan is not for the cache */
+    struct list param_types;         /* struct type */
+    struct list param_uses;          /* struct expr */
     size_t depth, deepest;
     const struct collation *default_collation;
 
@@ -58,6 +61,9 @@ struct binder {
     struct scope *scope;
     const char *clause;                /* its name, if it allows no aggregates, windows or sets */
     struct common_table *common_table; /* the innermost that is being bound */
+    struct stored_statement *stored;   /* if the text is a view's or an index's */
+    const struct table *indexed_table; /* if it is an index's, which can name nothing else */
+    struct list open_views;            /* struct table */
 };
 
 /* Describes an error at a place in the text, and is worth NULL. */
@@ -119,8 +125,6 @@ struct expr *make_text_literal(struct binder *binder, const char *text);
 struct expr *bind_param(struct binder *binder, const PgQuery__ParamRef *param);
 /* Gives a literal, NULL or parameter of unknown type a type, in place. */
 struct expr *settle_unknown(struct binder *binder, struct expr *expr, const struct type *type);
-/* Equal literals are kept in the cache key, since the plan now depends on that. */
-bool literals_match(struct binder *binder, const struct literal *a, const struct literal *b);
 
 /* coerce.c */
 struct expr *coerce(struct binder *binder, struct expr *expr, const struct type *type,
@@ -276,6 +280,20 @@ int rename_columns(struct binder *binder, struct list *columns, PgQuery__Node *c
 int list_columns_like(struct binder *binder, struct range *range, const struct list *targets, size_t count,
                       struct list *columns);
 
+/* `table_id` is 0 unless they are a table's. */
+int list_table_columns(struct binder *binder, struct range *range, const struct column *columns,
+                       uint32_t table_id, struct list *targets);
+
+/* rebind.c */
+/* What a stored statement meant by the name at that place in its text, or NULL. */
+const struct stored_source *find_stored_source(const struct binder *binder, int location);
+/* In a stored statement, gives the relation the columns that the table had when the statement was new. */
+int keep_stored_columns(struct binder *binder, const struct table *table, const struct range *range,
+                        struct relation *relation, int location);
+struct from *bind_view(struct binder *binder, const struct table *view, struct list *columns);
+/* Sets range->indexes. */
+int bind_table_indexes(struct binder *binder, struct range *range);
+
 /* join.c */
 struct from *make_join(struct binder *binder, enum from_kind kind, struct from *left, struct from *right);
 /* Gives the join its condition and `joined` its columns, from those of its sides. */
@@ -302,11 +320,6 @@ int find_target(struct binder *binder, const PgQuery__Node *node, const char *cl
 
 /* group_by.c */
 int bind_group_by(struct binder *binder, const PgQuery__SelectStmt *syntax);
-
-/* match.c. Either expression may be NULL. */
-bool exprs_match(struct binder *binder, const struct expr *a, const struct expr *b);
-bool aggregates_match(struct binder *binder, const struct aggregate *a, const struct aggregate *b);
-bool sort_keys_match(struct binder *binder, const struct list *a, const struct list *b);
 
 /* grouping.c */
 /* Checks that a grouped query reads only what its groups determine, makes it read the keys from their

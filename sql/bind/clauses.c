@@ -17,7 +17,8 @@ static int target_by_name(struct binder *binder, const PgQuery__ColumnRef *colum
     for (size_t i = 0; i < binder->select->visible_count; i++) {
         if (strcmp(target_at(binder, i)->name, name) != 0)
             continue;
-        if (found && !exprs_match(binder, target_at(binder, *place)->expr, target_at(binder, i)->expr))
+        if (found &&
+            !exprs_match(binder->fingerprint, target_at(binder, *place)->expr, target_at(binder, i)->expr))
             return bind_error(binder, column->location, "42702", "%s \"%s\" is ambiguous", clause, name);
         if (!found)
             *place = i;
@@ -47,7 +48,7 @@ static int target_by_expr(struct binder *binder, const PgQuery__Node *node, size
     if (!expr)
         return -1;
     for (*place = 0; *place < targets->count; ++*place)
-        if (exprs_match(binder, target_at(binder, *place)->expr, expr))
+        if (exprs_match(binder->fingerprint, target_at(binder, *place)->expr, expr))
             return 1;
     return bind_push(binder, targets, make_target(binder, expr, "?column?")) == 0 ? 1 : -1;
 }

@@ -1,4 +1,5 @@
 #include "sql/bind/binder.h"
+#include "types/array.h"
 
 struct expr *coerce(struct binder *binder, struct expr *expr, const struct type *type,
                     enum cast_context context)
@@ -91,12 +92,25 @@ struct expr *coerce_typmod(struct binder *binder, struct expr *expr, int32_t typ
     return fitted;
 }
 
+/* An index has no catalog to go by, only the enums of its table. */
+static const struct type *find_column_enum(const struct table *table, const PgQuery__TypeName *name)
+{
+    for (size_t i = 0; table && i < table->column_count; i++) {
+        const struct type *type =
+            table->columns[i].type->element ? table->columns[i].type->element : table->columns[i].type;
+        if (type->family == KEY_ENUM &&
+            strcmp(type->name, syntax_string(name->names[name->n_names - 1])) == 0)
+            return name->n_array_bounds > 0 ? type_array_of(type) : type;
+    }
+    return NULL;
+}
+
 struct expr *bind_cast(struct binder *binder, const PgQuery__TypeCast *cast)
 {
-    const struct type *type;
-    int32_t typmod;
-    if (parse_type_name(cast->type_name, binder->input->catalog, binder->input->environment, &type, &typmod,
-                        binder->err) != 0)
+    const struct type *type = find_column_enum(binder->indexed_table, cast->type_name);
+    int32_t typmod = NO_TYPMOD;
+    if (!type && parse_type_name(cast->type_name, binder->input->catalog, binder->input->environment, &type,
+                                 &typmod, binder->err) != 0)
         return NULL;
     if (type == &type_unknown)
         return bind_fail(binder, cast->location, "0A000", "casts to type unknown are not supported");

@@ -89,6 +89,13 @@ static const struct table *find_table(struct binder *binder, const PgQuery__Rang
     if (name->catalogname[0])
         return bind_fail(binder, name->location, "0A000", "cross-database references are not implemented");
 
+    const struct stored_source *source = find_stored_source(binder, name->location);
+    if (source) {
+        const struct table *table = catalog_table_by_id(binder->input->catalog, source->table_id);
+        return table ? table
+                     : bind_fail(binder, -1, "42P01", "a view reads \"%s\", which has been dropped",
+                                 name->relname);
+    }
     for (size_t i = 0; i < (schema[0] ? 1 : environment->search_path_count); i++) {
         const char *candidate = schema[0] ? schema : environment->search_path[i];
         const struct table *table = catalog_find_table(binder->input->catalog, candidate, name->relname);
@@ -105,7 +112,7 @@ static const struct table *find_table(struct binder *binder, const PgQuery__Rang
                      schema[0] ? "." : "", name->relname);
 }
 
-static const struct system_view *find_view(const struct binder *binder, const PgQuery__RangeVar *name)
+static const struct system_view *find_system_view(const struct binder *binder, const PgQuery__RangeVar *name)
 {
     const struct node_facts *node = binder->input->environment->node;
     for (size_t i = 0; strcmp(name->schemaname, "ectype") == 0 && i < node->view_count; i++)
@@ -114,53 +121,58 @@ static const struct system_view *find_view(const struct binder *binder, const Pg
     return NULL;
 }
 
-/* `table_id` is 0 for a view. */
-static struct from *bind_columns(struct binder *binder, const struct column *columns, size_t count,
-                                 uint32_t table_id, struct relation *relation)
+int list_table_columns(struct binder *binder, struct range *range, const struct column *columns,
+                       uint32_t table_id, struct list *targets)
 {
-    struct from *from = bind_alloc(binder, 1, sizeof *from);
-    if (!from || !(from->range = make_range(binder, NULL, count)))
-        return NULL;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < range->count; i++) {
         struct expr *expr =
-            make_column(binder, from->range, i, columns[i].name, columns[i].type, columns[i].typmod);
+            make_column(binder, range, i, columns[i].name, columns[i].type, columns[i].typmod);
         set_collation(expr, columns[i].collation);
         struct target *column = make_target(binder, expr, columns[i].name);
-        if (bind_push(binder, &relation->columns, column) != 0)
-            return NULL;
+        if (bind_push(binder, targets, column) != 0)
+            return -1;
         column->table_id = table_id;
         column->column_number = (int16_t)(table_id ? i + 1 : 0);
     }
-    return from;
+    return 0;
 }
 
-static struct from *bind_view(struct binder *binder, const struct system_view *view,
-                              struct relation *relation)
+static struct from *bind_system_view(struct binder *binder, const struct system_view *view,
+                                     struct relation *relation)
 {
-    struct from *from = bind_columns(binder, view->columns, view->column_count, 0, relation);
-    if (from) {
-        from->kind = FROM_VIEW;
-        from->view = view;
-        relation->schema = "ectype";
-    }
+    struct from *from = make_join(binder, FROM_VIEW, NULL, NULL);
+    if (!from || !(from->range = make_range(binder, NULL, view->column_count)))
+        return NULL;
+    from->view = view;
+    relation->schema = "ectype";
+    return list_table_columns(binder, from->range, view->columns, 0, &relation->columns) == 0 ? from : NULL;
+}
+
+static struct from *bind_table(struct binder *binder, const struct table *table, struct list *columns)
+{
+    struct from *from = make_join(binder, FROM_TABLE, NULL, NULL);
+    if (!from || !(from->range = make_range(binder, NULL, table->column_count)))
+        return NULL;
+    from->range->table = table;
+    if (list_table_columns(binder, from->range, table->columns, table->id, columns) != 0 ||
+        bind_table_indexes(binder, from->range) != 0 ||
+        (!list_has(&binder->plan->tables, table) &&
+         bind_push(binder, &binder->plan->tables, (void *)table) != 0))
+        return NULL;
     return from;
 }
 
-static struct from *bind_stored_table(struct binder *binder, const PgQuery__RangeVar *name,
+static struct from *bind_from_catalog(struct binder *binder, const PgQuery__RangeVar *name,
                                       struct relation *relation)
 {
     const struct table *table = find_table(binder, name);
-    struct from *from =
-        table ? bind_columns(binder, table->columns, table->column_count, table->id, relation) : NULL;
-    if (!from)
+    if (!table)
         return NULL;
-    from->kind = FROM_TABLE;
-    from->range->table = table;
     relation->schema = table->schema;
-    if (!list_has(&binder->plan->tables, table) &&
-        bind_push(binder, &binder->plan->tables, (void *)table) != 0)
-        return NULL;
-    return from;
+    struct from *from = table_is_view(table) ? bind_view(binder, table, &relation->columns)
+                                             : bind_table(binder, table, &relation->columns);
+    return from && keep_stored_columns(binder, table, from->range, relation, name->location) == 0 ? from
+                                                                                                  : NULL;
 }
 
 static struct from *name_item(struct binder *binder, struct from *from, struct relation *relation,
@@ -180,10 +192,10 @@ static struct from *bind_named_item(struct binder *binder, const PgQuery__RangeV
         return NULL;
     struct common_table *common =
         name->schemaname[0] ? NULL : find_common_table(binder->scope, name->relname);
-    const struct system_view *view = find_view(binder, name);
+    const struct system_view *view = find_system_view(binder, name);
     struct from *from = common ? bind_common_table(binder, common, &relation->columns, name->location)
-                        : view ? bind_view(binder, view, relation)
-                               : bind_stored_table(binder, name, relation);
+                        : view ? bind_system_view(binder, view, relation)
+                               : bind_from_catalog(binder, name, relation);
     return name_item(binder, from, relation, name->alias);
 }
 

@@ -62,7 +62,7 @@ struct expr *add_generator(struct binder *binder, struct expr *call)
     struct list *known = &binder->select->generators;
     for (size_t i = 0; i < known->count; i++) {
         const struct generator *other = known->items[i];
-        if (exprs_match(binder, call, other->call)) {
+        if (exprs_match(binder->fingerprint, call, other->call)) {
             column->column.range = other->range;
             column->column.slot = other->range->first_slot;
             return column;

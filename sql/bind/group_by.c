@@ -15,7 +15,7 @@ static struct expr *bind_key(struct binder *binder, const PgQuery__Node *node)
     if (expr->traits & HAS_AGGREGATE)
         return bind_fail(binder, expr->location, "42803", "aggregate functions are not allowed in GROUP BY");
     for (size_t i = 0; i < select->group.count; i++)
-        if (exprs_match(binder, expr, select->group_exprs.items[i]))
+        if (exprs_match(binder->fingerprint, expr, select->group_exprs.items[i]))
             return select->group.items[i];
     generate_before_grouping(binder, expr);
     /* A set that leaves the key out clears its slot, which must not be another query's. */

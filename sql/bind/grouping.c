@@ -39,7 +39,7 @@ static struct expr *find_key(struct binder *binder, const struct expr *expr)
 {
     const struct select *select = binder->select;
     for (size_t i = 0; i < select->group.count; i++)
-        if (exprs_match(binder, expr, select->group_exprs.items[i]))
+        if (exprs_match(binder->fingerprint, expr, select->group_exprs.items[i]))
             return select->group.items[i];
     return NULL;
 }

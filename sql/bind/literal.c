@@ -14,8 +14,10 @@ static struct expr *make_literal(struct binder *binder, const struct type *type,
     literal->number = binder->plan->literals.count;
     literal->type = type;
     literal->typmod = NO_TYPMOD;
-    literal->location = location;
-    literal->token = fingerprint_lift(binder->input->fingerprint, location, text, &literal->negated);
+    literal->location = binder->stored ? -1 : location;
+    literal->is_of_index = binder->indexed_table;
+    literal->token =
+        binder->stored ? -1 : fingerprint_lift(binder->fingerprint, location, text, &literal->negated);
     expr->literal = literal;
     return bind_push(binder, &binder->plan->literals, literal) == 0 ? expr : NULL;
 }
@@ -68,6 +70,19 @@ struct expr *bind_param(struct binder *binder, const PgQuery__ParamRef *param)
     return expr;
 }
 
+/* In a stored statement, a date or a time keeps the meaning that its time zone and `now` first gave it. */
+static int fix_moment(struct binder *binder, struct literal *literal, const struct value *value)
+{
+    enum key_family family = (literal->type->element ? literal->type->element : literal->type)->family;
+    if (family < KEY_DATE || family > KEY_TIMETZ)
+        return 0;
+    struct buffer text = {0};
+    value_to_text(literal->type, value, &format_default, &text);
+    literal->text = text.failed ? NULL : arena_string(binder->arena, buffer_slice(&text));
+    buffer_free(&text);
+    return literal->text ? 0 : plan_too_large(binder->err);
+}
+
 struct expr *settle_unknown(struct binder *binder, struct expr *expr, const struct type *type)
 {
     if (expr->kind == EXPR_LITERAL) {
@@ -76,6 +91,8 @@ struct expr *settle_unknown(struct binder *binder, struct expr *expr, const stru
                             &binder->input->environment->format, binder->arena, &checked, binder->err) != 0)
             return bind_locate(binder, expr->location);
         expr->literal->type = type;
+        if (binder->stored && fix_moment(binder, expr->literal, &checked) != 0)
+            return NULL;
     } else if (expr->kind == EXPR_PARAM) {
         void **deduced = &binder->param_types.items[expr->param];
         if (*deduced != &type_unknown && *deduced != type)
@@ -90,15 +107,4 @@ struct expr *settle_unknown(struct binder *binder, struct expr *expr, const stru
     if (expr->collating.derivation != DERIVED_EXPLICITLY || !collating_of_type(type).derivation)
         expr->collating = collating_of_type(type);
     return expr;
-}
-
-bool literals_match(struct binder *binder, const struct literal *a, const struct literal *b)
-{
-    if (a->type != b->type || a->typmod != b->typmod || strcmp(a->text, b->text) != 0)
-        return false;
-    if (a->token != b->token) {
-        fingerprint_pin(binder->input->fingerprint, a->token);
-        fingerprint_pin(binder->input->fingerprint, b->token);
-    }
-    return true;
 }

@@ -70,7 +70,8 @@ struct expr *bind_whole_row(struct binder *binder, const struct relation *relati
 {
     if (relation->is_scalar)
         return use_column(binder, relation->columns.items[0], location);
-    struct expr *record = make_record(binder, &relation->columns, location);
+    struct expr *record = make_record(
+        binder, relation->present_columns.count ? &relation->present_columns : &relation->columns, location);
     if (!record || note_uses(binder, record) != 0)
         return NULL;
     /* As in PostgreSQL, a join's row is never NULL as a whole. */

@@ -49,6 +49,8 @@ static struct expr *bind_scalar_result(struct binder *binder, const PgQuery__Sub
 static struct expr *make_subquery(struct binder *binder, const PgQuery__SubLink *sublink,
                                   enum subquery_kind kind)
 {
+    if (binder->indexed_table)
+        return bind_fail(binder, sublink->location, "0A000", "cannot use subquery in %s", binder->clause);
     struct subquery *subquery = bind_alloc(binder, 1, sizeof *subquery);
     struct expr *expr = make_expr(binder, EXPR_SUBQUERY, &type_bool, sublink->location, NULL, 0);
     struct select *select =

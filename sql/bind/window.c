@@ -100,7 +100,7 @@ static struct window *bind_keys(struct binder *binder, const PgQuery__WindowDef 
     for (size_t i = 0; i < known->count; i++) {
         struct window *other = known->items[i];
         if (other->partition_count == window->partition_count &&
-            sort_keys_match(binder, &other->keys, &window->keys))
+            sort_keys_match(binder->fingerprint, &other->keys, &window->keys))
             return other;
     }
     return bind_push(binder, known, window) == 0 ? window : NULL;
@@ -212,9 +212,9 @@ static bool calls_match(struct binder *binder, const struct window_call *a, cons
 {
     const struct frame *x = &a->frame, *y = &b->frame;
     return x->unit == y->unit && x->exclusion == y->exclusion && x->start.kind == y->start.kind &&
-           x->end.kind == y->end.kind && aggregates_match(binder, &a->function, &b->function) &&
-           exprs_match(binder, x->start.offset, y->start.offset) &&
-           exprs_match(binder, x->end.offset, y->end.offset);
+           x->end.kind == y->end.kind && aggregates_match(binder->fingerprint, &a->function, &b->function) &&
+           exprs_match(binder->fingerprint, x->start.offset, y->start.offset) &&
+           exprs_match(binder->fingerprint, x->end.offset, y->end.offset);
 }
 
 static int check_call(struct binder *binder, const PgQuery__FuncCall *call, const struct expr *as_call)

@@ -12,6 +12,8 @@ struct command_context {
     const struct log_writer *log;
     struct snapshot *snapshot; /* pinned; not used after the call that it is passed to */
     const struct environment *environment;
+    struct slice text; /* of the statement alone */
+    int text_location; /* where that starts in what the client sent */
 };
 
 struct command_result {

@@ -11,6 +11,8 @@ static const char *drop_tag(const PgQuery__DropStmt *statement)
         return "DROP SCHEMA";
     case PG_QUERY__OBJECT_TYPE__OBJECT_TABLE:
         return "DROP TABLE";
+    case PG_QUERY__OBJECT_TYPE__OBJECT_VIEW:
+        return "DROP VIEW";
     case PG_QUERY__OBJECT_TYPE__OBJECT_INDEX:
         return "DROP INDEX";
     case PG_QUERY__OBJECT_TYPE__OBJECT_TYPE:
@@ -33,6 +35,8 @@ static const char *tag_of(const PgQuery__Node *statement)
         return "CREATE SCHEMA";
     case PG_QUERY__NODE__NODE_CREATE_STMT:
         return "CREATE TABLE";
+    case PG_QUERY__NODE__NODE_VIEW_STMT:
+        return "CREATE VIEW";
     case PG_QUERY__NODE__NODE_INDEX_STMT:
         return "CREATE INDEX";
     case PG_QUERY__NODE__NODE_CREATE_ENUM_STMT:
@@ -112,6 +116,8 @@ static int collect_changes(struct command *command, const PgQuery__Node *stateme
         return define_schema(command, statement->create_schema_stmt, changes);
     case PG_QUERY__NODE__NODE_CREATE_STMT:
         return define_table(command, statement->create_stmt, changes);
+    case PG_QUERY__NODE__NODE_VIEW_STMT:
+        return define_view(command, statement->view_stmt, changes);
     case PG_QUERY__NODE__NODE_INDEX_STMT:
         return define_index(command, statement->index_stmt, changes);
     case PG_QUERY__NODE__NODE_CREATE_ENUM_STMT:
@@ -129,8 +135,12 @@ static int collect_changes(struct command *command, const PgQuery__Node *stateme
 static int attempt(const struct command_context *context, const PgQuery__Node *statement,
                    struct command_result *result, struct error *err)
 {
-    struct command command = {snapshot_catalog(context->snapshot), context->environment,
-                              .notice = &result->notice, .err = err};
+    struct command command = {snapshot_catalog(context->snapshot),
+                              context->environment,
+                              .notice = &result->notice,
+                              .err = err,
+                              .text = context->text,
+                              .text_location = context->text_location};
     struct buffer changes = {0};
     *result = (struct command_result){.tag = tag_of(statement)};
     int status = collect_changes(&command, statement, &changes);

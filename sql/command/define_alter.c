@@ -6,6 +6,7 @@ struct altering {
     struct command *command;
     const struct table *table;
     struct alteration *next;
+    struct buffer *changes; /* for the views that go with a column */
 };
 
 static int no_such_column(const struct altering *altering, const char *name)
@@ -68,11 +69,12 @@ static int add_column(struct altering *altering, const PgQuery__ColumnDef *defin
     return column_fill_value(added, &command->arena, &fill, command->err);
 }
 
-static int drop_column(struct altering *altering, const char *name, bool if_exists)
+static int drop_column(struct altering *altering, const PgQuery__AlterTableCmd *action)
 {
+    const char *name = action->name;
     struct command *command = altering->command;
     int position = names_find_column(&altering->next->table, name);
-    if (position < 0 && !if_exists)
+    if (position < 0 && !action->missing_ok)
         return no_such_column(altering, name);
     if (position < 0)
         error_describe(command->notice, "00000", NULL,
@@ -80,6 +82,9 @@ static int drop_column(struct altering *altering, const char *name, bool if_exis
                        altering->table->name);
     else if (is_in_key(altering->table, &altering->next->columns[position]))
         return command_refuse(command, -1, "dropping a column of the primary key");
+    else if (define_drop_dependents(command, altering->table, &altering->next->columns[position],
+                                    action->behavior, altering->changes) != 0)
+        return -1;
     else
         alteration_drop(altering->next, (size_t)position);
     return 0;
@@ -93,6 +98,12 @@ static int change_type(struct altering *altering, const char *name, const PgQuer
         return -1;
     if (definition->raw_default)
         return command_refuse(command, -1, "USING in ALTER COLUMN TYPE");
+    const struct table *view;
+    int is_read = define_find_dependent(command, altering->table, column, altering->changes, &view);
+    if (is_read != 0)
+        return is_read < 0 ? -1
+                           : error_set(command->err, "0A000", NULL,
+                                       "cannot alter type of a column used by view %s", view->name);
     struct column wider = *column;
     if (parse_type_name(definition->type_name, command->catalog, command->environment, &wider.type,
                         &wider.typmod, command->err) != 0)
@@ -111,6 +122,13 @@ static int change_type(struct altering *altering, const char *name, const PgQuer
         return error_set(command->err, "0A000",
                          "Keep its scale or precision, or drop the table and declare it again.",
                          "with that type, column \"%s\" would read its earlier events differently", name);
+    for (size_t i = 0; i < altering->table->index_count; i++) {
+        const struct index *index = &altering->table->indexes[i];
+        if (stored_sql_reads(&index->sql, column->lineage.number) &&
+            (wider.type != column->type || wider.collation != column->collation))
+            return error_set(command->err, "0A000", "Drop the index, and create it again afterwards.",
+                             "cannot alter type of a column used by an expression of index %s", index->name);
+    }
     wider.lineage.pinned = true;
     *column = wider;
     return 0;
@@ -151,7 +169,7 @@ static int run_action(struct altering *altering, const PgQuery__AlterTableCmd *a
     case PG_QUERY__ALTER_TABLE_TYPE__AT_AddColumn:
         return add_column(altering, action->def->column_def, action->missing_ok);
     case PG_QUERY__ALTER_TABLE_TYPE__AT_DropColumn:
-        return drop_column(altering, action->name, action->missing_ok);
+        return drop_column(altering, action);
     case PG_QUERY__ALTER_TABLE_TYPE__AT_AlterColumnType:
         return change_type(altering, action->name, action->def->column_def);
     case PG_QUERY__ALTER_TABLE_TYPE__AT_DropNotNull:
@@ -191,7 +209,7 @@ static int finish(const struct altering *altering, struct buffer *changes)
 
 int define_alter(struct command *command, const PgQuery__AlterTableStmt *statement, struct buffer *changes)
 {
-    struct altering altering = {command};
+    struct altering altering = {command, .changes = changes};
     int status = begin(&altering, statement->relation, statement->missing_ok, statement->n_cmds);
     if (status <= 0)
         return status;

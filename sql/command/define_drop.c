@@ -1,4 +1,4 @@
-/* DROP SCHEMA, TABLE, INDEX and TYPE. A statement drops all that it names, or nothing. */
+/* DROP SCHEMA, TABLE, VIEW, INDEX and TYPE. A statement drops all that it names, or nothing. */
 #include "sql/command/definitions.h"
 
 enum { DROP_MAX_NAMES = 10000 };
@@ -60,13 +60,17 @@ static int drop_relation(struct command *command, const PgQuery__DropStmt *state
                    : -1;
 
     bool index = statement->remove_type == PG_QUERY__OBJECT_TYPE__OBJECT_INDEX;
+    const char *wanted = index                                                          ? "index"
+                         : statement->remove_type == PG_QUERY__OBJECT_TYPE__OBJECT_VIEW ? "view"
+                                                                                        : "table";
     if (!relation.table)
-        return skip_or_fail(command, statement, index ? "42704" : "42P01", index ? "index" : "table",
-                            name.name);
-    if (index != (relation.index != NULL))
+        return skip_or_fail(command, statement, index ? "42704" : "42P01", wanted, name.name);
+    if (strcmp(wanted, relation.index ? "index" : table_is_view(relation.table) ? "view" : "table") != 0)
         return error_set(command->err, "42809",
-                         index ? "Use DROP TABLE to remove a table." : "Use DROP INDEX to remove an index.",
-                         "\"%s\" is not %s", name.name, index ? "an index" : "a table");
+                         relation.index                  ? "Use DROP INDEX to remove an index."
+                         : table_is_view(relation.table) ? "Use DROP VIEW to remove a view."
+                                                         : "Use DROP TABLE to remove a table.",
+                         "\"%s\" is not %s %s", name.name, index ? "an" : "a", wanted);
     if (relation.index == &relation.table->key)
         return error_set(command->err, "2BP01", NULL,
                          "cannot drop index %s because constraint %s on table %s requires it", name.name,
@@ -114,5 +118,5 @@ int define_drop(struct command *command, const PgQuery__DropStmt *statement, str
         if (status != 0)
             return -1;
     }
-    return 0;
+    return define_drop_dependents(command, NULL, NULL, statement->behavior, changes);
 }

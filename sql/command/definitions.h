@@ -7,9 +7,18 @@
 /* Each appends struct change to `changes`: none, with a notice, if IF [NOT] EXISTS leaves nothing to do. */
 int define_table(struct command *command, const PgQuery__CreateStmt *statement, struct buffer *changes);
 int define_index(struct command *command, const PgQuery__IndexStmt *statement, struct buffer *changes);
+int define_view(struct command *command, const PgQuery__ViewStmt *statement, struct buffer *changes);
 int define_drop(struct command *command, const PgQuery__DropStmt *statement, struct buffer *changes);
 int define_alter(struct command *command, const PgQuery__AlterTableStmt *statement, struct buffer *changes);
 int define_rename(struct command *command, const PgQuery__RenameStmt *statement, struct buffer *changes);
+
+/* Finds a view that is not dropped, but reads a table that is, or else `column` of `table`, if those are not
+ * NULL. Returns 1, 0 if there is none, or -1. */
+int define_find_dependent(struct command *command, const struct table *table, const struct column *column,
+                          const struct buffer *changes, const struct table **view);
+/* Drops all such views under CASCADE, and else fails with 2BP01 if there is one. */
+int define_drop_dependents(struct command *command, const struct table *table, const struct column *column,
+                           PgQuery__DropBehavior behavior, struct buffer *changes);
 
 /* Reads the parameters of WITH or SET into `table`. */
 int define_table_options(struct command *command, PgQuery__Node *const *options, size_t count,

@@ -73,9 +73,12 @@ const struct table *names_find_table(struct command *command, const PgQuery__Ran
     if (!relation.table)
         error_describe(command->err, "42P01", NULL, "relation \"%s%s%s\" does not exist",
                        name.schema ? name.schema : "", name.schema ? "." : "", name.name);
-    if (relation.index)
-        error_describe(command->err, "42809", NULL, "\"%s\" is an index", name.name);
-    return relation.index ? NULL : relation.table;
+    else if (relation.index || table_is_view(relation.table))
+        error_describe(command->err, "42809", NULL, "\"%s\" is %s", name.name,
+                       relation.index ? "an index" : "a view");
+    else
+        return relation.table;
+    return NULL;
 }
 
 const char *names_creation_schema(struct command *command, struct relation_name name)

@@ -10,6 +10,8 @@ struct command {
     const struct environment *environment;
     struct arena arena;
     struct error *notice, *err;
+    struct slice text; /* these two are as in struct command_context */
+    int text_location;
 };
 
 struct relation_name {
@@ -49,6 +51,13 @@ static inline int command_refuse(struct command *command, int location, const ch
 {
     error_describe(command->err, "0A000", NULL, "%s is not supported", what);
     command->err->position = location + 1;
+    return -1;
+}
+
+/* For an error whose place, if it has one, counts from the start of command->text. */
+static inline int command_blame_within_text(struct command *command)
+{
+    command->err->position += command->err->position ? command->text_location : 0;
     return -1;
 }
 

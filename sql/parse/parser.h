@@ -22,7 +22,7 @@ const PgQuery__ParseResult *parse_sql(struct slice text, struct arena *arena, st
 int parse_collation(PgQuery__Node *const *parts, size_t count, const struct type *type,
                     const struct collation **collation, struct error *err);
 
-/* The type and typmod that a column definition or a cast names. */
+/* The type and typmod that a column definition or a cast names. Without a catalog there are no enums. */
 int parse_type_name(const PgQuery__TypeName *name, const struct catalog *catalog,
                     const struct environment *environment, const struct type **type, int32_t *typmod,
                     struct error *err);

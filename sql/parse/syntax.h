@@ -20,6 +20,13 @@ static inline const char *syntax_builtin_name(PgQuery__Node *const *parts, size_
     return NULL;
 }
 
+/* The part of `text` that one of its statements takes. */
+static inline struct slice syntax_statement_text(struct slice text, const PgQuery__RawStmt *statement)
+{
+    size_t start = (size_t)statement->stmt_location;
+    return slice_of(text.data + start, statement->stmt_len ? (size_t)statement->stmt_len : text.size - start);
+}
+
 /* Gives an error that is already described a place in the text, unless it has one. Returns -1. */
 static inline int syntax_locate(struct error *err, int location)
 {

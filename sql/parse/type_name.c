@@ -35,6 +35,8 @@ static bool is_declared(const struct catalog *catalog, const struct type *type)
 /* An enum that came from events is known only by the columns that have it. */
 static const struct type *find_enum(const struct catalog *catalog, const char *schema, const char *name)
 {
+    if (!catalog)
+        return NULL;
     const struct type *declared = catalog_find_type(catalog, schema, name);
     for (size_t i = 0; !declared && i < catalog_table_count(catalog); i++) {
         const struct table *table = catalog_table_at(catalog, i);
@@ -58,6 +60,9 @@ static const struct type *find_type(const PgQuery__TypeName *name, const struct 
             return type;
         for (size_t i = 0; !type && i < environment->search_path_count; i++)
             type = find_enum(catalog, environment->search_path[i], last);
+        for (size_t i = 0; !type && catalog && i < environment->search_path_count; i++)
+            if (catalog_find_table(catalog, environment->search_path[i], last))
+                error_describe(err, "0A000", NULL, "the row type of \"%s\" is not supported", last);
         return type;
     }
     const char *schema = syntax_string(name->names[name->n_names - 2]);

@@ -1,10 +1,11 @@
 /* Chooses the index of a scan. There are no statistics: each kind of condition keeps a fixed share of the
  * rows. */
+#include "sql/plan/match.h"
 #include "sql/plan/planning.h"
 
 #include <math.h>
 
-static const double EQUAL_SHARE = 0.005, NULL_SHARE = 0.2, BOUND_SHARE = 0.2;
+static const double EQUAL_SHARE = 0.005, NULL_SHARE = 0.2, BOUND_SHARE = 0.2, PARTIAL_SHARE = 0.2;
 static const double LOOK_UP_COST = 4, SORT_COST = 5; /* for each row, where reading one in place costs 1 */
 static const double LIMIT_ROWS = 100, ARRAY_LENGTH = 10;
 /* So that a plan made while a table is empty still uses its indexes. */
@@ -20,14 +21,24 @@ bool expr_reads_range(const struct expr *expr, const struct range *range)
     return expr_visit_columns(expr, stop_in_range, (void *)range) != 0;
 }
 
-static bool is_slot(const struct expr *expr, size_t slot)
+/* NULL unless the index has expressions or a predicate. */
+static const struct bound_index *expressions_of(const struct range *range, const struct index *index)
 {
-    expr = expr_key_source(expr);
-    return expr->kind == EXPR_COLUMN && expr->column.slot == slot;
+    return index->sql.bytes.size > 0 ? &range->indexes[index - range->table->indexes] : NULL;
 }
 
-/* Reads a condition as `slot op value`, or returns COMPARE_NONE. */
-static enum comparison read_comparison(const struct expr *condition, const struct range *range, size_t slot,
+/* Whether the expression is that column of the index, or of the table's key. */
+static bool is_key(const struct access *access, const struct key_column *key, const struct expr *expr)
+{
+    expr = expr_key_source(expr);
+    if (!key->computed)
+        return expr->kind == EXPR_COLUMN && expr->column.slot == access->range->first_slot + key->column;
+    const struct bound_index *bound = expressions_of(access->range, access->index);
+    return exprs_match(bound->fingerprint, expr, expr_key_source(bound->keys[key - access->index->columns]));
+}
+
+/* Reads a condition as `key op value`, for the next column of the index, or returns COMPARE_NONE. */
+static enum comparison read_comparison(const struct expr *condition, const struct access *access,
                                        struct expr **value)
 {
     static const enum comparison mirrored[] = {
@@ -39,7 +50,8 @@ static enum comparison read_comparison(const struct expr *condition, const struc
         return COMPARE_NONE;
     for (size_t side = 0; side < 2; side++) {
         *value = condition->args[1 - side];
-        if (is_slot(condition->args[side], slot) && !expr_reads_range(*value, range))
+        if (is_key(access, &access->index->columns[access->equal_count], condition->args[side]) &&
+            !expr_reads_range(*value, access->range))
             return side == 0 ? condition->routine->comparison : mirrored[condition->routine->comparison];
     }
     return COMPARE_NONE;
@@ -59,19 +71,20 @@ static double list_length(const struct expr *list_test)
 }
 
 /* The condition that best fixes a column, and the share of rows that it keeps. */
-static struct expr *find_fixing(const struct access *access, const struct list *conditions, size_t slot,
+static struct expr *find_fixing(const struct access *access, const struct list *conditions,
                                 struct expr **value, double *share)
 {
     struct expr *found = NULL;
     for (size_t i = 0; i < conditions->count; i++) {
         struct expr *condition = conditions->items[i], *other;
-        if (read_comparison(condition, access->range, slot, &other) == COMPARE_EQ) {
+        if (read_comparison(condition, access, &other) == COMPARE_EQ) {
             *value = other;
             *share = EQUAL_SHARE;
             return condition;
         }
         bool is_list = access->list_column < 0 && is_list_test(condition, access->range);
-        if (!found && (is_list || condition->kind == EXPR_IS_NULL) && is_slot(condition->args[0], slot)) {
+        if (!found && (is_list || condition->kind == EXPR_IS_NULL) &&
+            is_key(access, &access->index->columns[access->equal_count], condition->args[0])) {
             found = condition;
             *value = is_list ? condition : NULL;
             *share = is_list ? fmin(EQUAL_SHARE * list_length(condition), BOUND_SHARE) : NULL_SHARE;
@@ -86,9 +99,7 @@ static void fix_columns(struct access_choice *choice, const struct list *conditi
     while (access->equal_count < access->index->column_count) {
         size_t place = access->equal_count;
         double share = 1;
-        struct expr *condition =
-            find_fixing(access, conditions, access->range->first_slot + access->index->columns[place].column,
-                        &access->equal[place], &share);
+        struct expr *condition = find_fixing(access, conditions, &access->equal[place], &share);
         if (!condition)
             return;
         if (access->equal[place] == condition)
@@ -102,10 +113,9 @@ static void fix_columns(struct access_choice *choice, const struct list *conditi
 static void bound_next_column(struct access_choice *choice, const struct list *conditions)
 {
     struct access *access = &choice->access;
-    size_t slot = access->range->first_slot + access->index->columns[access->equal_count].column;
     for (size_t i = 0; i < conditions->count; i++) {
         struct expr *value;
-        enum comparison comparison = read_comparison(conditions->items[i], access->range, slot, &value);
+        enum comparison comparison = read_comparison(conditions->items[i], access, &value);
         struct key_bound *bound = comparison == COMPARE_GT || comparison == COMPARE_GE   ? &access->low
                                   : comparison == COMPARE_LT || comparison == COMPARE_LE ? &access->high
                                                                                          : NULL;
@@ -119,11 +129,22 @@ static void bound_next_column(struct access_choice *choice, const struct list *c
     }
 }
 
-static bool is_single_valued(const struct access *access, size_t column)
+static bool is_single_valued(const struct access *access, const struct expr *expr)
 {
     for (size_t i = 0; i < access->equal_count; i++)
-        if (access->index->columns[i].column == column && (int)i != access->list_column)
+        if ((int)i != access->list_column && is_key(access, &access->index->columns[i], expr))
             return true;
+    return false;
+}
+
+static bool is_fixed(const struct access *access, const struct key_column *key)
+{
+    for (size_t i = 0; i < access->equal_count; i++) {
+        const struct key_column *fixed = &access->index->columns[i];
+        if ((int)i != access->list_column &&
+            (fixed == key || (!fixed->computed && !key->computed && fixed->column == key->column)))
+            return true;
+    }
     return false;
 }
 
@@ -143,19 +164,15 @@ static bool gives_order(const struct access *access, const struct list *order, b
     size_t place = 0;
     for (size_t i = 0; i < order->count; i++) {
         const struct sort_key *wanted = order->items[i];
-        const struct expr *expr = expr_key_source(wanted->expr);
-        if (expr->kind != EXPR_COLUMN || expr->column.range != range)
-            return false;
-        size_t column = expr->column.slot - range->first_slot;
-        if (is_single_valued(access, column))
+        if (is_single_valued(access, wanted->expr))
             continue;
         const struct key_column *next = order_column(access, place++);
-        while (next && is_single_valued(access, next->column))
+        while (next && is_fixed(access, next))
             next = order_column(access, place++);
-        if (access->index->layout != LAYOUT_SORTED || !next || next->column != column ||
+        if (access->index->layout != LAYOUT_SORTED || !next || !is_key(access, next, wanted->expr) ||
             next->order.collation != wanted->order.collation ||
             (next->order.descending != backward) != wanted->order.descending ||
-            (!range->table->columns[column].not_null &&
+            ((next->computed || !range->table->columns[next->column].not_null) &&
              (next->order.nulls_first != backward) != wanted->order.nulls_first))
             return false;
     }
@@ -166,23 +183,29 @@ static void consider_index(const struct range *range, const struct index *index,
                            const struct list *conditions, const struct wish *wish,
                            struct access_choice *choice)
 {
+    const struct bound_index *bound = expressions_of(range, index);
+    const struct expr *predicate = bound ? bound->predicate : NULL;
+    if (predicate && !conditions_imply(bound->fingerprint, conditions, predicate)) {
+        *choice = (struct access_choice){.rows_read = INFINITY, .cost = INFINITY};
+        return;
+    }
     const struct access_choice whole = {.access = {.range = range, .index = index, .list_column = -1},
-                                        .rows_read = table_rows};
+                                        .rows_read = table_rows * (predicate ? PARTIAL_SHARE : 1)};
     struct access *access = &choice->access;
     *choice = whole;
     fix_columns(choice, conditions);
-    bool is_key = index == &range->table->key;
+    bool is_primary = index == &range->table->key;
     if (access->equal_count < index->column_count && index->layout == LAYOUT_HASHED)
         *choice = whole;
     else if (access->equal_count < index->column_count)
         bound_next_column(choice, conditions);
-    else if (index->column_count > 0 && (is_key || index->unique))
+    else if (index->column_count > 0 && (is_primary || index->unique))
         choice->rows_read = access->list_column < 0 ? 1 : list_length(access->equal[access->list_column]);
 
     choice->ordered = gives_order(access, &wish->order, false);
     if (!choice->ordered)
         choice->ordered = access->backward = gives_order(access, &wish->order, true);
-    choice->cost = choice->rows_read * (is_key ? 1 : LOOK_UP_COST);
+    choice->cost = choice->rows_read * (is_primary ? 1 : LOOK_UP_COST);
 }
 
 /* What it costs to give the wished rows, of which there are at most `result_rows`. */
@@ -231,8 +254,13 @@ struct node *make_scan(struct planner *planner, const struct access_choice *choi
     *access = choice->access;
     node->scan = access;
     for (size_t i = 0; i < conditions->count; i++) {
-        bool is_used = access_stands_for(choice, conditions->items[i]);
-        if (planner_push(planner, is_used ? &access->conditions : &node->filter, conditions->items[i]) != 0)
+        struct expr *condition = conditions->items[i];
+        bool is_used = access_stands_for(choice, condition);
+        /* An expression that fails on a row is kept as NULL. */
+        bool is_sure =
+            is_used && (condition->kind != EXPR_IS_NULL || !expressions_of(access->range, access->index));
+        if ((is_used && planner_push(planner, &access->conditions, condition) != 0) ||
+            (!is_sure && planner_push(planner, &node->filter, condition) != 0))
             return NULL;
     }
     return add_mark(planner, node, access->range);

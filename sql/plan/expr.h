@@ -9,15 +9,25 @@
 #include "storage/definition.h"
 #include "types/record.h"
 
+/* The expressions of an index, over the slots of its table. */
+struct bound_index {
+    struct range *range;
+    struct expr *keys[KEY_MAX_COLUMNS]; /* NULL for a plain column */
+    const char *names[KEY_MAX_COLUMNS]; /* as the keys would have in a select list */
+    struct expr *predicate;
+    struct fingerprint *fingerprint; /* of the statement, while it is being planned */
+};
+
 /* Neighbouring slots that are written together: a table's columns, or a subquery's result.
  * One more slot follows them, the mark, which is NULL only in the row that an outer join makes up. */
 struct range {
     const char *name; /* for messages and EXPLAIN */
     size_t first_slot, count;
-    bool *used;                /* for each slot and the mark, whether anything reads it */
-    const struct table *table; /* if the slots are its columns */
-    struct select *owner;      /* the query that has it in FROM */
-    bool after_grouping;       /* the owner computes it from its groups, not from the rows of FROM */
+    bool *used;                  /* for each slot and the mark, whether anything reads it */
+    const struct table *table;   /* if the slots are its columns */
+    struct bound_index *indexes; /* for each of the table's, if any has expressions */
+    struct select *owner;        /* the query that has it in FROM */
+    bool after_grouping;         /* the owner computes it from its groups, not from the rows of FROM */
 };
 
 /* A number or string from the statement's text. Its value is not in the plan, so that statements which
@@ -30,6 +40,7 @@ struct literal {
     int location;
     int token; /* which of the statement's liftable tokens gives its text, or -1 if it is always `text` */
     bool negated;
+    bool is_of_index; /* whether another is equal to it decides what the index can serve */
 };
 
 enum expr_kind {

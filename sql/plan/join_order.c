@@ -315,12 +315,24 @@ static struct node *plan_item(struct joining *joining, size_t next, struct wish 
     if (kind == FROM_INNER_JOIN || kind == FROM_LEFT_JOIN)
         return plan_from(planner, item->from, &all, wish);
 
+    struct list pushed = local, pushed_local = {0};
+    bool follows_outer_row = false;
+    if (is_planned_in_place(item->from)) {
+        pushed = (struct list){0};
+        if (push_conditions(planner, item->from, &all, &local, &pushed) != 0 ||
+            push_conditions(planner, item->from, &local, &local, &pushed_local) != 0)
+            return NULL;
+        follows_outer_row = pushed.count > pushed_local.count;
+    }
     /* VALUES and set operations are alone in their query, which is kept as a whole if at all. */
-    bool keep = wish->repeated && !item->is_correlated &&
+    bool keep = wish->repeated && !item->is_correlated && !follows_outer_row &&
                 (item->from->select || kind == FROM_FUNCTIONS || kind == FROM_FULL_JOIN);
-    bool repeated = wish->repeated && !keep;
-    struct node *node = kind == FROM_FULL_JOIN ? plan_full_join(planner, item->from, repeated)
-                                               : plan_rows(planner, item->from, repeated);
+    struct wish inner = {.repeated = wish->repeated && !keep};
+    if (!keep && is_planned_in_place(item->from) && push_order(planner, item->from, wish, &inner) != 0)
+        return NULL;
+    struct node *node = kind == FROM_FULL_JOIN ? plan_full_join(planner, item->from, inner.repeated)
+                                               : plan_rows(planner, item->from, &pushed, &inner);
+    wish->ordered = inner.ordered;
     node = add_mark(planner, node, item->from->range);
     return keep ? make_hash(joining, next, add_filter(planner, node, &local), &all, &local)
                 : add_filter(planner, node, &all);

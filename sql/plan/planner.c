@@ -152,7 +152,7 @@ static int make_wish(struct planner *planner, const struct select *select, struc
     if (select->grouped)
         return 0;
     if (select->windows.count == 0) {
-        wish->few_rows = select->limit;
+        wish->few_rows = wish->few_rows || select->limit;
         return list_keys(planner, select, &select->order, false, &wish->order);
     }
     wish->order = ((const struct window *)select->windows.items[0])->keys;
@@ -171,13 +171,24 @@ static struct node *plan_with(struct planner *planner, const struct select *sele
 
 struct node *plan_select(struct planner *planner, const struct select *select, bool repeated)
 {
-    struct wish wish = {.repeated = repeated || select->outer_columns.count > 0};
+    return plan_narrowed(planner, select, &(struct list){0}, &(struct wish){.repeated = repeated});
+}
+
+struct node *plan_narrowed(struct planner *planner, const struct select *select, const struct list *more,
+                           struct wish *outer_wish)
+{
+    struct wish wish = *outer_wish;
+    wish.repeated = wish.repeated || select->outer_columns.count > 0;
     struct list conditions = {0};
     if (prepare_expr(planner, select->where) != 0 ||
         expr_split_and(select->where, &conditions, planner->arena, planner->err) != 0 ||
         make_wish(planner, select, &wish) != 0)
         return NULL;
+    for (size_t i = 0; i < more->count; i++)
+        if (planner_push(planner, &conditions, more->items[i]) != 0)
+            return NULL;
     struct node *node = plan_from(planner, select->from, &conditions, &wish);
+    outer_wish->ordered = outer_wish->order.count > 0 && wish.ordered;
     bool ordered = wish.ordered && !select->grouped;
     bool sorts = select->order.count > 0 && (!ordered || select->windows.count > 0);
 

@@ -46,6 +46,10 @@ struct expr *slot_reference(struct planner *planner, struct range *range, size_t
 struct node *make_projection(struct planner *planner, struct node *input, const struct range *range,
                              struct expr *const *exprs);
 struct node *plan_select(struct planner *planner, const struct select *select, bool repeated);
+/* With more conditions on the rows of its FROM, already prepared, and its consumer's wish in terms of those.
+ */
+struct node *plan_narrowed(struct planner *planner, const struct select *select, const struct list *more,
+                           struct wish *outer_wish);
 
 /* stages.c: what comes between FROM and the targets. Each passes on a NULL input. */
 struct node *plan_grouping(struct planner *planner, const struct select *select, struct node *input);
@@ -66,7 +70,25 @@ struct node *plan_from(struct planner *planner, const struct from *from, const s
                        struct wish *wish);
 
 /* set_plan.c: all that FROM can have but tables and joins. */
-struct node *plan_rows(struct planner *planner, const struct from *from, bool repeated);
+/* `pushed` is from push_conditions() for a subquery, and holds the local conditions for a set operation. */
+struct node *plan_rows(struct planner *planner, const struct from *from, const struct list *pushed,
+                       struct wish *wish);
+/* Whether it is a subquery, or a WITH query that is planned as one. */
+bool is_planned_in_place(const struct from *from);
+
+/* pushdown.c: each appends to `pushed` what a subquery can test before it makes a row. */
+/* `local` are the conditions that read nothing but the subquery's columns. */
+int push_conditions(struct planner *planner, const struct from *from, const struct list *conditions,
+                    const struct list *local, struct list *pushed);
+/* For one side of a set operation. */
+int push_to_side(struct planner *planner, const struct from *from, size_t side, const struct list *conditions,
+                 struct list *pushed);
+int push_order(struct planner *planner, const struct from *from, const struct wish *outer,
+               struct wish *inner);
+
+/* implication.c */
+bool conditions_imply(struct fingerprint *fingerprint, const struct list *conditions,
+                      const struct expr *predicate);
 
 /* access.c */
 struct access_choice {

@@ -14,11 +14,16 @@ static struct node *plan_given_rows(struct planner *planner, enum node_kind kind
 }
 
 /* Both sides write the operation's own slots. */
-static struct node *plan_side(struct planner *planner, const struct from *from, size_t side, bool repeated)
+static struct node *plan_side(struct planner *planner, const struct from *from, size_t side,
+                              const struct list *conditions, bool repeated)
 {
     const struct from *subquery = side == 0 ? from->left : from->right;
-    return make_projection(planner, plan_select(planner, subquery->select, repeated), from->range,
-                           from->rows.items[side]);
+    struct list pushed = {0};
+    if (push_to_side(planner, from, side, conditions, &pushed) != 0)
+        return NULL;
+    return make_projection(
+        planner, plan_narrowed(planner, subquery->select, &pushed, &(struct wish){.repeated = repeated}),
+        from->range, from->rows.items[side]);
 }
 
 static struct node *key_on_all_columns(struct planner *planner, const struct from *from, struct node *node)
@@ -46,8 +51,14 @@ static struct node *plan_functions(struct planner *planner, const struct from *f
     return node;
 }
 
-/* A WITH query that is named once is a subquery like any other. */
-static struct node *plan_in_place(struct planner *planner, const struct from *from, bool repeated)
+bool is_planned_in_place(const struct from *from)
+{
+    return from->kind == FROM_SUBQUERY || (from->kind == FROM_COMMON_TABLE &&
+                                           from->common->reference_count == 1 && !from->select->is_volatile);
+}
+
+static struct node *plan_in_place(struct planner *planner, const struct from *from, const struct list *pushed,
+                                  struct wish *wish)
 {
     struct select *select = from->select;
     struct expr **columns = planner_alloc(planner, select->visible_count, sizeof(struct expr *));
@@ -57,15 +68,14 @@ static struct node *plan_in_place(struct planner *planner, const struct from *fr
         if (!(columns[i] = slot_reference(planner, select->result, i, source)))
             return NULL;
     }
-    return columns ? make_projection(planner, plan_select(planner, select, repeated), from->range, columns)
-                   : NULL;
+    return columns
+               ? make_projection(planner, plan_narrowed(planner, select, pushed, wish), from->range, columns)
+               : NULL;
 }
 
-static struct node *plan_common_table(struct planner *planner, const struct from *from, bool repeated)
+static struct node *plan_stored_rows(struct planner *planner, const struct from *from)
 {
     struct common_query *common = from->common;
-    if (common->reference_count == 1 && !common->select->is_volatile)
-        return plan_in_place(planner, from, repeated);
     if (!common->store) {
         memset(common->select->result->used, true, common->select->visible_count);
         common->store = make_node(planner, NODE_STORE, plan_select(planner, common->select, false));
@@ -76,14 +86,15 @@ static struct node *plan_common_table(struct planner *planner, const struct from
     return plan_given_rows(planner, NODE_STORED_ROWS, from);
 }
 
-static struct node *plan_set_operation(struct planner *planner, const struct from *from, bool repeated)
+static struct node *plan_set_operation(struct planner *planner, const struct from *from,
+                                       const struct list *conditions, bool repeated)
 {
     enum node_kind kind = from->common                ? NODE_RECURSION
                           : from->kind == FROM_UNION  ? NODE_APPEND
                           : from->kind == FROM_EXCEPT ? NODE_EXCEPT
                                                       : NODE_INTERSECT;
-    struct node *node = make_node(planner, kind, plan_side(planner, from, 0, repeated));
-    if (!node || planner_push(planner, &node->inputs, plan_side(planner, from, 1, repeated)) != 0)
+    struct node *node = make_node(planner, kind, plan_side(planner, from, 0, conditions, repeated));
+    if (!node || planner_push(planner, &node->inputs, plan_side(planner, from, 1, conditions, repeated)) != 0)
         return NULL;
     if (kind == NODE_APPEND)
         return from->all ? node : key_on_all_columns(planner, from, make_node(planner, NODE_DISTINCT, node));
@@ -94,11 +105,12 @@ static struct node *plan_set_operation(struct planner *planner, const struct fro
     return key_on_all_columns(planner, from, node);
 }
 
-struct node *plan_rows(struct planner *planner, const struct from *from, bool repeated)
+struct node *plan_rows(struct planner *planner, const struct from *from, const struct list *pushed,
+                       struct wish *wish)
 {
     switch (from->kind) {
     case FROM_SUBQUERY:
-        return plan_select(planner, from->select, repeated);
+        return plan_narrowed(planner, from->select, pushed, wish);
     case FROM_VIEW:
         return plan_given_rows(planner, NODE_VIEW, from);
     case FROM_VALUES:
@@ -108,8 +120,9 @@ struct node *plan_rows(struct planner *planner, const struct from *from, bool re
     case FROM_FUNCTIONS:
         return plan_functions(planner, from);
     case FROM_COMMON_TABLE:
-        return plan_common_table(planner, from, repeated);
+        return is_planned_in_place(from) ? plan_in_place(planner, from, pushed, wish)
+                                         : plan_stored_rows(planner, from);
     default:
-        return plan_set_operation(planner, from, repeated);
+        return plan_set_operation(planner, from, pushed, wish->repeated);
     }
 }

@@ -34,7 +34,7 @@ int execution_check_limits(struct execution *execution)
         return error_set(execution->err, "57014", NULL, "canceling statement due to user request");
     if (limits->deadline_us && clock_monotonic_us() >= limits->deadline_us)
         return error_set(execution->err, "57014", NULL, "canceling statement due to statement timeout");
-    if (snapshot_check_revoked(execution->snapshot, execution->err) != 0)
+    if (execution->snapshot && snapshot_check_revoked(execution->snapshot, execution->err) != 0)
         return -1;
     if (execution->steps_allowed <= 0) {
         execution->over_budget = true;

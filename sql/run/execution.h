@@ -12,7 +12,7 @@ struct memo {
 
 struct execution {
     const struct plan *plan;
-    struct snapshot *snapshot;
+    struct snapshot *snapshot; /* NULL if it reads no tables */
     const struct environment *environment;
     const struct value *params, *literals;
     struct error *err;

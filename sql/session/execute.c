@@ -4,6 +4,7 @@
  * starts again from nothing on a query thread, on the same snapshot. That is only possible while the caller
  * can take its rows back, so a run whose rows have begun to leave loses its budget and never sees the loop
  * again. */
+#include "sql/parse/syntax.h"
 #include "sql/session/state.h"
 
 #include "base/clock.h"
@@ -143,10 +144,13 @@ static enum portal_status next_row(struct portal *portal, enum thread_kind threa
     return status;
 }
 
-static enum portal_status run_command(struct session *session, const PgQuery__Node *node,
+static enum portal_status run_command(struct session *session, const struct prepared *statement,
                                       struct portal_output *output, struct error *err)
 {
-    struct command_context context = {session->config.log, session->context.snapshot, &session->environment};
+    const PgQuery__RawStmt *raw = statement->raw;
+    const PgQuery__Node *node = raw->stmt;
+    struct command_context context = {session->config.log, session->context.snapshot, &session->environment,
+                                      syntax_statement_text(statement->text, raw), raw->stmt_location};
     if (node->node_case == PG_QUERY__NODE__NODE_COPY_STMT) {
         session->copy = copy_in_begin(&context, node->copy_stmt, err);
         if (!session->copy)
@@ -184,7 +188,7 @@ static enum portal_status write_to_log(struct session *session, const struct pre
     portal_close_running(session);
     xact_unpin(session);
     xact_pin(session);
-    enum portal_status status = run_command(session, statement->raw->stmt, output, err);
+    enum portal_status status = run_command(session, statement, output, err);
     xact_unpin(session);
     return status;
 }

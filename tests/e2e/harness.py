@@ -19,6 +19,7 @@ SHARED = ROOT.parent / "shared"
 BINARY = Path(os.environ.get("TEST_ECTYPE", ROOT / "build/ectype"))
 POSTGRES_BIN = Path("/usr/lib/postgresql/15/bin")
 PATIENCE_S = 60
+FIRST_USER_OID = 16384  # from here on, a type's OID is each server's own choice
 
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|SUMMARY): \w+Sanitizer|runtime error:")
 
@@ -213,6 +214,8 @@ def assert_same(ours, theirs, sql, params=None, ordered=None):
     Row order counts if `ordered`, which by default is whether the statement has an ORDER BY.
     """
     got, expected = answer(ours, sql, params), answer(theirs, sql, params)
+    for each in got, expected:
+        each.columns = [(name, min(oid, FIRST_USER_OID)) for name, oid in each.columns]
     if ordered is None:
         ordered = "order by" in sql.lower()
     if not ordered:
