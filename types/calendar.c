@@ -35,3 +35,15 @@ int calendar_month_length(int64_t year, int month)
 {
     return (int)(calendar_day(year + (month == 12), month % 12 + 1, 1) - calendar_day(year, month, 1));
 }
+
+int64_t calendar_iso_start(int64_t iso_year)
+{
+    int64_t fourth = calendar_day(iso_year, 1, 4);
+    return fourth - (calendar_weekday(fourth) + 6) % 7;
+}
+
+int64_t calendar_iso_year(int64_t day)
+{
+    int64_t thursday = day - (calendar_weekday(day) + 6) % 7 + 3;
+    return calendar_date(thursday).year;
+}

@@ -38,3 +38,7 @@ static inline int calendar_weekday(int64_t day)
 {
     return (int)floor_modulo(day + 6, 7);
 }
+
+/* ISO 8601's years start on the Monday of the week that holds 4 January. */
+int64_t calendar_iso_start(int64_t iso_year);
+int64_t calendar_iso_year(int64_t day);

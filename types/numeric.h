@@ -73,3 +73,5 @@ int numeric_ln(const struct value *value, struct arena *arena, struct value *out
 int numeric_factorial(int64_t number, struct arena *arena, struct value *out, struct error *err);
 /* The fewest decimals that hold a finite value. */
 int numeric_least_scale(const struct value *value);
+/* The power of ten of the first digit of a finite value other than zero. */
+int numeric_leading_power(const struct value *value);

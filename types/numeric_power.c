@@ -82,7 +82,7 @@ static int result_scale(int weight, const struct value *a, const struct value *b
     return MIN(MAX(SIGNIFICANT_DIGITS - weight, MAX(a->scale, b->scale)), MAX_RESULT_SCALE);
 }
 
-static int leading_power(const struct value *value)
+int numeric_leading_power(const struct value *value)
 {
     return numeric_count_digits(value) - 1 - value->scale;
 }
@@ -94,10 +94,10 @@ static int logarithm_weight(const struct value *value, struct arena *arena, int 
     if (numeric_compare(value, &low) >= 0 && numeric_compare(value, &high) <= 0) {
         if (numeric_subtract(value, &one, arena, &part, err) != 0)
             return -1;
-        *weight = numeric_sign(&part) ? leading_power(&part) : 0;
+        *weight = numeric_sign(&part) ? numeric_leading_power(&part) : 0;
         return 0;
     }
-    int dropped = (leading_power(value) & ~3) - 4; /* all but two groups of four digits */
+    int dropped = (numeric_leading_power(value) & ~3) - 4; /* all but two groups of four digits */
     struct decimal decimal;
     decimal_open(&decimal, value);
     decimal_rescale(&decimal, -dropped, ROUND_TOWARD_ZERO);

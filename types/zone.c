@@ -26,21 +26,45 @@ static struct {
     size_t rule_zone_count;
 } cache = {.adding = PTHREAD_MUTEX_INITIALIZER};
 
-int32_t zone_offset_at(const struct time_zone *zone, int64_t instant)
+static bool follows_rule(const struct time_zone *zone, int64_t instant)
 {
-    if (!zone)
-        return 0;
-    size_t low = 0, high = zone->transition_count;
-    if (high == 0 || instant >= zone->transitions[high - 1].instant)
-        return zone_rule_offset_at(&zone->rule, instant);
-    while (low < high) {
+    return zone->transition_count == 0 || instant >= zone->transitions[zone->transition_count - 1].instant;
+}
+
+/* NULL before the first. */
+static const struct zone_transition *latest_transition(const struct time_zone *zone, int64_t instant)
+{
+    size_t low = 0;
+    for (size_t high = zone->transition_count; low < high;) {
         size_t middle = (low + high) / 2;
         if (zone->transitions[middle].instant <= instant)
             low = middle + 1;
         else
             high = middle;
     }
-    return low ? zone->transitions[low - 1].offset : zone->first_offset;
+    return low ? &zone->transitions[low - 1] : NULL;
+}
+
+int32_t zone_offset_at(const struct time_zone *zone, int64_t instant)
+{
+    if (!zone)
+        return 0;
+    if (follows_rule(zone, instant))
+        return zone_rule_offset_at(&zone->rule, instant);
+    const struct zone_transition *latest = latest_transition(zone, instant);
+    return latest ? latest->offset : zone->first_offset;
+}
+
+const char *zone_label_at(const struct time_zone *zone, int64_t instant)
+{
+    if (!zone)
+        return "UTC";
+    const struct zone_rule *rule = &zone->rule;
+    if (follows_rule(zone, instant))
+        return zone_rule_offset_at(rule, instant) == rule->standard_offset ? rule->standard_label
+                                                                           : rule->summer_label;
+    const struct zone_transition *latest = latest_transition(zone, instant);
+    return latest ? latest->label : zone->first_label;
 }
 
 /* No zone changes its clocks twice in two days. */

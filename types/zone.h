@@ -6,6 +6,8 @@
 #include "types/type.h"
 
 int32_t zone_offset_at(const struct time_zone *zone, int64_t instant);
+/* Such as CEST. It lives for ever. */
+const char *zone_label_at(const struct time_zone *zone, int64_t instant);
 /* The offset to read a clock's time with. A skipped time takes the offset before the change, and a repeated
  * time the one after it. */
 int32_t zone_offset_of_local(const struct time_zone *zone, int64_t local);

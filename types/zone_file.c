@@ -18,7 +18,7 @@ enum { MAX_FILE_BYTES = 1 << 16, TIME_TYPE_BYTES = 6, MAX_OFFSET_SECONDS = 26 * 
 /* One block of a file: there is one with 32-bit times, and from version 2 on another with 64-bit times. */
 struct block {
     bool has_leap_seconds;
-    struct slice times, type_indexes, types;
+    struct slice times, type_indexes, types, labels;
 };
 
 static bool read_block(struct reader *reader, size_t time_bytes, struct block *block)
@@ -32,15 +32,19 @@ static bool read_block(struct reader *reader, size_t time_bytes, struct block *b
     block->times = reader_bytes(reader, times * time_bytes);
     block->type_indexes = reader_bytes(reader, times);
     block->types = reader_bytes(reader, types * TIME_TYPE_BYTES);
-    reader_bytes(reader, abbreviation_bytes + leaps * (time_bytes + 4) + standard_flags + universal_flags);
+    block->labels = reader_bytes(reader, abbreviation_bytes);
+    reader_bytes(reader, leaps * (time_bytes + 4) + standard_flags + universal_flags);
     return known && !reader->failed;
 }
 
-static bool read_offset(const struct block *block, size_t type, int32_t *offset)
+static bool read_offset(const struct block *block, size_t type, int32_t *offset, char label[ZONE_LABEL_BYTES])
 {
     if (type >= block->types.size / TIME_TYPE_BYTES)
         return false;
     *offset = (int32_t)load_be32(block->types.data + type * TIME_TYPE_BYTES);
+    size_t start = block->types.data[(type + 1) * TIME_TYPE_BYTES - 1];
+    for (size_t i = 0; i + 1 < ZONE_LABEL_BYTES && start + i < block->labels.size; i++)
+        label[i] = (char)block->labels.data[start + i];
     return *offset >= -MAX_OFFSET_SECONDS && *offset <= MAX_OFFSET_SECONDS;
 }
 
@@ -50,11 +54,11 @@ static bool read_transitions(const struct block *block, struct time_zone *zone)
         struct zone_transition *transition = &zone->transitions[i];
         if (__builtin_add_overflow((int64_t)load_be64(block->times.data + 8 * i),
                                    (int64_t)UNIX_EPOCH_DAY * SECONDS_PER_DAY, &transition->instant) ||
-            !read_offset(block, block->type_indexes.data[i], &transition->offset) ||
+            !read_offset(block, block->type_indexes.data[i], &transition->offset, transition->label) ||
             (i > 0 && transition->instant <= transition[-1].instant))
             return false;
     }
-    return read_offset(block, 0, &zone->first_offset);
+    return read_offset(block, 0, &zone->first_offset, zone->first_label);
 }
 
 /* A rule between two newlines. If it is empty, the last offset holds for ever. */

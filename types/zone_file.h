@@ -9,12 +9,14 @@ enum { ZONE_NAME_MAX_BYTES = 255 };
 struct zone_transition {
     int64_t instant;
     int32_t offset;
+    char label[ZONE_LABEL_BYTES];
 };
 
 struct time_zone {
     const struct time_zone *next; /* in its bucket of the cache */
     char name[ZONE_NAME_MAX_BYTES + 1];
-    int32_t first_offset;  /* before the first transition */
+    int32_t first_offset; /* before the first transition */
+    char first_label[ZONE_LABEL_BYTES];
     struct zone_rule rule; /* from the last transition on */
     bool has_leap_seconds;
     size_t transition_count;

@@ -1,5 +1,7 @@
 #include "types/zone_rule.h"
 
+#include <stdio.h>
+
 #include "types/ascii.h"
 #include "types/calendar.h"
 
@@ -45,10 +47,11 @@ static bool read_offset(const char **at, int32_t *offset)
     return valid;
 }
 
-static bool read_name(const char **at, size_t shortest)
+static bool read_name(const char **at, size_t shortest, char label[ZONE_LABEL_BYTES])
 {
     bool bracketed = read_char(at, '<');
     size_t length = strcspn(*at, bracketed ? ">" : "0123456789,+-");
+    snprintf(label, ZONE_LABEL_BYTES, "%.*s", (int)length, *at);
     *at += length;
     return length >= shortest && (!bracketed || read_char(at, '>'));
 }
@@ -76,13 +79,14 @@ static bool read_change(const char **at, struct zone_change *change)
 bool zone_rule_parse(const char *text, struct zone_rule *rule)
 {
     *rule = (struct zone_rule){0};
-    if (!read_name(&text, 0) || !read_offset(&text, &rule->standard_offset))
+    if (!read_name(&text, 0, rule->standard_label) || !read_offset(&text, &rule->standard_offset))
         return false;
     rule->summer_offset = rule->standard_offset;
     if (!*text)
         return true;
     rule->summer_offset += 3600;
-    if (!read_name(&text, 1) || (*text && *text != ',' && !read_offset(&text, &rule->summer_offset)))
+    if (!read_name(&text, 1, rule->summer_label) ||
+        (*text && *text != ',' && !read_offset(&text, &rule->summer_offset)))
         return false;
     if (!*text)
         text = ",M3.2.0,M11.1.0";

@@ -2,9 +2,11 @@
 #include "sql/functions/datetime.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "sql/functions/implementation.h"
 #include "types/datetime.h"
+#include "types/interval.h"
 #include "types/zone.h"
 
 int named_zone_find(struct slice name, struct named_zone *out, struct error *err)
@@ -22,6 +24,24 @@ int named_zone_find(struct slice name, struct named_zone *out, struct error *err
     return 0;
 }
 
+int named_zone_of(const struct call *call, struct named_zone *out)
+{
+    if (call->routine->arg_types[0] != &type_interval)
+        return named_zone_find(arg_slice(call, 0), out, call->err);
+    struct interval offset = interval_of(&call->args[0]);
+    *out = (struct named_zone){.offset_us = offset.us / US_PER_SECOND * US_PER_SECOND};
+    if (offset.months == 0 && offset.days == 0 && llabs(out->offset_us) > INT32_MAX * US_PER_SECOND)
+        return error_set(call->err, "22008", NULL, "interval out of range");
+    if (offset.months == 0 && offset.days == 0)
+        return 0;
+    struct buffer text = {0};
+    value_to_text(&type_interval, &call->args[0], &format_default, &text);
+    error_describe(call->err, "22023", NULL, "interval time zone \"%s\" must not include months or days",
+                   buffer_string(&text));
+    buffer_free(&text);
+    return -1;
+}
+
 int date_as_timestamp(int64_t date, const struct time_zone *zone, struct value *out, struct error *err)
 {
     if (!date_in_range(date))
@@ -30,12 +50,6 @@ int date_as_timestamp(int64_t date, const struct time_zone *zone, struct value *
     if (date >= TIMESTAMP_END_DAY || !timestamp_in_range(us))
         return error_set(err, "22008", NULL, "date out of range for timestamp");
     return result_integer(out, (int64_t)us);
-}
-
-/* The session's zone for a timestamptz, and none for other types. */
-static const struct time_zone *zone_for(const struct call *call, const struct type *type)
-{
-    return type == &type_timestamptz ? call->environment->format.zone : NULL;
 }
 
 static int date_to_timestamp(const struct call *call, struct value *out)
@@ -58,7 +72,7 @@ static int convert(const struct call *call, int64_t us, struct named_zone named,
 {
     if (call->routine->result_type == &type_timestamptz)
         return timestamp_make(timestamp_from_local(us, named.zone) - named.offset_us, out, call->err);
-    return timestamp_make(timestamp_to_local(us, named.zone) + named.offset_us, out, call->err);
+    return timestamp_make((__int128)timestamp_to_local(us, named.zone) + named.offset_us, out, call->err);
 }
 
 static int in_session_zone(const struct call *call, struct value *out)
@@ -73,7 +87,7 @@ static int at_time_zone(const struct call *call, struct value *out)
     if (!timestamp_is_finite(call->args[1].integer))
         return result_value(out, call->args[1]);
     struct named_zone named;
-    if (named_zone_find(arg_slice(call, 0), &named, call->err) != 0)
+    if (named_zone_of(call, &named) != 0)
         return -1;
     return convert(call, call->args[1].integer, named, out);
 }
@@ -115,19 +129,6 @@ static int timestamp_finite(const struct call *call, struct value *out)
     return result_integer(out, timestamp_is_finite(call->args[0].integer));
 }
 
-/* Negative years are BC. */
-static int make_date(const struct call *call, struct value *out)
-{
-    int64_t given_year = call->args[0].integer, year = given_year + (given_year < 0);
-    int month = (int)call->args[1].integer, day = (int)call->args[2].integer;
-    bool valid =
-        given_year != 0 && month >= 1 && month <= 12 && day >= 1 && day <= calendar_month_length(year, month);
-    if (valid && date_in_range(calendar_day(year, month, day)))
-        return result_integer(out, calendar_day(year, month, day));
-    return error_set(call->err, "22008", NULL, "date %sout of range: %d-%02d-%02d",
-                     valid ? "" : "field value ", (int)year, month, day);
-}
-
 static int from_unix_seconds(const struct call *call, struct value *out)
 {
     double seconds = call->args[0].real;
@@ -152,12 +153,11 @@ const struct implementation datetime_functions[] = {
     {"timestamp", "z", in_session_zone},
     {"timestamptz", "d", date_to_timestamp},
     {"timestamptz", "m", in_session_zone},
-    {"timezone", "tm", at_time_zone},
-    {"timezone", "tz", at_time_zone},
+    {"timezone", "?m", at_time_zone},
+    {"timezone", "?z", at_time_zone},
     {"isfinite", "d", date_finite},
     {"isfinite", "m", timestamp_finite},
     {"isfinite", "z", timestamp_finite},
-    {"make_date", "iii", make_date},
     {"to_timestamp", "f", from_unix_seconds},
     {0},
 };

@@ -10,6 +10,14 @@ struct named_zone {
 };
 
 int named_zone_find(struct slice name, struct named_zone *out, struct error *err);
+/* The first argument of AT TIME ZONE, which is a name or an interval. */
+int named_zone_of(const struct call *call, struct named_zone *out);
+
+/* The session's zone for a timestamptz, and none for other types. */
+static inline const struct time_zone *zone_for(const struct call *call, const struct type *type)
+{
+    return type == &type_timestamptz ? call->environment->format.zone : NULL;
+}
 
 /* A date's midnight. The infinities stay infinite. */
 int date_as_timestamp(int64_t date, const struct time_zone *zone, struct value *out, struct error *err);

@@ -6,9 +6,15 @@
 #include "sql/functions/implementation.h"
 #include "types/ascii.h"
 #include "types/datetime.h"
+#include "types/interval.h"
 #include "types/numeric.h"
 #include "types/text.h"
+#include "types/time.h"
 #include "types/time_unit.h"
+
+static const int64_t unit_us[DAY] = {1, 1000, US_PER_SECOND, US_PER_MINUTE, US_PER_HOUR};
+static const int32_t unit_months[] = {
+    [MONTH] = 1, [QUARTER] = 3, [YEAR] = 12, [DECADE] = 120, [CENTURY] = 1200, [MILLENNIUM] = 12000};
 
 static int refuse_unit(const struct call *call, const struct type *type, bool recognized)
 {
@@ -51,7 +57,6 @@ static int64_t first_day_of(enum unit unit, int64_t day)
 
 static int date_trunc(const struct call *call, struct value *out)
 {
-    static const int64_t unit_us[DAY] = {1, 1000, US_PER_SECOND, US_PER_MINUTE, US_PER_HOUR};
     const struct type *type = call->routine->result_type;
     int64_t us = call->args[1].integer;
     if (!timestamp_is_finite(us))
@@ -240,14 +245,84 @@ static int date_field(const struct call *call, struct value *out)
     return result_integer(out, whole_field(unit, (struct moment){date}));
 }
 
+static int result_whole(const struct call *call, int64_t number, struct value *out)
+{
+    return result_value(out, call->routine->result_type == &type_float8 ? value_real((double)number)
+                                                                        : value_integer(number));
+}
+
+/* An hour or less of a time or an interval. */
+static int clock_field(const struct call *call, enum unit unit, int64_t us, struct value *out)
+{
+    struct moment moment = {.time_us = us};
+    if (call->routine->result_type == &type_float8)
+        return result_value(out, value_real(real_field(unit, us, moment)));
+    return exact_field(call, unit, us, moment, out);
+}
+
+static int time_field(const struct call *call, struct value *out)
+{
+    const struct type *type = call->routine->arg_types[1];
+    struct timetz time =
+        type == &type_timetz ? timetz_of(&call->args[1]) : (struct timetz){call->args[1].integer};
+    enum unit unit = find_field(call);
+    int64_t us = time.us - time.offset_seconds * US_PER_SECOND;
+    if (unit == EPOCH)
+        return result_value(out, call->routine->result_type == &type_float8
+                                     ? value_real((double)time.us / 1e6 - time.offset_seconds)
+                                     : numeric_small(us, 6));
+    if (type == &type_timetz && is_zone_field(unit))
+        return result_whole(call, whole_field(unit, (struct moment){.offset_seconds = time.offset_seconds}),
+                            out);
+    return unit < DAY ? clock_field(call, unit, time.us, out) : refuse_unit(call, type, unit != NO_UNIT);
+}
+
+/* A year has 365.25 days here, and any other month 30. */
+static int interval_epoch(const struct call *call, struct interval given, struct value *out)
+{
+    int64_t years = given.months / 12, months = given.months % 12;
+    int64_t seconds[] = {years * (1461 * SECONDS_PER_DAY / 4), months * DAYS_PER_MONTH * SECONDS_PER_DAY,
+                         (int64_t)given.days * SECONDS_PER_DAY};
+    if (call->routine->result_type == &type_float8)
+        return result_value(out, value_real((double)given.us / 1e6 + (double)seconds[0] + (double)seconds[1] +
+                                            (double)seconds[2]));
+    return numeric_from_int128((__int128)(seconds[0] + seconds[1] + seconds[2]) * US_PER_SECOND + given.us, 6,
+                               call->arena, out, call->err);
+}
+
+static int interval_field(const struct call *call, struct value *out)
+{
+    struct interval given = interval_of(&call->args[1]);
+    enum unit unit = find_field(call);
+    if (unit == EPOCH)
+        return interval_epoch(call, given, out);
+    if (unit == WEEK || unit > MILLENNIUM)
+        return refuse_unit(call, &type_interval, unit != NO_UNIT);
+    if (unit <= DAY)
+        return unit == DAY ? result_whole(call, given.days, out) : clock_field(call, unit, given.us, out);
+    return result_whole(
+        call, (unit < YEAR ? given.months % 12 : given.months) / unit_months[unit] + (unit == QUARTER), out);
+}
+
+static int interval_trunc(const struct call *call, struct value *out)
+{
+    struct interval given = interval_of(&call->args[1]);
+    enum unit unit = time_unit_named(arg_slice(call, 0));
+    if (unit == WEEK || unit > MILLENNIUM)
+        return refuse_unit(call, &type_interval, unit <= ZONE_MINUTE);
+    given.us = unit < DAY ? given.us - given.us % unit_us[unit] : 0;
+    if (unit > DAY)
+        given = (struct interval){given.months - given.months % unit_months[unit]};
+    return interval_make(given, call->arena, out, call->err);
+}
+
 const struct implementation datetime_unit_functions[] = {
-    {"date_trunc", "tm", date_trunc},
-    {"date_trunc", "tz*", date_trunc},
-    {"extract", "td", date_field},
-    {"extract", "tm", timestamp_field},
-    {"extract", "tz", timestamp_field},
-    {"date_part", "td", midnight_field},
-    {"date_part", "tm", timestamp_field},
-    {"date_part", "tz", timestamp_field},
-    {0},
+    {"date_trunc", "tm", date_trunc},     {"date_trunc", "tz*", date_trunc},
+    {"extract", "td", date_field},        {"extract", "tm", timestamp_field},
+    {"extract", "tz", timestamp_field},   {"date_part", "td", midnight_field},
+    {"date_part", "tm", timestamp_field}, {"date_part", "tz", timestamp_field},
+    {"date_trunc", "tv", interval_trunc}, {"extract", "tv", interval_field},
+    {"date_part", "tv", interval_field},  {"extract", "th", time_field},
+    {"date_part", "th", time_field},      {"extract", "tw", time_field},
+    {"date_part", "tw", time_field},      {0},
 };

@@ -43,6 +43,12 @@ static const struct implementation *const families[] = {
     json_build_functions,
     json_expand_functions,
     regex_functions,
+    span_functions,
+    datetime_making_functions,
+    date_writing_functions,
+    date_reading_functions,
+    number_writing_functions,
+    number_reading_functions,
 };
 
 static bool letter_matches(char letter, const struct type *type)

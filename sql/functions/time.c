@@ -1,11 +1,15 @@
 /* Casts and arithmetic on times of day. */
 #include "types/time.h"
 
+#include <stdlib.h>
+
 #include "sql/functions/datetime.h"
 #include "sql/functions/implementation.h"
 #include "types/datetime.h"
 #include "types/interval.h"
 #include "types/zone.h"
+
+enum { MAX_OFFSET_SECONDS = 16 * 3600 - 1 };
 
 /* A plain time has an offset of 0. */
 static struct timetz arg_time(const struct call *call, size_t index)
@@ -54,6 +58,21 @@ static int with_offset(const struct call *call, struct value *out)
     return result_time(call, (struct timetz){us, offset}, out);
 }
 
+/* A zone's name stands for the offset that it has now. */
+static int at_time_zone(const struct call *call, struct value *out)
+{
+    struct named_zone named;
+    if (named_zone_of(call, &named) != 0)
+        return -1;
+    struct timetz time = arg_time(call, 1);
+    int64_t offset = zone_offset_at(named.zone, floor_divide(call->environment->format.now, US_PER_SECOND)) +
+                     named.offset_us / US_PER_SECOND;
+    if (llabs(offset) > MAX_OFFSET_SECONDS)
+        return error_set(call->err, "22009", NULL, "time zone displacement out of range");
+    int64_t us = floor_modulo(time.us + (offset - time.offset_seconds) * US_PER_SECOND, US_PER_DAY);
+    return result_time(call, (struct timetz){us, (int32_t)offset}, out);
+}
+
 /* The clock goes round, and so does the sum, as PostgreSQL's does. */
 static int shift(const struct call *call, struct value *out)
 {
@@ -95,5 +114,6 @@ const struct implementation time_functions[] = {
     {"+", "dw", on_date},
     {"+", "hd", on_date},
     {"+", "wd", on_date},
+    {"timezone", "?w", at_time_zone},
     {0},
 };

@@ -25,17 +25,15 @@ FUNCTIONS = words("""
     jsonb_pretty json_object jsonb_object array_to_json jsonb_exists jsonb_exists_any jsonb_exists_all
     jsonb_contains jsonb_contained jsonb_concat jsonb_delete_path regexp_like regexp_count regexp_instr
     regexp_substr regexp_replace regexp_match regexp_split_to_array similar_to_escape
+    age justify_hours justify_days justify_interval date_bin overlaps make_time make_timestamp make_timestamptz
+    make_interval
 """)
 AGGREGATES = words("""
     count sum avg min max bool_and bool_or every variance var_samp var_pop stddev stddev_samp stddev_pop
     bit_and bit_or bit_xor array_agg json_agg jsonb_agg
 """)
-# By name and last argument.
-UNBUILT = {
-    *itertools.product(["date_trunc", "extract", "date_part", "timezone"], ["time", "timetz", "interval"]),
-    *(("to_timestamp", "text"), ("length", "name")),
-}
-UNBUILT_BY_FIRST = {("timezone", "interval")}
+# The first is not built, and the second is in test_templates.py.
+LEFT_OUT = [("length", ["bytea", "name"]), ("to_timestamp", ["text", "text"])]
 UNITS = words("""
     microseconds milliseconds second minute HOUR day week month quarter year decade century millennium
     timezone timezone_hour timezone_minute dow isodow doy isoyear julian epoch ms mons yrs mm fortnight
@@ -62,6 +60,28 @@ REGEXP = (
 )
 # What to try in place of a type's samples: functions, places of the argument, its types, and the choices.
 CHOICES = [
+    ("timezone", [0], "interval", ["0", "5:30", "-08:00:01.5", "1 day"]),
+    ("make_timestamp make_timestamptz", [0], "int4", words("2024 2011 1 -44 1883 0")),
+    (
+        "make_time make_timestamp make_timestamptz make_interval",
+        range(6),
+        "int4",
+        words("1 2 3 3 10 11 12 24 30 0"),
+    ),
+    (
+        "make_time make_timestamp make_timestamptz make_interval",
+        range(7),
+        "float8",
+        words("0 5.5 59.9999999 60 61 -1 1e-7"),
+    ),
+    ("make_timestamptz", [6], "text", [*ZONES[:6], "pst", "+05:30", "-8", "+16", "5", "Mars/Base"]),
+    (
+        "overlaps",
+        range(4),
+        "timestamp timestamptz",
+        [None, *words("2024-03-09 2024-03-10 2024-03-11 2024-04-10 infinity")],
+    ),
+    ("overlaps", range(4), "interval", [None, "0", "1 day", "-1 day", "24:00", "1 mon", "3:00"]),
     (
         f"{BY_PATH} {BY_KEY} @> <@ || jsonb_contains jsonb_contained",
         [0, 1],
@@ -147,8 +167,7 @@ def built_signatures(pair, name):
         tuple(chosen.get(each, each) for each in types) for (types,) in declared for chosen in STAND_INS
     )
     for types in map(list, dict.fromkeys(concrete)):
-        unbuilt = (name, *types[-1:]) in UNBUILT or (name, *types[:1]) in UNBUILT_BY_FIRST
-        if set(types) <= set(EDGES) and not unbuilt:
+        if set(types) <= set(EDGES) and (name, types) not in LEFT_OUT:
             yield types
 
 
@@ -273,7 +292,7 @@ def test_session_functions(module_node):
     ("expression", "sqlstate", "named"),
     [
         ("to_ascii('a')", "0A000", "to_ascii(unknown)"),
-        ("age(now())", "0A000", "age(timestamp with time zone)"),
+        ("setseed(0)", "0A000", "setseed(integer)"),
         ("convert_to('a', 'KOI8R')", "0A000", "KOI8R"),
         ("array_fill(repeat('a', 1000000), '{100000}')", "53200", "memory"),
         ("format('%2000000000s', 1)", "53200", "memory"),
