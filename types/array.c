@@ -7,6 +7,7 @@
 #include "types/array.h"
 
 #include "base/reader.h"
+#include "types/jsonpath.h"
 #include "types/key.h"
 #include "types/methods.h"
 #include "types/record.h"
@@ -42,6 +43,7 @@ static const struct type array_types[] = {
     ARRAY_OF(1002, char, "\"char\""),
     ARRAY_OF(1011, xid, "xid"),
     ARRAY_OF(2211, regtype, "regtype"),
+    ARRAY_OF(4073, jsonpath, "jsonpath", .incomparable = true),
     ARRAY_OF(3807, jsonb, "jsonb"),
     ARRAY_OF(199, json, "json", .incomparable = true),
     ARRAY_OF(2287, record, "record"),

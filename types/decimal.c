@@ -1,5 +1,8 @@
 #include "types/decimal.h"
 
+#include <math.h>
+#include <stdio.h>
+
 #include "types/digits.h"
 
 /* A byte holds more than two digits, so no numeric is longer. */
@@ -201,4 +204,12 @@ int numeric_from_int128(__int128 unscaled, int scale, struct arena *arena, struc
     store_be64(bytes, (uint64_t)((unsigned __int128)unscaled >> 64));
     store_be64(bytes + 8, (uint64_t)unscaled);
     return numeric_from_unscaled(slice_of(bytes, sizeof bytes), scale, arena, out, err);
+}
+
+int numeric_from_real(double real, int digits, struct arena *arena, struct value *out, struct error *err)
+{
+    char text[32] = "NaN";
+    if (!isnan(real))
+        snprintf(text, sizeof text, "%.*g", digits, real);
+    return value_from_text(&type_numeric, NO_TYPMOD, slice_of_string(text), &format_default, arena, out, err);
 }

@@ -42,6 +42,8 @@ int numeric_compare(const struct value *a, const struct value *b);
 /* The integer divided by 10^scale, as Kafka Connect and Avro send decimals. The scale may be negative. */
 int numeric_from_unscaled(struct slice big_endian_twos_complement, int32_t scale, struct arena *arena,
                           struct value *out, struct error *err);
+/* Keeps that many significant digits, up to 17. */
+int numeric_from_real(double real, int digits, struct arena *arena, struct value *out, struct error *err);
 int numeric_from_int128(__int128 unscaled, int scale, struct arena *arena, struct value *out,
                         struct error *err);
 

@@ -1,6 +1,7 @@
 #include "types/type.h"
 
 #include "types/array.h"
+#include "types/jsonpath.h"
 #include "types/methods.h"
 #include "types/record.h"
 #include "types/system.h"
@@ -10,7 +11,7 @@ static const struct type *const all_types[] = {
     &type_int2, &type_float8,  &type_float4,       &type_timestamptz, &type_timestamp, &type_date,
     &type_uuid, &type_bpchar,  &type_bytea,        &type_name,        &type_unknown,   &type_jsonb,
     &type_json, &type_time,    &type_timetz,       &type_interval,    &type_oid,       &type_char,
-    &type_xid,  &type_regtype, &type_pg_node_tree, &type_int2vector,  &type_oidvector,
+    &type_xid,  &type_regtype, &type_pg_node_tree, &type_int2vector,  &type_oidvector, &type_jsonpath,
 };
 
 const struct format format_default = {.extra_float_digits = 1};

@@ -1,7 +1,6 @@
 /* Casts among numbers, booleans, strings and arrays. Those among dates and timestamps are in datetime.c. */
 #include <float.h>
 #include <math.h>
-#include <stdio.h>
 
 #include "sql/functions/implementation.h"
 #include "types/array.h"
@@ -77,13 +76,8 @@ static int float_to_float(const struct call *call, struct value *out)
 /* Only the digits that the float is sure of are kept. */
 static int float_to_numeric(const struct call *call, struct value *out)
 {
-    if (isnan(call->args[0].real))
-        return result_value(out, numeric_special(NUMERIC_NAN));
-    char text[32];
-    snprintf(text, sizeof text, "%.*g", call->routine->arg_types[0] == &type_float4 ? FLT_DIG : DBL_DIG,
-             call->args[0].real);
-    return value_from_text(&type_numeric, NO_TYPMOD, slice_of_string(text), &format_default, call->arena, out,
-                           call->err);
+    int digits = call->routine->arg_types[0] == &type_float4 ? FLT_DIG : DBL_DIG;
+    return numeric_from_real(call->args[0].real, digits, call->arena, out, call->err);
 }
 
 int cast_numeric_to_integer(const struct call *call, struct value *out)

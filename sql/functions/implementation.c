@@ -49,6 +49,7 @@ static const struct implementation *const families[] = {
     date_reading_functions,
     number_writing_functions,
     number_reading_functions,
+    json_path_functions,
 };
 
 static bool letter_matches(char letter, const struct type *type)

@@ -24,15 +24,16 @@ struct implementation {
     ordered_set_function *ordered_set;
 };
 
-extern const struct implementation comparison_functions[], span_functions[], datetime_making_functions[],
-    date_writing_functions[], date_reading_functions[], number_writing_functions[],
-    number_reading_functions[], json_containment_functions[], json_edit_functions[], json_build_functions[],
-    json_expand_functions[], regex_functions[], system_functions[], array_functions[],
-    array_search_functions[], array_aggregates[], quote_functions[], encoding_functions[],
-    trigonometric_functions[], arithmetic_functions[], regression_aggregates[], integer_functions[],
-    float_functions[], numeric_functions[], cast_functions[], text_functions[], search_functions[],
-    case_functions[], like_functions[], datetime_functions[], datetime_unit_functions[], session_functions[],
-    time_functions[], interval_functions[], json_functions[], general_aggregates[], sum_aggregates[];
+extern const struct implementation comparison_functions[], json_path_functions[], span_functions[],
+    datetime_making_functions[], date_writing_functions[], date_reading_functions[],
+    number_writing_functions[], number_reading_functions[], json_containment_functions[],
+    json_edit_functions[], json_build_functions[], json_expand_functions[], regex_functions[],
+    system_functions[], array_functions[], array_search_functions[], array_aggregates[], quote_functions[],
+    encoding_functions[], trigonometric_functions[], arithmetic_functions[], regression_aggregates[],
+    integer_functions[], float_functions[], numeric_functions[], cast_functions[], text_functions[],
+    search_functions[], case_functions[], like_functions[], datetime_functions[], datetime_unit_functions[],
+    session_functions[], time_functions[], interval_functions[], json_functions[], general_aggregates[],
+    sum_aggregates[];
 extern const struct implementation series_functions[], window_functions[], ordered_set_aggregates[],
     record_functions[];
 

@@ -91,11 +91,9 @@ static int follow_arguments(const struct call *call, struct value *out)
 
 static int type_of(const struct call *call, struct value *out)
 {
-    static const char *const kinds[] = {
-        [JSON_NULL] = "null",     [JSON_BOOL] = "boolean", [JSON_NUMBER] = "number",
-        [JSON_STRING] = "string", [JSON_ARRAY] = "array",  [JSON_OBJECT] = "object"};
     struct json json = json_value_reader(arg_slice(call, 0));
-    return result_slice(out, slice_of_string(kinds[json_peek(&json)]));
+    const char *quoted = json_quoted_kinds[json_peek(&json)];
+    return result_slice(out, slice_of(quoted + 1, strlen(quoted) - 2));
 }
 
 static int array_length(const struct call *call, struct value *out)

@@ -172,7 +172,7 @@ static int to_record(const struct call *call, struct value *out)
     struct json_parts members;
     if (check_fields(call) != 0 || json_parts_of(call, &whole, &members) != 0)
         return -1;
-    if (whole.kind != JSON_OBJECT && (whole.kind != JSON_ARRAY || !takes_jsonb(call)))
+    if (whole.kind != JSON_OBJECT)
         return error_set(call->err, "22023", NULL, "cannot call populate_composite on %s",
                          whole.kind == JSON_ARRAY ? "an array" : "a scalar");
     struct value *row = arena_array(call->arena, call->routine->fields->count, sizeof *row);

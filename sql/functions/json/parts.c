@@ -2,6 +2,11 @@
 
 #include "types/ascii.h"
 
+const char *const json_quoted_kinds[] = {
+    [JSON_NULL] = "\"null\"",     [JSON_BOOL] = "\"boolean\"", [JSON_NUMBER] = "\"number\"",
+    [JSON_STRING] = "\"string\"", [JSON_ARRAY] = "\"array\"",  [JSON_OBJECT] = "\"object\"",
+};
+
 struct json_value json_argument(const struct call *call, size_t index)
 {
     struct json json = json_value_reader(arg_slice(call, index));

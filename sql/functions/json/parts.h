@@ -32,6 +32,9 @@ static inline void json_append_source(const struct json_value *value, struct buf
     buffer_append(out, source.data, source.size);
 }
 
+/* As jsonb_typeof() names them, in quotes. */
+extern const char *const json_quoted_kinds[];
+
 struct json_value json_argument(const struct call *call, size_t index);
 /* The members or elements. A scalar has none. */
 int json_parts_of(const struct call *call, const struct json_value *value, struct json_parts *out);

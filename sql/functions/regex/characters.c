@@ -273,6 +273,8 @@ static int read_items(struct parser *parser, struct bracket *bracket)
             parser->at++;
             if (read_item(parser, bracket, &last) != 0)
                 return -1;
+            if (parser->at == parser->end)
+                return regex_invalid(parser, OPEN_BRACKET);
             if (last < first)
                 return regex_invalid(parser, "invalid character range");
             append_cased_range(parser, first, last, &bracket->set);

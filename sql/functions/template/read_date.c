@@ -121,7 +121,7 @@ static int read_grouped_year(struct reader *reader)
 {
     char *comma;
     int64_t thousands = strtoll(reader->at, &comma, 10), rest = 0;
-    if (comma == reader->at || *comma != ',' || !ascii_is_digit(comma[1]) || thousands != (int16_t)thousands)
+    if (comma == reader->at || *comma != ',' || !ascii_is_digit(comma[1]) || thousands != (int32_t)thousands)
         return error_set(reader->call->err, "22007", NULL, "invalid input string for \"Y,YYY\"");
     for (reader->at = comma + 1; reader->at <= comma + 3 && ascii_is_digit(*reader->at); reader->at++)
         rest = rest * 10 + (*reader->at - '0');

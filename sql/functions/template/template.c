@@ -61,7 +61,7 @@ static const struct keyword date_keywords[] = {
     {"PM", MERIDIEM},
     {"Q", QUARTER, 1},
     {"RM", ROMAN_MONTH},
-    {"SSSSS", SECOND_OF_DAY, 4},
+    {"SSSSS", SECOND_OF_DAY, 5},
     {"SSSS", SECOND_OF_DAY, 4},
     {"SS", SECOND, 2},
     {"TZH", ZONE_HOUR, 2},

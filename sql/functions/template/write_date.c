@@ -58,7 +58,7 @@ static int64_t number_of(const struct fields *fields, enum pattern_id id)
     case QUARTER:
         return (fields->date.month - 1) / 3 + 1;
     case WEEK_OF_YEAR:
-        return (fields->day_of_year - 1) / 7 + 1;
+        return (int32_t)(fields->day_of_year - 1) / 7 + 1;
     case WEEK_OF_MONTH:
         return (int32_t)((int64_t)fields->date.day - 1) / 7 + 1;
     case YEAR:
