@@ -104,9 +104,12 @@ static int xor_step(const struct call *call, void *state)
     return fold_bits(running, call->args[0].integer ^ running->held.value.integer);
 }
 
-static const struct aggregate_methods bit_and = {sizeof(struct running), and_step, running_finish};
-static const struct aggregate_methods bit_or = {sizeof(struct running), or_step, running_finish};
-static const struct aggregate_methods bit_xor = {sizeof(struct running), xor_step, running_finish};
+static const struct aggregate_methods bit_and = {sizeof(struct running), and_step, running_finish,
+                                                 running_merge};
+static const struct aggregate_methods bit_or = {sizeof(struct running), or_step, running_finish,
+                                                running_merge};
+static const struct aggregate_methods bit_xor = {sizeof(struct running), xor_step, running_finish,
+                                                 running_merge};
 static const struct aggregate_methods count = {sizeof(int64_t), count_step, count_finish, count_merge};
 static const struct aggregate_methods min = {sizeof(struct running), min_step, running_finish, running_merge};
 static const struct aggregate_methods max = {sizeof(struct running), max_step, running_finish, running_merge};

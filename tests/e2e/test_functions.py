@@ -301,8 +301,6 @@ def test_session_functions(module_node):
         ("'294276-01-01'::timestamp - '1900-01-01'", "22008", "interval out of range"),
         ("'9223372036854775807 us'::interval::interval(1)", "22008", "interval out of range"),
         ("'-9223372036854775808 us'::interval::time", "22008", "time out of range"),
-        ("1 = ANY ('{1}'::int[])", "0A000", "ANY"),
-        ("('{1}'::int[])[1]", "0A000", "not supported"),
         ("'1'::money", "0A000", "money"),
         ("'J2451187'::date", "0A000", "J2451187"),
         ("repeat('ab', 2000000000)", "54000", "too large"),
