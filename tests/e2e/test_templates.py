@@ -82,7 +82,8 @@ def test_numbers_are_written_alike(pair, type_name):
     queries += [
         f"SELECT to_char({value}, 'RN'), to_char({value}, 'FMrn')" for value in usual if "e" not in value[:2]
     ]
-    assert pair.compare(queries) > len(queries) / 2
+    # V can make PostgreSQL's integer wrap round.
+    assert pair.compare(queries, may_refuse=type_name == "int4") > len(queries) / 2
 
 
 def test_numbers_are_read_alike(pair):

@@ -47,9 +47,6 @@ static int find_day(const struct call *call, const struct found_fields *found, i
     struct civil_date date = {year_of(found), 1, 1};
     int64_t in_year = numbers[DAY_OF_YEAR], weeks = numbers[WEEK_OF_YEAR], weekday = numbers[DAY_OF_WEEK];
     int64_t in_month = numbers[WEEK_OF_MONTH] ? numbers[WEEK_OF_MONTH] * 7 - 6 : numbers[DAY_OF_MONTH];
-    if (numbers[JULIAN_DAY] < 0)
-        return error_set(call->err, "22008", NULL, "%s out of range",
-                         call->routine->result_type == &type_date ? "date" : "timestamp");
     if (in_month != (int32_t)in_month || weeks != (int16_t)weeks)
         return out_of_range(call);
     if (numbers[JULIAN_DAY])

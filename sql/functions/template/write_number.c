@@ -174,9 +174,11 @@ static int print_plainly(const struct call *call, struct number_layout *layout, 
         numeric_multiply(&call->args[0], &shift, call->arena, &number, call->err) != 0)
         return -1;
     const struct type *type = call->routine->arg_types[0];
-    if (type != &type_numeric &&
-        (number.form != NUMERIC_SMALL || (type == &type_int4 && number.integer != (int32_t)number.integer)))
-        return error_set(call->err, "22003", NULL, "%s out of range", type->sql_name);
+    if (type == &type_int4 && (number.form != NUMERIC_SMALL || number.integer != (int32_t)number.integer))
+        return error_set(call->err, "0A000", "Cast the number to numeric.",
+                         "\"V\" that overflows an integer is not supported");
+    if (type == &type_int8 && number.form != NUMERIC_SMALL)
+        return error_set(call->err, "22003", NULL, "bigint out of range");
     if (numeric_round(&number, layout->decimals, ROUND_NEAREST, call->arena, &number, call->err) != 0)
         return -1;
     value_to_text(&type_numeric, &number, &format_default, out);
