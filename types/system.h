@@ -10,6 +10,11 @@ extern const struct type type_pg_node_tree;
 /* Arrays of one dimension that counts from 0, with no NULL. They have no array types of their own. */
 extern const struct type type_int2vector, type_oidvector;
 
+static inline bool type_is_vector(const struct type *type)
+{
+    return type == &type_int2vector || type == &type_oidvector;
+}
+
 /* Copies the elements. */
 int vector_make(const struct type *type, const struct value *elements, size_t count, struct arena *arena,
                 struct value *out, struct error *err);

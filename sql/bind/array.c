@@ -3,6 +3,7 @@
 
 #include "sql/bind/binder.h"
 #include "sql/functions/constructs.h"
+#include "types/system.h"
 
 const struct type *bind_array_type(struct binder *binder, const struct type *element, int location)
 {
@@ -32,6 +33,8 @@ struct expr *bind_array(struct binder *binder, const PgQuery__AArrayExpr *syntax
                                                   : bind_expr(binder, node);
         if (!elements[i])
             return NULL;
+        if (type_is_vector(elements[i]->type))
+            return bind_fail(binder, syntax->location, "0A000", "arrays of vectors are not supported");
         of_arrays = of_arrays || elements[i]->type->element;
     }
     for (size_t i = 0; cast_to && i < count; i++)

@@ -1,4 +1,5 @@
 #include "sql/bind/binder.h"
+#include "types/system.h"
 
 static struct expr **result_columns(struct binder *binder, struct select *select)
 {
@@ -114,6 +115,8 @@ struct expr *bind_sublink(struct binder *binder, const PgQuery__SubLink *sublink
     }
     if (!give_value(expr, bind_scalar_result(binder, sublink, subquery->select)))
         return NULL;
+    if (kind == SUBQUERY_ARRAY && type_is_vector(expr->type))
+        return bind_fail(binder, expr->location, "0A000", "arrays of vectors are not supported");
     if (kind == SUBQUERY_ARRAY && !expr->type->element)
         expr->type = bind_array_type(binder, expr->type, sublink->location);
     return expr->type ? expr : NULL;
