@@ -12,6 +12,9 @@ static const struct type *element_type(const struct call *call)
 /* As in PostgreSQL, a type with no equality is refused only once it has to be compared. */
 static int check_comparable(const struct call *call, const char *missing)
 {
+    if (element_type(call) == &type_record) /* Whether two can be compared depends on their fields. */
+        return error_set(call->err, "0A000", NULL, "%s of an array of records is not supported",
+                         call->routine->name);
     if (element_type(call)->incomparable)
         return error_set(call->err, "42883", NULL, "could not identify %s for type %s", missing,
                          element_type(call)->sql_name);

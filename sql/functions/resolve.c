@@ -105,6 +105,8 @@ static const struct routine *make_routine(const struct request *request, const s
         if (i < count && strcmp(signature->name, "pg_typeof") == 0) /* which can tell of unknown too */
             types[i] = request->args.types[i];
     }
+    if (strcmp(signature->name, "array_agg") == 0 && type_is_vector(request->args.types[0]))
+        return refuse_unbuilt(request, signature);
     const struct implementation *found = implementation_find(signature->name, types, count);
     if (!found || signature->kind != kind_of(found))
         return refuse_unbuilt(request, signature);

@@ -220,6 +220,27 @@ def test_format(pair):
     assert pair.compare(f"SELECT format('{text}', {', '.join(rng.choices(values, k=3))})" for text in texts)
 
 
+def test_powers_and_logarithms_of_everyday_numbers(pair):
+    rng = seeded("powers")
+
+    def number(size):
+        return f"({rng.uniform(0, rng.choice([1, 2, size])):.{rng.choice([0, 1, 2, 2, 6, 25])}f})::numeric"
+
+    forms = [
+        "{0} ^ {1}",
+        "{0} ^ (-{1})",
+        "(-{0}) ^ round({1})",
+        "ln({0}), log({0})",
+        "log({1}, {0})",
+        "exp({1}), exp(-{1})",
+    ]
+    queries = ["SELECT " + rng.choice(forms).format(number(10000), number(40)) for _ in range(300 * ROUNDS)]
+    assert (
+        pair.compare([*queries, "SELECT 100 ^ 0.5, 0.5 ^ 17, 1000 ^ (1 / 3.0), log(2.0, 64)"])
+        > len(queries) / 2
+    )
+
+
 def test_regression(pair, module_node, module_postgres):
     rng, groups = seeded("regression"), range(15 * ROUNDS)
     numbers = [None, *words("0 1 1 2.5 -7 0.1 1e10 3") * 4, "NaN", "Infinity", "1e200"]
@@ -293,6 +314,7 @@ def test_session_functions(module_node):
     [
         ("to_ascii('a')", "0A000", "to_ascii(unknown)"),
         ("setseed(0)", "0A000", "setseed(integer)"),
+        ("ARRAY[ROW(1)] @> ARRAY[ROW(1)]", "0A000", "array of records"),
         ("convert_to('a', 'KOI8R')", "0A000", "KOI8R"),
         ("array_fill(repeat('a', 1000000), '{100000}')", "53200", "memory"),
         ("format('%2000000000s', 1)", "53200", "memory"),

@@ -11,7 +11,7 @@ QUERIES = [
     line for line in (SHOP / "queries.sql").read_text().splitlines() if line and not line.startswith("--")
 ]
 # Raise it as features arrive: it keeps a refusal from standing in for an answer.
-LEAST_ANSWERED = 214
+LEAST_ANSWERED = 288
 
 SCHEMA = (SHOP / "schema.sql").read_text()
 

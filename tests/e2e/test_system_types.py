@@ -85,6 +85,17 @@ def test_vectors_are_arrays(pair):
     assert pair.compare("SELECT " + form.format(vector) for form in forms for vector in vectors) == 8
 
 
-@pytest.mark.parametrize("expression", ["'money'::regtype", "790::regtype", "'010'::xid", "''::pg_node_tree"])
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "'money'::regtype",
+        "790::regtype",
+        "'010'::xid",
+        "''::pg_node_tree",
+        "ARRAY['1'::int2vector]",
+        "ARRAY(SELECT '1'::oidvector)",
+        "array_agg('1'::int2vector)",
+    ],
+)
 def test_refusals(pair, expression):
     assert answer(pair.ours, f"SELECT {expression}").sqlstate == "0A000"
