@@ -13,8 +13,8 @@ const struct type *bind_array_type(struct binder *binder, const struct type *ele
                             element->sql_name);
 }
 
-static struct expr *make_array(struct binder *binder, const struct type *type, struct expr **elements,
-                               size_t count, int location)
+struct expr *make_array(struct binder *binder, const struct type *type, struct expr **elements, size_t count,
+                        int location)
 {
     struct routine routine = {"ARRAY", .result_type = type, .scalar = construct_array};
     return type ? make_construct(binder, routine, elements, count, location) : NULL;
@@ -121,35 +121,39 @@ struct expr *bind_subscripts(struct binder *binder, struct expr *container, PgQu
     return part;
 }
 
-struct expr *bind_quantified(struct binder *binder, const PgQuery__AExpr *syntax, const char *name)
+struct expr *make_quantified(struct binder *binder, const char *name, struct expr *left, struct expr *array,
+                             bool is_any, int location)
 {
-    struct expr *left = bind_expr(binder, syntax->lexpr),
-                *array = left ? bind_expr(binder, syntax->rexpr) : NULL;
-    if (!array)
+    if (!left || !array)
         return NULL;
     const struct type *element = array->type == &type_unknown ? array->type : array->type->element;
     if (!element)
-        return bind_fail(binder, syntax->location, "42809",
-                         "op ANY/ALL (array) requires array on right side");
+        return bind_fail(binder, location, "42809", "op ANY/ALL (array) requires array on right side");
     /* <> ALL is NOT = ANY, which can be hashed. */
-    bool is_any = syntax->kind == PG_QUERY__A__EXPR__KIND__AEXPR_OP_ANY,
-         negated = !is_any && strcmp(name, "<>") == 0;
+    bool negated = !is_any && strcmp(name, "<>") == 0;
     const struct routine *routine =
         resolve_operator(negated ? "=" : name, left->type, element, binder->arena, binder->err);
     if (!routine)
-        return bind_locate(binder, syntax->location);
+        return bind_locate(binder, location);
     if (routine->result_type != &type_bool)
-        return bind_fail(binder, syntax->location, "42809",
-                         "op ANY/ALL (array) requires operator to yield boolean");
-    const struct type *type = bind_array_type(binder, routine->arg_types[1], syntax->location);
+        return bind_fail(binder, location, "42809", "op ANY/ALL (array) requires operator to yield boolean");
+    const struct type *type = bind_array_type(binder, routine->arg_types[1], location);
     if (!type || !(left = coerce(binder, left, routine->arg_types[0], CAST_IMPLICIT)))
         return NULL;
     struct expr *args[] = {left, coerce(binder, array, type, CAST_IMPLICIT)};
     struct expr *test =
-        make_expr(binder, is_any || negated ? EXPR_ANY : EXPR_ALL, &type_bool, syntax->location, args, 2);
+        make_expr(binder, is_any || negated ? EXPR_ANY : EXPR_ALL, &type_bool, location, args, 2);
     if (!test || !(test->routine = collate_routine(binder, routine, args)))
         return NULL;
     test->traits |= routine_traits(routine);
     test->set = binder->plan->set_count++;
     return negated ? make_not(binder, test) : test;
+}
+
+struct expr *bind_quantified(struct binder *binder, const PgQuery__AExpr *syntax, const char *name)
+{
+    struct expr *left = bind_expr(binder, syntax->lexpr),
+                *array = left ? bind_expr(binder, syntax->rexpr) : NULL;
+    return make_quantified(binder, name, left, array, syntax->kind == PG_QUERY__A__EXPR__KIND__AEXPR_OP_ANY,
+                           syntax->location);
 }

@@ -32,8 +32,8 @@ struct common_table {
     /* While a recursive one is bound. */
     struct select *recursive_union;
     const struct list
-        *first_columns; /* struct target: of the term that does not recurse, once that is bound */
-    size_t first_count;
+        *first_columns;   /* struct target: of the term that does not recurse, once that is bound */
+    size_t written_count; /* of those, before what SEARCH and CYCLE add */
     struct from *working_table;
     struct expr *round; /* a column that stands for all that changes from round to round */
 };
@@ -225,6 +225,11 @@ struct expr *bind_array(struct binder *binder, const PgQuery__AArrayExpr *syntax
 const struct type *bind_array_type(struct binder *binder, const struct type *element, int location);
 struct expr *bind_subscripts(struct binder *binder, struct expr *container, PgQuery__Node *const *indices,
                              size_t count);
+struct expr *make_array(struct binder *binder, const struct type *type, struct expr **elements, size_t count,
+                        int location);
+/* `left name ANY (array)`, or ALL. */
+struct expr *make_quantified(struct binder *binder, const char *name, struct expr *left, struct expr *array,
+                             bool is_any, int location);
 struct expr *bind_quantified(struct binder *binder, const PgQuery__AExpr *syntax, const char *name);
 
 /* record.c. `columns` lists struct target. */
@@ -245,8 +250,15 @@ struct from *bind_common_table(struct binder *binder, struct common_table *table
                                int location);
 /* The WITH query that may recurse through this set operation, or NULL. */
 struct common_table *recursing_table(const struct binder *binder, const PgQuery__SelectStmt *syntax);
+/* Once its left side, which has those columns, is bound. */
+int begin_recursion(struct binder *binder, struct common_table *table, struct from *operation,
+                    struct list *columns);
 /* Makes the UNION a recursion, if its right side has named the table. */
 int finish_recursion(struct binder *binder, struct common_table *table, struct from *operation);
+
+/* search_cycle.c: adds their columns to the side of the UNION that was bound last. */
+int add_search_and_cycle(struct binder *binder, const struct common_table *table, struct from *operation,
+                         struct list *columns);
 
 /* sublink.c */
 /* A subquery's only row, as a record. */

@@ -147,13 +147,16 @@ static int bind_distinct_on(struct binder *binder, const PgQuery__SelectStmt *sy
         if (!has_target(&select->distinct_keys, ((struct target_key *)select->order.items[i])->target))
             return bind_error(binder, -1, "42P10",
                               "SELECT DISTINCT ON expressions must match initial ORDER BY expressions");
-    /* PostgreSQL may run them before or after it, depending on its plan. */
-    if (select->generators.count > 0)
-        return bind_error(binder, -1, "0A000",
-                          "DISTINCT ON with set-returning functions in the select list is not supported");
     for (size_t i = 0; i < select->distinct_keys.count; i++)
         if (add_key(binder, &select->order, *(struct target_key *)select->distinct_keys.items[i]) != 0)
             return -1;
+    /* PostgreSQL puts them off until after DISTINCT ON, unless they are sorted by. */
+    bool put_off = select->generators.count > 0 && syntax->n_sort_clause > 0;
+    for (size_t i = 0; put_off && i < select->order.count; i++)
+        put_off = !(target_at(binder, ((struct target_key *)select->order.items[i])->target)->expr->traits &
+                    HAS_GENERATOR);
+    if (put_off)
+        return bind_error(binder, -1, "0A000", "set-returning functions above DISTINCT ON are not supported");
     return 0;
 }
 

@@ -190,6 +190,8 @@ static int append_columns(struct binder *binder, const struct relation *relation
                           struct list *targets)
 {
     for (size_t i = 0; i < relation->columns.count; i++) {
+        if (((const struct target *)relation->columns.items[i])->not_in_star)
+            continue;
         struct target *target = bind_alloc(binder, 1, sizeof *target);
         if (!target)
             return -1;

@@ -69,12 +69,10 @@ int bind_set_operation(struct binder *binder, const PgQuery__SelectStmt *syntax)
     struct common_table *recursing = recursing_table(binder, syntax);
     if (!from || !(from->left = bind_side(binder, syntax->larg, &from->rows, &left)))
         return -1;
-    if (recursing) {
-        recursing->recursive_union = binder->select;
-        recursing->first_columns = &from->left->select->targets;
-        recursing->first_count = left.count;
-    }
-    if (!(from->right = bind_side(binder, syntax->rarg, &from->rows, &right)))
+    if (recursing && begin_recursion(binder, recursing, from, &left) != 0)
+        return -1;
+    if (!(from->right = bind_side(binder, syntax->rarg, &from->rows, &right)) ||
+        (recursing && add_search_and_cycle(binder, recursing, from, &right) != 0))
         return -1;
     from->all = syntax->all;
     if (left.count != right.count)

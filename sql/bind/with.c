@@ -41,10 +41,8 @@ static int bind_table(struct binder *binder, struct common_table *table)
         return bind_error(binder, syntax->location, "42P10",
                           "WITH query \"%s\" has %zu columns available but %zu columns specified",
                           syntax->ctename, select->visible_count, syntax->n_aliascolnames);
-    if (syntax->search_clause || syntax->cycle_clause)
-        return table->working_table
-                   ? bind_error(binder, syntax->location, "0A000", "SEARCH and CYCLE are not supported")
-                   : bind_error(binder, syntax->location, "42601", "WITH query is not recursive");
+    if ((syntax->search_clause || syntax->cycle_clause) && !table->working_table)
+        return bind_error(binder, syntax->location, "42601", "WITH query is not recursive");
     return 0;
 }
 
@@ -132,7 +130,7 @@ static struct from *bind_working_table(struct binder *binder, struct common_tabl
 {
     if (check_may_recurse(binder, table, location) != 0)
         return NULL;
-    for (size_t i = 0; i < table->first_count; i++)
+    for (size_t i = 0; i < table->first_columns->count; i++)
         if (!coerce_unknown_to_text(binder, ((struct target *)table->first_columns->items[i])->expr))
             return NULL;
     /* Reading an outer column keeps the queries around it from being run once and remembered. */
@@ -143,8 +141,11 @@ static struct from *bind_working_table(struct binder *binder, struct common_tabl
     table->round->location = location;
     if (note_uses(binder, table->round) != 0)
         return NULL;
-    return table->working_table = make_reference(binder, table, FROM_WORKING_TABLE, table->first_columns,
-                                                 table->first_count, columns);
+    table->working_table = make_reference(binder, table, FROM_WORKING_TABLE, table->first_columns,
+                                          table->first_columns->count, columns);
+    for (size_t i = table->written_count; table->working_table && i < columns->count; i++)
+        ((struct target *)columns->items[i])->not_in_star = true;
+    return table->working_table;
 }
 
 struct from *bind_common_table(struct binder *binder, struct common_table *table, struct list *columns,
@@ -176,6 +177,23 @@ struct common_table *recursing_table(const struct binder *binder, const PgQuery_
 {
     struct common_table *table = binder->common_table;
     return table && table->may_recurse && table->syntax->ctequery->select_stmt == syntax ? table : NULL;
+}
+
+int begin_recursion(struct binder *binder, struct common_table *table, struct from *operation,
+                    struct list *columns)
+{
+    struct list *first = bind_alloc(binder, 1, sizeof *first);
+    table->recursive_union = binder->select;
+    table->written_count = columns->count;
+    table->first_columns = &operation->left->select->targets;
+    if (!first || add_search_and_cycle(binder, table, operation, columns) != 0)
+        return -1;
+    for (size_t i = 0; i < columns->count; i++)
+        if (bind_push(binder, first,
+                      i < table->written_count ? table->first_columns->items[i] : columns->items[i]) != 0)
+            return -1;
+    table->first_columns = first;
+    return 0;
 }
 
 /* Looks for the working table in the FROM of `select`. `trouble` names what is around that which makes a
@@ -213,7 +231,7 @@ int finish_recursion(struct binder *binder, struct common_table *table, struct f
     int found = find_working_table(binder, table, binder->select, operation->right, NULL);
     if (found <= 0)
         return found < 0 ? -1 : refuse_recursion(binder, table, "within a subquery", table->round->location);
-    for (size_t i = 0; i < table->first_count; i++) {
+    for (size_t i = 0; i < table->first_columns->count; i++) {
         const struct expr *first = ((const struct target *)table->first_columns->items[i])->expr;
         const struct expr *overall = ((const struct target *)binder->select->targets.items[i])->expr;
         if (first->type != overall->type || first->typmod != overall->typmod)

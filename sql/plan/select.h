@@ -64,6 +64,7 @@ struct target {
     const char *name;
     uint32_t table_id; /* if it is a plain column of a table */
     int16_t column_number;
+    bool not_in_star;
 };
 
 /* ORDER BY and DISTINCT name targets, so that a volatile one is computed once. */

@@ -18,6 +18,8 @@ SELECT ARRAY(SELECT 1, 2)
 SELECT x[id], x[id:], x[:id], x[2:id], x[:], x[1][1], x[1.6] FROM a, (SELECT '[0:3]={a,b,NULL,d}'::text[] x) t
 SELECT x[2][1], x[2], x[1:1], x[2][2:3], x[:][id:], x[1:2][1:2][1:1] FROM a, (SELECT ARRAY[[1, 2, 3], [4, 5, 6]] x) t
 SELECT (ARRAY[1, 2])[k], (ARRAY[1, 2])[k:1], (SELECT ARRAY[7] AS seven)[1], (NULL::int[])[1] FROM a
+SELECT j['p'], j['p'][-1], j['p']['0']['q'], j[s], j[id] FROM a, jsonb('{"p": [{"q": 1}, 2], "one": 3, "2": 4}') j
+SELECT ('[1]'::jsonb)[1.5]
 SELECT id[1] FROM a
 SELECT (ARRAY[1])[true]
 SELECT id, k = ANY ('{10,NULL}'), k <> ALL ('{10,20}'), k > ALL ('{}'), k < ANY (NULL::int[]), k = ALL (ARRAY[10, k]) FROM a
@@ -61,6 +63,7 @@ SELECT * FROM generate_series(1, count(*))
 SELECT * FROM generate_series(1, 2) g(p, q)
 SELECT * FROM generate_series(1, 2) g(p int)
 SELECT * FROM generate_series(1, 2), generate_series(1, 2)
+SELECT e, e.*, v, v.value, (jsonb_each_text('{"z": 0}')).* FROM jsonb_each('{"p": [1, 2]}') e, jsonb_array_elements(e.value) v
 SELECT * FROM unnest(ARRAY[(1, 'x'::text), NULL]) u(p int, q text)
 SELECT * FROM unnest(ARRAY[(1, 'x'::text)]) u(p int, q int)
 
@@ -73,6 +76,7 @@ SELECT unnest(ARRAY[k, 10]) u, count(*) FROM a GROUP BY 1
 SELECT unnest(ARRAY[k, 10]) + 1, generate_series(1, count(*)) FROM a GROUP BY unnest(ARRAY[k, 10])
 SELECT k, generate_series(1, id) FROM a GROUP BY k
 SELECT count(*) FROM (SELECT id, generate_series(1, 3) FROM a) s
+SELECT DISTINCT ON (k) k, generate_series(1, id) g FROM a ORDER BY k, g DESC --ordered
 SELECT DISTINCT unnest(ARRAY[k, id]) FROM a
 SELECT generate_series(1, rank() OVER (ORDER BY k)) FROM a
 SELECT id FROM a WHERE id IN (SELECT generate_series(2, 4))
@@ -142,6 +146,14 @@ SELECT id, (WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE
 SELECT id, (WITH w AS (SELECT a.k) SELECT (SELECT k FROM w) + (SELECT k FROM w)) FROM a
 WITH w AS (SELECT clock_timestamp() t FROM a) SELECT count(*) FROM (TABLE w EXCEPT TABLE w) s
 WITH w AS (SELECT 1 / k q, id FROM (VALUES (1, 0)) v(id, k)) SELECT id FROM w
+WITH RECURSIVE r AS (SELECT id, s FROM a WHERE id < 2 UNION ALL SELECT a.id, a.s FROM r JOIN a ON a.id IN (2 * r.id, 2 * r.id + 1)) SEARCH DEPTH FIRST BY id, s SET o SELECT * FROM r ORDER BY o --ordered
+WITH RECURSIVE r(n, t) AS (SELECT 1, 'x' UNION ALL SELECT 2 * n + x, t FROM r, loose WHERE n < 4) SEARCH BREADTH FIRST BY t, n SET o SELECT * FROM r ORDER BY o --ordered
+WITH RECURSIVE r(n) AS (SELECT 0 UNION ALL SELECT (n + 2) % 5 FROM r) CYCLE n SET looped USING path SELECT * FROM r
+WITH RECURSIVE r(n) AS (SELECT k FROM a UNION SELECT r.* FROM r WHERE cardinality(p) < 9) SEARCH DEPTH FIRST BY n SET o CYCLE n SET c TO 'Y' DEFAULT 'N' USING p TABLE r
+WITH RECURSIVE r(n) AS (SELECT 0 UNION ALL SELECT n FROM r) CYCLE nope SET c USING p TABLE r
+WITH RECURSIVE r(n) AS (SELECT 0 UNION ALL SELECT 1 FROM r) CYCLE n SET n USING p TABLE r
+WITH RECURSIVE r(n) AS (SELECT 0 UNION ALL SELECT 1) CYCLE n SET c USING p TABLE r
+WITH RECURSIVE r(n) AS (SELECT 0 UNION ALL SELECT n FROM (TABLE r) s) CYCLE n SET c USING p TABLE r
 WITH RECURSIVE r AS (SELECT * FROM r) SELECT * FROM r
 WITH RECURSIVE r AS (SELECT * FROM r UNION SELECT 1) SELECT * FROM r
 WITH RECURSIVE r(n) AS (SELECT 1 UNION SELECT p.n FROM r p, r q) SELECT * FROM r
@@ -206,6 +218,8 @@ SELECT l = ROW(1::int8, 'u'::text) FROM loose l
 SELECT l = ROW(1) FROM loose l
 SELECT ROW(1, '{}'::json) FROM a, abs(id) ORDER BY ROW('{}'::json, id)
 SELECT (r).f2, (ROW(1, 2)).f1, ARRAY[r, r] FROM (SELECT ROW(id, s) r FROM a) t
+SELECT row_to_json(a), to_jsonb(b), to_json(ROW(a.id, ROW(v))) FROM a LEFT JOIN b USING (id)
+SELECT json_agg(t ORDER BY x, y), (array_agg(t ORDER BY x))[1].y FROM loose t
 SELECT (a).nope FROM a
 SELECT (id).x FROM a
 SELECT id, (id, k) = (SELECT id, k FROM b WHERE b.id = a.id AND part = 1), (id, k) < (SELECT 3, 5) FROM a

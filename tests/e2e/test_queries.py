@@ -15,6 +15,7 @@ LINES = [
     for line in (Path(__file__).parent / name).read_text().splitlines()
 ]
 QUERIES = [line for line in LINES if line and not line.startswith("--")]
+ENDLESS = "WITH RECURSIVE r(n) AS (SELECT 1::int8 UNION {} SELECT n + 1 FROM r)"
 RECORD_OIDS = {2249, 2287}
 SCHEMA = """
 CREATE TABLE a (id int PRIMARY KEY, k int, n numeric, f float8, s text, c char(3));
@@ -237,6 +238,38 @@ def test_statements_that_grow_exponentially_are_refused(both):
     for sql in between, f"WITH t0 AS (SELECT 1){chain} TABLE t3000":
         assert answer(both[0], sql).sqlstate == "54001"
     assert answer(both[0], f"WITH t0 AS (SELECT 1){doubling} TABLE t60").rows == [("1",)]
+
+
+@pytest.mark.parametrize(
+    ("setting", "sql", "sqlstate"),
+    [
+        ("statement_timeout = 50", "SELECT count(*) FROM generate_series(1, 1e15::int8)", "57014"),
+        ("statement_timeout = 50", f"{ENDLESS.format('ALL')} SELECT count(*) FROM r", "57014"),
+        ("ectype.statement_memory = '1MB'", f"{ENDLESS.format('')} SELECT count(*) FROM r", "53200"),
+        (
+            "ectype.statement_memory = '1MB'",
+            f"{ENDLESS.format('ALL')} SELECT FROM r, r s WHERE s.n < r.n - r.n",
+            "53200",
+        ),
+        ("ectype.statement_memory = '1MB'", f"{ENDLESS.format('ALL')} TABLE r OFFSET 100000 LIMIT 1", None),
+        (
+            "ectype.statement_memory = '1MB'",
+            "SELECT count(*) OVER () FROM generate_series(1, 1e9::int)",
+            "53200",
+        ),
+    ],
+)
+def test_endless_rows_meet_the_limits(module_node, setting, sql, sqlstate):
+    with module_node.connect() as connection:
+        connection.execute(f"SET {setting}")
+        assert answer(connection, sql).sqlstate == sqlstate
+
+
+def test_long_frames_are_not_quadratic(both):
+    """Row by row, this would take 40 billion steps, and more time than a test is given."""
+    frame = "OVER (ORDER BY g ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)"
+    sql = f"SELECT sum(s), sum(m) FROM (SELECT sum(g) {frame} s, min(g) {frame} m FROM generate_series(1, 200000) g) w"
+    assert answer(both[0], sql).rows == [(str(sum(g * g for g in range(200001))), str(sum(range(200001))))]
 
 
 def test_long_lists_are_not_deep(both):
