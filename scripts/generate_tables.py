@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Regenerates the tables of PostgreSQL's built-in types, casts, operators, functions, keywords and zone words.
+"""Regenerates the tables of PostgreSQL's built-in types, casts, routines, keywords and zone abbreviations.
 
     scripts/generate_tables.py postgres://postgres@127.0.0.1:PORT/postgres
 

@@ -10,23 +10,23 @@ from samples import EDGES, ROUNDS, ZONES, Pair, literal, sample, seeded, words
 OPERATORS = words("= <> < <= > >= + - * / % ^ @ |/ ||/ & | # ~ << >> || ^@ ~~ !~~ ~~* !~~* -> ->>")
 OPERATORS += words("@> <@ && #> #>> #- ? ?| ?& !~ ~* !~*")
 FUNCTIONS = words("""
-    abs round trunc ceil ceiling floor sign mod div scale sqrt cbrt power pow exp ln log log10 pi
-    length char_length character_length octet_length bit_length lower upper initcap substring substr position
+    abs round trunc ceil ceiling floor sign mod div scale sqrt cbrt power pow exp ln log log10 pi length
+    char_length character_length octet_length bit_length lower upper initcap substring substr position
     strpos btrim ltrim rtrim left right replace split_part repeat lpad rpad reverse starts_with ascii chr
-    like_escape date_trunc extract date_part timezone isfinite make_date to_timestamp
-    cardinality array_ndims array_dims array_length array_lower array_upper array_append array_prepend array_cat
+    like_escape date_trunc extract date_part timezone isfinite make_date to_timestamp cardinality
+    array_ndims array_dims array_length array_lower array_upper array_append array_prepend array_cat
     trim_array array_fill array_to_string string_to_array array_position array_positions array_remove
-    array_replace width_bucket quote_ident quote_literal quote_nullable md5 sha224 sha256 sha384 sha512 encode
-    decode to_hex convert_from convert_to get_byte set_byte get_bit set_bit bit_count overlay translate sin cos
-    tan cot asin acos atan atan2 sinh cosh tanh asinh acosh atanh sind cosd tand cotd asind acosd atand atan2d
-    degrees radians gcd lcm factorial min_scale trim_scale pg_typeof num_nulls num_nonnulls
-    json_extract_path json_extract_path_text jsonb_extract_path jsonb_extract_path_text json_typeof jsonb_typeof
-    json_array_length jsonb_array_length jsonb_set jsonb_set_lax jsonb_insert json_strip_nulls jsonb_strip_nulls
-    jsonb_pretty json_object jsonb_object array_to_json jsonb_exists jsonb_exists_any jsonb_exists_all
-    jsonb_contains jsonb_contained jsonb_concat jsonb_delete_path regexp_like regexp_count regexp_instr
-    regexp_substr regexp_replace regexp_match regexp_split_to_array similar_to_escape
-    age justify_hours justify_days justify_interval date_bin overlaps make_time make_timestamp make_timestamptz
-    make_interval
+    array_replace width_bucket quote_ident quote_literal quote_nullable md5 sha224 sha256 sha384 sha512
+    encode decode to_hex convert_from convert_to get_byte set_byte get_bit set_bit bit_count overlay
+    translate sin cos tan cot asin acos atan atan2 sinh cosh tanh asinh acosh atanh sind cosd tand cotd
+    asind acosd atand atan2d degrees radians gcd lcm factorial min_scale trim_scale pg_typeof num_nulls
+    num_nonnulls json_extract_path json_extract_path_text jsonb_extract_path jsonb_extract_path_text
+    json_typeof jsonb_typeof json_array_length jsonb_array_length jsonb_set jsonb_set_lax jsonb_insert
+    json_strip_nulls jsonb_strip_nulls jsonb_pretty json_object jsonb_object array_to_json jsonb_exists
+    jsonb_exists_any jsonb_exists_all jsonb_contains jsonb_contained jsonb_concat jsonb_delete_path
+    regexp_like regexp_count regexp_instr regexp_substr regexp_replace regexp_match regexp_split_to_array
+    similar_to_escape age justify_hours justify_days justify_interval date_bin overlaps make_time
+    make_timestamp make_timestamptz make_interval
 """)
 AGGREGATES = words("""
     count sum avg min max bool_and bool_or every variance var_samp var_pop stddev stddev_samp stddev_pop
@@ -41,19 +41,20 @@ UNITS = words("""
 SMALL = words("-2 -1 0 1 1 2 2 3 4 9")
 BASE64 = [*words("YQ== YWI= YWJj YQ=a Y=== YQ YQ==YWJj é 61 6 6g \\x61 a\\001\\\\ \\9"), "", "YW\nJj 61"]
 PATHS = words("""
-    {} {a} {b} {0} {-1} {1} {9} {-9} {a,ab} {a,ab,0} {a,0} {0,a} {2,0} {0,0} {a,b} {NULL} {a,NULL} {{a,b}} {é,x}
+    {} {a} {b} {0} {-1} {1} {9} {-9} {a,ab} {a,ab,0} {a,0} {0,a} {2,0} {0,0} {a,b} {NULL} {a,NULL} {{a,b}}
+    {é,x}
 """)
 DOCUMENTS = [
-    *words(
-        '[] {} 1 "a" [1] [1.0,"a"] ["a","b",null] [[2]] [1,"a",[2],{"a":1}] [{"a":1,"b":[]},[0,1]] {"a":1} {"a":{}}'
-    ),
-    *words('{"a":{"ab":[1,2]},"b":null} {"a":{"ab":[1]}} {"a":[{"b":1},3],"é":{}} {"a":{"ab":0},"a":2} [{}]'),
+    *words('[] {} 1 "a" [1] [1.0,"a"] ["a","b",null] [[2]] [1,"a",[2],{"a":1}] [{"a":1,"b":[]},[0,1]]'),
+    *words('{"a":{"ab":[1,2]},"b":null} {"a":{"ab":[1]}} {"a":[{"b":1},3],"é":{}} {"a":{"ab":0},"a":2}'),
+    *words('{"a":1} {"a":{}} [{}]'),
 ]
 BY_PATH = """
     #> #>> #- ?| ?& - jsonb_set jsonb_set_lax jsonb_insert jsonb_delete_path jsonb_exists_any jsonb_exists_all
 """
 BY_KEY = """
-    -> ->> ? - jsonb_exists json_extract_path json_extract_path_text jsonb_extract_path jsonb_extract_path_text
+    -> ->> ? - jsonb_exists json_extract_path json_extract_path_text jsonb_extract_path
+    jsonb_extract_path_text
 """
 REGEXP = (
     "regexp_like regexp_count regexp_instr regexp_substr regexp_replace regexp_match regexp_split_to_array"

@@ -45,13 +45,24 @@ def on_texts(rng, expression, letters="aaaabbbc é1A\n"):
 def matching(rng, pattern):
     flags = rng.choice(["", "", "", "i", "n", "p", "w"])
     given = f"t, {literal(pattern)}"
-    calls = f"regexp_match({given}, '{flags}'), regexp_replace({given}, '<\\&>', 'g{flags}'), t ~ {literal(pattern)}"
-    return on_texts(rng, f"{calls}, regexp_split_to_array({given})")
+    calls = f"regexp_match({given}, '{flags}'), regexp_replace({given}, '<\\&>', 'g{flags}')"
+    return on_texts(rng, f"{calls}, t ~ {literal(pattern)}, regexp_split_to_array({given})")
 
 
 def test_random_patterns(pair):
     rng, count = seeded("patterns"), 300 * ROUNDS
     assert pair.compare(matching(rng, random_pattern(rng)) for _ in range(count)) == count
+
+
+def test_a_count_of_one_lends_its_preference(pair):
+    rng = seeded("once")
+    forms = words("(?:{})b* (?:a{})b* (?:{}b)b*? {}b* {}b*? (?:{})?(b*) (?:{}|b)a* ({})*")
+    pieces = [atom + count for atom in words("(a) () (a+) (a+?) (?:a)") for count in ["{1,1}", "{1,1}?"]]
+    assert pair.compare(matching(rng, form.format(piece)) for form in forms for piece in pieces) == 80
+
+
+def test_a_look_ahead_binds_only_its_branch(pair):
+    assert pair.compare(["SELECT 'b' ~ '(|(?=a)c){1,1}?', 'b' ~ '(|(?=a)c)'"])
 
 
 def test_back_references(pair):
@@ -76,11 +87,14 @@ def test_similar_to(pair):
     assert pair.compare(on_texts(rng, form.format(each), "aaabb%.é") for each in patterns for form in forms)
 
 
-@pytest.mark.parametrize("name", words("word digit space upper cntrl blank"))
+@pytest.mark.parametrize("name", words("word alpha digit space upper punct cntrl blank"))
 def test_classes_hold_the_same_characters(pair, name):
     """PostgreSQL picks out the members, and neither they nor the rest may then surprise ectype."""
     codes = [*range(1, 0xD800), *range(0xE000, 0x20000), *range(0x20000, sys.maxunicode, 64)]
-    split = f"SELECT string_agg(chr(c), '') FROM unnest(%s::int[]) c GROUP BY chr(c) ~ '[[:{name}:]]' ORDER BY chr(min(c)) ~ '[[:{name}:]]'"
+    split = f"""
+        SELECT string_agg(c, '') FROM unnest(%s::int[]) code, chr(code) c, regexp_like(c, '[[:{name}:]]') held
+        GROUP BY held ORDER BY held
+    """
     others, members = (text for (text,) in pair.theirs.execute(split, ["{" + str(codes)[1:-1] + "}"]))
     got = answer(
         pair.ours, f"SELECT substring($1, '[[:{name}:]]'), substring($2, '[^[:{name}:]]')", [others, members]

@@ -300,6 +300,10 @@ static struct part *read_piece(struct parser *parser)
     struct quantifier quantifier;
     if (!atom || read_quantifier(parser, &quantifier) != 0)
         return NULL;
+    /* At the end of a branch, PostgreSQL forgets {1,1} after a group that has no preference of its own. */
+    if (quantifier.least == 1 && quantifier.most == 1 && atom->traits &&
+        !(atom->traits & (PREFERENCE | MIXED)) && strchr("|)", peek(parser)))
+        return atom;
     return quantify(parser, atom, quantifier, simple.kind == PART_REFERENCE);
 }
 

@@ -92,6 +92,8 @@ static void *compile(struct regex *regex, const char *source, bool breadth_first
     buffer_append_string(&text, breadth_first ? ")(?C2)(*FAIL)" : ")");
     uint32_t options = PCRE2_UTF | PCRE2_DOTALL | PCRE2_NO_AUTO_POSSESS |
                        (breadth_first ? PCRE2_ANCHORED | PCRE2_NO_START_OPTIMIZE : 0);
+    /* PCRE2 10.42 can take a look-ahead in one branch for the first character of every match. */
+    options |= strstr(source, "(?=") ? PCRE2_NO_START_OPTIMIZE : 0;
     int problem = 0;
     size_t offset, size = 0;
     pcre2_code *code =
