@@ -196,7 +196,8 @@ static struct expr *register_aggregate(struct binder *binder, struct aggregate *
             expr->aggregate = owner->aggregates.items[i];
     if (!expr->aggregate) {
         aggregate->slot = binder->plan->slot_count++;
-        if (bind_push(binder, &owner->aggregates, expr->aggregate = aggregate) != 0)
+        if (bind_push_bounded(binder, &owner->aggregates, expr->aggregate = aggregate, MAX_TARGETS,
+                              "aggregates") != 0)
             return NULL;
     }
     return owner == binder->select ? expr : read_from_outside(binder, expr, owner, uses_before);

@@ -8,6 +8,8 @@
 #include "sql/parse/syntax.h"
 #include "sql/plan/match.h"
 
+enum { MAX_TARGETS = 1664 };
+
 /* What a table, subquery or join in FROM lets a query name. */
 struct relation {
     const char *name;            /* NULL for a join without an alias */
@@ -86,6 +88,15 @@ static inline void *bind_alloc(struct binder *binder, size_t count, size_t item_
 static inline int bind_push(struct binder *binder, struct list *list, void *item)
 {
     return list_push(list, item, binder->arena, binder->err);
+}
+
+/* For lists that are searched for each item that is added. */
+static inline int bind_push_bounded(struct binder *binder, struct list *list, void *item, size_t most,
+                                    const char *things)
+{
+    if (item && list->count >= most)
+        return bind_error(binder, -1, "54011", "a query can have at most %zu %s", most, things);
+    return bind_push(binder, list, item);
 }
 
 /* build.c: makes expressions. */

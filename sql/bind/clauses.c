@@ -50,7 +50,10 @@ static int target_by_expr(struct binder *binder, const PgQuery__Node *node, size
     for (*place = 0; *place < targets->count; ++*place)
         if (exprs_match(binder->fingerprint, target_at(binder, *place)->expr, expr))
             return 1;
-    return bind_push(binder, targets, make_target(binder, expr, "?column?")) == 0 ? 1 : -1;
+    return bind_push_bounded(binder, targets, make_target(binder, expr, "?column?"), MAX_TARGETS,
+                             "columns and keys") == 0
+               ? 1
+               : -1;
 }
 
 int find_target(struct binder *binder, const PgQuery__Node *node, const char *clause, size_t *place)

@@ -71,7 +71,8 @@ struct expr *add_generator(struct binder *binder, struct expr *call)
     struct level_search search = {binder};
     expr_visit_columns(call, raise_level, &search);
     *generator = (struct generator){call, column->column.range, .level = search.level};
-    return bind_push(binder, known, generator) == 0 ? column : NULL;
+    return bind_push_bounded(binder, known, generator, MAX_TARGETS, "set-returning functions") == 0 ? column
+                                                                                                    : NULL;
 }
 
 static int move_before_grouping(const struct expr *column, void *binder)

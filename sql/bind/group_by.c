@@ -1,7 +1,7 @@
 /* GROUP BY, spelled out as a list of grouping sets. A set is a list of the keys' columns. */
 #include "sql/bind/binder.h"
 
-enum { MAX_GROUPING_SETS = 4096, CUBE_MAX_ELEMENTS = 12 };
+enum { MAX_GROUPING_SETS = 4096, MAX_KEYS_OF_ALL_SETS = 1 << 17, CUBE_MAX_ELEMENTS = 12 };
 
 static struct expr *bind_key(struct binder *binder, const PgQuery__Node *node)
 {
@@ -53,6 +53,8 @@ static struct list *add_empty_set(struct binder *binder, struct list *sets)
     if (sets->count == MAX_GROUPING_SETS)
         return bind_fail(binder, -1, "54001", "too many grouping sets present (maximum %d)",
                          MAX_GROUPING_SETS);
+    if (sets->count * binder->select->group.count > MAX_KEYS_OF_ALL_SETS)
+        return bind_fail(binder, -1, "54001", "too many grouping sets for so many keys");
     struct list *set = bind_alloc(binder, 1, sizeof *set);
     return bind_push(binder, sets, set) == 0 ? set : NULL;
 }

@@ -4,13 +4,11 @@
 
 #include <stdio.h>
 
-enum { ROW_MAX_FIELDS = 1664 };
-
 struct expr *make_record(struct binder *binder, const struct list *columns, int location)
 {
-    if (columns->count > ROW_MAX_FIELDS)
+    if (columns->count > MAX_TARGETS)
         return bind_fail(binder, location, "54011", "ROW expressions can have at most %d entries",
-                         ROW_MAX_FIELDS);
+                         MAX_TARGETS);
     struct fields *fields = bind_alloc(binder, 1, sizeof *fields);
     struct field *list = bind_alloc(binder, columns->count, sizeof *list);
     struct expr **args = bind_alloc(binder, columns->count, sizeof(struct expr *));

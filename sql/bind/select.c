@@ -1,7 +1,5 @@
 #include "sql/bind/binder.h"
 
-enum { MAX_TARGETS = 1664 };
-
 struct target *make_target(struct binder *binder, struct expr *expr, const char *name)
 {
     struct target *target = expr && name ? bind_alloc(binder, 1, sizeof *target) : NULL;

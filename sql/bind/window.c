@@ -13,6 +13,8 @@ enum {
     OPTION_EXCLUDE_TIES = 1 << 17,
 };
 
+enum { MAX_WINDOWS = 100 };
+
 struct window_definition {
     const PgQuery__WindowDef *syntax;
     struct window *window;
@@ -103,7 +105,7 @@ static struct window *bind_keys(struct binder *binder, const PgQuery__WindowDef 
             sort_keys_match(binder->fingerprint, &other->keys, &window->keys))
             return other;
     }
-    return bind_push(binder, known, window) == 0 ? window : NULL;
+    return bind_push_bounded(binder, known, window, MAX_WINDOWS, "windows") == 0 ? window : NULL;
 }
 
 /* What the distance between two values is measured in, or NULL. */
@@ -202,7 +204,8 @@ int bind_window_clause(struct binder *binder, const PgQuery__SelectStmt *syntax)
         if (find_definition(binder, window->name))
             return bind_error(binder, window->location, "42P20", "window \"%s\" is already defined",
                               window->name);
-        if (bind_push(binder, &binder->scope->windows, bind_definition(binder, window)) != 0)
+        if (bind_push_bounded(binder, &binder->scope->windows, bind_definition(binder, window), MAX_TARGETS,
+                              "named windows") != 0)
             return -1;
     }
     return 0;
@@ -250,7 +253,8 @@ struct expr *bind_window_call(struct binder *binder, const PgQuery__FuncCall *sy
     for (size_t i = 0; i < known->count && !(as_call->traits & HAS_VOLATILE_CALL); i++)
         if (calls_match(binder, call, known->items[i]))
             return ((struct window_call *)known->items[i])->column;
-    if (!(call->column = make_computed_column(binder, as_call, true)) || bind_push(binder, known, call) != 0)
+    if (!(call->column = make_computed_column(binder, as_call, true)) ||
+        bind_push_bounded(binder, known, call, MAX_TARGETS, "functions over one window") != 0)
         return NULL;
     call->column->traits |= HAS_WINDOW_CALL;
     return call->column;

@@ -272,6 +272,20 @@ def test_long_frames_are_not_quadratic(both):
     assert answer(both[0], sql).rows == [(str(sum(g * g for g in range(200001))), str(sum(range(200001))))]
 
 
+@pytest.mark.parametrize(
+    ("template", "item"),
+    [
+        ("SELECT ARRAY[{}]", "generate_series(1, {})"),
+        ("SELECT ARRAY[{}] FROM a", "sum(k + {})"),
+        ("SELECT ARRAY[{}] FROM a", "lag(k, {}) OVER ()"),
+        ("SELECT ARRAY[{}] FROM a", "rank() OVER (ORDER BY k + {})"),
+        ("SELECT FROM a GROUP BY {}", "k + {}"),
+    ],
+)
+def test_wide_statements_are_refused(both, template, item):
+    assert answer(both[0], template.format(", ".join(map(item.format, range(2000))))).sqlstate == "54011"
+
+
 def test_long_lists_are_not_deep(both):
     assert_same(*both, f"SELECT id FROM a WHERE id IN ({','.join(map(str, range(-20000, 3)))})")
     assert_same(*both, "SELECT id FROM a WHERE " + " OR ".join(f"k = {n}" for n in range(3000)))
@@ -302,11 +316,9 @@ def test_mangled_queries_get_postgres_answer_or_an_error(both):
     cases = [re.findall(r"'[^']*'|[\w.]+|[<>=!|:]+|\S", sql.removesuffix("--ordered")) for sql in QUERIES]
     # With these, the answer can depend on the plan or the clock, or be endless.
     unsteady = (
-        "LIMIT OFFSET string_agg DISTINCT current_date clock_timestamp OVER RECURSIVE generate_series".split()
+        r"LIMIT|OFFSET|FETCH|DISTINCT|OVER|RECURSIVE|_agg|current_date|clock_|generate_series|ARRAY \( SELECT"
     )
-    cases = [
-        case for case in cases if not set(unsteady) & set(case) and "ARRAY ( SELECT" not in " ".join(case)
-    ]
+    cases = [case for case in cases if not re.search(unsteady, " ".join(case))]
     answered = 0
     for _ in range(6000):
         tokens, donor = list(choose.choice(cases)), choose.choice(cases)
@@ -316,8 +328,11 @@ def test_mangled_queries_get_postgres_answer_or_an_error(both):
         ]
         sql = " ".join(tokens)
         ours = answer(both[0], sql)
-        # A table's rows have a type of their own in PostgreSQL.
-        if ours.sqlstate is None and not {oid for _, oid in ours.columns} & RECORD_OIDS:
+        # Two known differences: the type of a table's rows, and joins that PostgreSQL cannot plan.
+        differs = {oid for _, oid in ours.columns} & RECORD_OIDS or (
+            "FULL" in tokens and "FULL JOIN is only supported" in answer(both[1], sql).message
+        )
+        if ours.sqlstate is None and not differs:
             assert_same(*both, sql, ordered=False)
             answered += 1
     assert answered > 300
