@@ -4,7 +4,9 @@ import os
 import random
 
 import pytest
+import typed_queries
 from harness import assert_same
+from samples import ZONES
 
 SEED = int(os.environ.get("ECTYPE_SEED", "1"))
 ROUNDS = int(os.environ.get("ECTYPE_ROUNDS", "1"))
@@ -150,7 +152,8 @@ class Generator:
     def select(self):
         source, names = self.source(self.random.randint(0, 3), [])
         where = " AND ".join(self.condition(names, 2) for _ in range(self.random.randint(0, 2))) or "true"
-        columns = [self.column(names) for _ in range(self.random.randint(1, 3))]
+        # PostgreSQL 15 can mistake a grouping column that is selected twice for another that equals it.
+        columns = list(dict.fromkeys(self.column(names) for _ in range(self.random.randint(1, 3))))
         body = f"{', '.join(columns)} FROM {source} WHERE {where}"
         pick = self.random.random()
         if pick < 0.15:
@@ -196,4 +199,36 @@ def test_random_queries(both):
     for _ in range(2000 * ROUNDS):
         sql, ordered = generator.query()
         answered += bool(assert_same(*both, sql, ordered=ordered).rows)
+    assert answered > 1000 * ROUNDS
+
+
+@pytest.fixture(scope="module")
+def typed(both, module_node, module_postgres):
+    rng = random.Random(SEED)
+    columns = ", ".join(f"{name} {declared}" for name, declared, _ in typed_queries.COLUMNS)
+    for table, (layout, indexes) in typed_queries.TABLES.items():
+        rows = typed_queries.rows(rng)
+        for server, options in (module_node, layout), (module_postgres, ""):
+            server.execute(f"CREATE TABLE {table} (id int PRIMARY KEY, {columns}) {options}")
+            server.copy(table, rows)
+            for index in indexes:
+                server.execute(f"CREATE INDEX ON {table} {index}")
+    zone = rng.choice(ZONES)
+    for connection in both:
+        connection.execute(f"SET TimeZone = '{zone}'")
+    return both
+
+
+def test_random_typed_queries(typed):
+    """Each shape runs twice with other literals, so that the second may take the plan of the first."""
+    faults, answered = [], 0
+    for number in range(1500 * ROUNDS):
+        sql, ordered = typed_queries.TypedGenerator(f"{SEED} {number // 2}", f"{SEED} {number}").query()
+        try:
+            got = assert_same(*typed, sql, ordered=ordered)
+            assert not got.sqlstate, f"{sql}\nfails on both: {got.message}"
+            answered += bool(got.rows)
+        except AssertionError as fault:
+            faults.append(str(fault).split("\nassert ")[0])
+    assert not faults, f"{len(faults)} faults:\n" + "\n\n".join(sorted(faults, key=len)[:8])
     assert answered > 1000 * ROUNDS
