@@ -53,7 +53,8 @@ struct query;
  * caller must parse it, or -1 (a literal is bad). */
 int query_find(const struct query_context *context, const struct query_source *source, struct query **query,
                struct error *err);
-/* Plans one SelectStmt or ExplainStmt out of parse_sql(source->text), and caches the plan. */
+/* Plans one SelectStmt or ExplainStmt out of parse_sql(source->text), and caches the plan. An ExecuteStmt
+ * becomes one row of its arguments, cast to the types of the source's parameters. */
 struct query *query_prepare(const struct query_context *context, const struct query_source *source,
                             const PgQuery__RawStmt *statement, struct error *err);
 /* After its runs have ended. */

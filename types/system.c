@@ -107,6 +107,13 @@ static int refuse_node_tree(const struct input *input, struct value *out)
     return error_set(input->err, "0A000", NULL, "cannot accept a value of type pg_node_tree");
 }
 
+static int void_from_anything(const struct input *input, struct value *out)
+{
+    (void)input;
+    *out = value_bytes("", 0);
+    return 0;
+}
+
 #define HELD_AS_INTEGER integer_store, integer_load, &integer_keys
 
 static const struct type_methods oid_methods = {oid_from_text, unsigned_to_text, unsigned_from_binary,
@@ -119,7 +126,11 @@ static const struct type_methods char_methods = {char_from_text, char_to_text, c
                                                  char_to_binary, HELD_AS_INTEGER};
 static const struct type_methods node_tree_methods = {
     refuse_node_tree, bytes_to_text, refuse_node_tree, bytes_to_binary, bytes_store, bytes_load, &text_keys};
+static const struct type_methods void_methods = {void_from_anything, bytes_to_text, void_from_anything,
+                                                 bytes_to_binary,    bytes_store,   bytes_load,
+                                                 &text_keys};
 
+const struct type type_void = {2278, "void", "void", 4, KEY_TEXT, false, &void_methods, .incomparable = true};
 const struct type type_oid = {26, "oid", "oid", 4, KEY_OID, true, &oid_methods};
 const struct type type_xid = {28, "xid", "xid", 4, KEY_OID, true, &xid_methods};
 const struct type type_regtype = {2206, "regtype", "regtype", 4, KEY_OID, true, &regtype_methods};

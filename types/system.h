@@ -7,6 +7,8 @@
 extern const struct type type_oid, type_xid, type_regtype, type_char;
 /* Held as text. It cannot be read from a client. */
 extern const struct type type_pg_node_tree;
+/* What a function without a result gives: empty text. It has no name here, and no array type. */
+extern const struct type type_void;
 /* Arrays of one dimension that counts from 0, with no NULL. They have no array types of their own. */
 extern const struct type type_int2vector, type_oidvector;
 

@@ -23,6 +23,8 @@ const struct type *type_by_oid(uint32_t oid)
             return all_types[i];
     if (oid == type_record.oid)
         return &type_record;
+    if (oid == type_void.oid)
+        return &type_void;
     return oid >= FIRST_USER_OID ? enum_type_by_oid(oid) : array_type_by_oid(oid);
 }
 

@@ -14,6 +14,7 @@
 #include "types/ascii.h"
 #include "types/calendar.h"
 #include "types/digits.h"
+#include "types/interval.h"
 #include "types/methods.h"
 #include "types/zone_file.h"
 
@@ -147,18 +148,37 @@ int zone_by_name(struct slice name, const struct time_zone **zone, struct error 
     return status;
 }
 
-/* A number of hours east, which becomes a rule such as "<+05:30>-05:30". */
-static int find_by_hours(double hours, const struct time_zone **zone, struct error *err)
+/* A number of seconds east, which becomes a rule such as "<+05:30>-05:30". */
+static int find_by_offset(double seconds, const struct time_zone **zone, struct error *err)
 {
     *zone = NULL;
-    if (!(fabs(hours) < MAX_OFFSET_HOURS))
+    if (!(fabs(seconds) < MAX_OFFSET_HOURS * 3600))
         return 0;
-    int32_t offset = (int32_t)(hours * 3600);
+    int32_t offset = (int32_t)seconds;
     uint8_t east[ZONE_OFFSET_MAX_BYTES] = "";
     zone_put_offset(east, offset);
     char rule[2 * ZONE_OFFSET_MAX_BYTES + 2];
     snprintf(rule, sizeof rule, "<%s>%c%s", (char *)east, offset < 0 ? '+' : '-', (char *)east + 1);
     return zone_by_name(slice_of_string(rule), zone, err);
+}
+
+/* What follows the word in INTERVAL '-08:00'. */
+static int find_by_interval(const char *quoted, const struct time_zone **zone, struct error *err)
+{
+    *zone = NULL;
+    while (ascii_is_space(*quoted))
+        quoted++;
+    const char *end = *quoted == '\'' ? strchr(quoted + 1, '\'') : NULL;
+    if (!end || end[1])
+        return 0;
+    struct arena arena = {0};
+    struct value value;
+    int status = value_from_text(&type_interval, NO_TYPMOD, slice_of(quoted + 1, (size_t)(end - quoted - 1)),
+                                 &format_default, &arena, &value, err);
+    struct interval span = status == 0 ? interval_of(&value) : (struct interval){0};
+    arena_free(&arena);
+    return status != 0 || span.months || span.days ? status
+                                                   : find_by_offset((double)span.us / 1e6, zone, err);
 }
 
 int time_zone_find(const char *name, const struct time_zone **zone, struct error *err)
@@ -167,19 +187,18 @@ int time_zone_find(const char *name, const struct time_zone **zone, struct error
         *zone = NULL;
         return 0;
     }
-    if (strncasecmp(name, "interval", strlen("interval")) == 0)
-        return error_set(err, "0A000", "Give a number of hours.",
-                         "an interval as a time zone is not supported");
     char *end;
     double hours = strtod(name, &end);
-    bool is_number = end != name && !*end;
+    bool is_number = end != name && !*end,
+         is_interval = strncasecmp(name, "interval", strlen("interval")) == 0;
     const struct time_zone *found;
-    if ((is_number ? find_by_hours(hours, &found, err) : zone_by_name(slice_of_string(name), &found, err)) !=
-        0)
+    if ((is_interval ? find_by_interval(name + strlen("interval"), &found, err)
+         : is_number ? find_by_offset(hours * 3600, &found, err)
+                     : zone_by_name(slice_of_string(name), &found, err)) != 0)
         return -1;
     if (!found)
         return error_set(err, "22023", NULL, "invalid value for parameter \"TimeZone\": \"%s\"", name);
-    if (found->has_leap_seconds || (!is_number && zone_offset_at(found, 0) % 60 != 0))
+    if (found->has_leap_seconds || (!is_number && !is_interval && zone_offset_at(found, 0) % 60 != 0))
         return error_set(err, "22023", NULL, "time zone \"%s\" appears to use leap seconds", name);
     *zone = found;
     return 0;

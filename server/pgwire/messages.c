@@ -123,7 +123,7 @@ int message_describe(struct wire *wire, struct reader *body, struct error *err)
                      : session_describe_portal(wire->session, name, &description, err) != 0)
         return -1;
     if (is_statement)
-        reply_parameter_description(&wire->output, description.shape);
+        reply_parameter_description(&wire->output, description.parameters);
     if (description.returns_rows)
         reply_row_description(&wire->output, &description);
     else
@@ -152,7 +152,7 @@ int message_execute(struct wire *wire, struct reader *body, struct error *err)
     if (check_finished(body, err) != 0)
         return -1;
     wire->portal = session_find_portal(wire->session, name, err);
-    return wire->portal ? portal_begin(wire->portal, max_rows > 0 ? (uint64_t)max_rows : 0, err) : -1;
+    return wire->portal ? results_begin(wire, max_rows > 0 ? (uint64_t)max_rows : 0, err) : -1;
 }
 
 int message_flush(struct wire *wire, struct reader *body, struct error *err)

@@ -1,5 +1,7 @@
 #include "server/pgwire/reply.h"
 
+#include "sql/command/copy_out.h"
+
 enum { LENGTH_BYTES = 4, NULL_LENGTH = -1 };
 
 size_t reply_begin(struct buffer *out, char type)
@@ -85,6 +87,16 @@ void reply_row_description(struct buffer *out, const struct description *descrip
     reply_end(out, start);
 }
 
+static int end_row(struct buffer *out, size_t start, size_t size_before, struct error *err)
+{
+    reply_end(out, start);
+    if (!out->failed)
+        return 0;
+    out->size = size_before;
+    out->failed = false;
+    return error_set(err, "53200", NULL, "out of memory for a result row");
+}
+
 int reply_data_row(struct buffer *out, const struct description *description, const struct value *row,
                    const struct format *format, struct error *err)
 {
@@ -105,12 +117,7 @@ int reply_data_row(struct buffer *out, const struct description *description, co
         if (!out->failed)
             store_be32(out->data + value_start - LENGTH_BYTES, (uint32_t)(out->size - value_start));
     }
-    reply_end(out, start);
-    if (!out->failed)
-        return 0;
-    out->size = size_before;
-    out->failed = false;
-    return error_set(err, "53200", NULL, "out of memory for a result row");
+    return end_row(out, start, size_before, err);
 }
 
 static void append_decimal(struct buffer *out, uint64_t number)
@@ -135,14 +142,49 @@ void reply_command_complete(struct buffer *out, const struct portal_output *outp
     reply_end(out, start);
 }
 
-void reply_copy_in(struct buffer *out, size_t column_count)
+static void begin_copy(struct buffer *out, char type, bool binary, size_t column_count)
 {
-    size_t start = reply_begin(out, 'G');
-    buffer_append_byte(out, 0); /* text, as every column is */
+    size_t start = reply_begin(out, type);
+    buffer_append_byte(out, binary);
     buffer_append_be16(out, (uint16_t)column_count);
     for (size_t i = 0; i < column_count; i++)
-        buffer_append_be16(out, 0);
+        buffer_append_be16(out, binary);
     reply_end(out, start);
+}
+
+void reply_copy_in(struct buffer *out, size_t column_count)
+{
+    begin_copy(out, 'G', false, column_count);
+}
+
+void reply_copy_out(struct buffer *out, const struct copy_out *copy)
+{
+    begin_copy(out, 'H', copy->options.binary, copy->field_count);
+    if (copy->options.header == HEADER_NONE)
+        return;
+    size_t start = reply_begin(out, 'd');
+    copy_out_header(copy, out);
+    reply_end(out, start);
+}
+
+int reply_copy_row(struct buffer *out, const struct copy_out *copy, const struct portal_output *output,
+                   const struct format *format, struct error *err)
+{
+    if (out->failed)
+        return error_no_memory(err);
+    size_t size_before = out->size, start = reply_begin(out, 'd');
+    copy_out_row(copy, output->row, output->count == 1, format, out);
+    return end_row(out, start, size_before, err);
+}
+
+void reply_copy_done(struct buffer *out, const struct copy_out *copy, uint64_t row_count)
+{
+    if (copy->options.binary) {
+        size_t start = reply_begin(out, 'd');
+        copy_out_trailer(row_count > 0, out);
+        reply_end(out, start);
+    }
+    reply_bare(out, REPLY_COPY_DONE);
 }
 
 /* A message may quote a name that the client sent in some other encoding. Clients accept only UTF-8. */

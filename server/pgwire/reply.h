@@ -8,6 +8,7 @@ enum bare_reply {
     REPLY_PARSE_COMPLETE = '1',
     REPLY_BIND_COMPLETE = '2',
     REPLY_CLOSE_COMPLETE = '3',
+    REPLY_COPY_DONE = 'c',
     REPLY_EMPTY_QUERY = 'I',
     REPLY_NO_DATA = 'n',
     REPLY_PORTAL_SUSPENDED = 's',
@@ -31,5 +32,12 @@ int reply_data_row(struct buffer *out, const struct description *description, co
                    const struct format *format, struct error *err);
 void reply_command_complete(struct buffer *out, const struct portal_output *output);
 void reply_copy_in(struct buffer *out, size_t column_count);
+/* CopyOutResponse, and any header. */
+void reply_copy_out(struct buffer *out, const struct copy_out *copy);
+/* Appends nothing if it fails. */
+int reply_copy_row(struct buffer *out, const struct copy_out *copy, const struct portal_output *output,
+                   const struct format *format, struct error *err);
+/* Any trailer, and CopyDone. */
+void reply_copy_done(struct buffer *out, const struct copy_out *copy, uint64_t row_count);
 void reply_error(struct buffer *out, const char *severity, const struct error *err);
 void reply_notice(struct buffer *out, const char *severity, const struct error *notice);

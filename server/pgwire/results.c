@@ -3,6 +3,16 @@
 
 #include "server/pgwire/reply.h"
 
+int results_begin(struct wire *wire, uint64_t max_rows, struct error *err)
+{
+    if (portal_begin(wire->portal, max_rows, err) != 0)
+        return -1;
+    const struct copy_out *copy = portal_description(wire->portal)->copy;
+    if (copy)
+        reply_copy_out(&wire->output, copy);
+    return 0;
+}
+
 enum wire_status results_next_statement(struct wire *wire)
 {
     struct error err;
@@ -11,7 +21,7 @@ enum wire_status results_next_statement(struct wire *wire)
         wire_sync(wire);
         return WIRE_CONTINUES;
     }
-    if (found < 0 || portal_begin(wire->portal, 0, &err) != 0)
+    if (found < 0 || results_begin(wire, 0, &err) != 0)
         return wire_fail(wire, &err);
     const struct description *description = portal_description(wire->portal);
     if (description->returns_rows)
@@ -67,12 +77,14 @@ enum wire_status results_produce(struct wire *wire, enum thread_kind thread)
 {
     const struct description *description = portal_description(wire->portal);
     const struct format *format = session_format(wire->session);
+    const struct copy_out *copy = description->copy; /* The description may end with the statement. */
     size_t rows_start = wire->output.size;
     struct portal_output output;
     struct error err;
     enum portal_status status;
     while ((status = portal_next(wire->portal, thread, &output, &err)) == PORTAL_ROW) {
-        if (reply_data_row(&wire->output, description, output.row, format, &err) != 0)
+        if ((copy ? reply_copy_row(&wire->output, copy, &output, format, &err)
+                  : reply_data_row(&wire->output, description, output.row, format, &err)) != 0)
             return wire_fail(wire, &err);
         if (wire->output.size - rows_start >= WIRE_OUTPUT_BYTES) {
             portal_rows_sent(wire->portal);
@@ -85,5 +97,7 @@ enum wire_status results_produce(struct wire *wire, enum thread_kind thread)
         return WIRE_NEEDS_QUERY_THREAD;
     if (status == PORTAL_NEEDS_COMMAND_THREAD)
         return WIRE_NEEDS_COMMAND_THREAD;
+    if (status == PORTAL_DONE && copy)
+        reply_copy_done(&wire->output, copy, output.count);
     return end_execution(wire, status, &output, &err);
 }

@@ -95,8 +95,10 @@ int bind_statement(const struct bind_input *input, const PgQuery__Node *statemen
     shape->explain = NODE_IS(statement, EXPLAIN_STMT);
     if (shape->explain && !(statement = explained_query(&binder, statement->explain_stmt)))
         return -1;
-    if (!(plan->select = bind_select(&binder, statement->select_stmt, NULL, false)) ||
-        check_params(&binder) != 0)
+    plan->select = NODE_IS(statement, EXECUTE_STMT)
+                       ? bind_execute_arguments(&binder, statement->execute_stmt)
+                       : bind_select(&binder, statement->select_stmt, NULL, false);
+    if (!plan->select || check_params(&binder) != 0)
         return error_is(err, "53200") ? plan_too_large(err) : -1;
     return describe_result(&binder, plan->select, shape);
 }

@@ -15,7 +15,7 @@ struct bind_input {
         *fingerprint; /* of the statement; the binder notes which literals the plan depends on */
 };
 
-/* Binds a SelectStmt or ExplainStmt into `arena`, keeping nothing of the parse tree. Fills `shape`, and of
+/* Binds what query_prepare() takes into `arena`, keeping nothing of the parse tree. Fills `shape`, and of
  * `plan` the select, literals, tables and slot count. */
 int bind_statement(const struct bind_input *input, const PgQuery__Node *statement, struct arena *arena,
                    struct plan *plan, struct query_shape *shape, struct error *err);

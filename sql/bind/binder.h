@@ -326,6 +326,8 @@ int bind_join_columns(struct binder *binder, const PgQuery__JoinExpr *syntax, co
 /* select.c. With `keep_unknown`, a set operation has yet to give literals among the targets their type. */
 struct select *bind_select(struct binder *binder, const PgQuery__SelectStmt *syntax, struct scope *outer,
                            bool keep_unknown);
+/* One row of the arguments, each cast to the type of its parameter. There are as many as of those. */
+struct select *bind_execute_arguments(struct binder *binder, const PgQuery__ExecuteStmt *syntax);
 struct target *make_target(struct binder *binder, struct expr *expr, const char *name);
 
 /* set_operation.c: each fills the current query's FROM, scope and targets. */

@@ -84,6 +84,32 @@ static int bind_clauses(struct binder *binder, const PgQuery__SelectStmt *syntax
     return select->grouped ? check_grouping(binder) : 0;
 }
 
+static int bind_argument(struct binder *binder, const PgQuery__Node *node, size_t place)
+{
+    const struct type *wanted = binder->param_types.items[place];
+    struct expr *given = bind_in_clause(binder, node, "EXECUTE parameters");
+    if (given && given->traits & HAS_SUBQUERY)
+        return bind_error(binder, given->location, "0A000", "cannot use subquery in EXECUTE parameter");
+    struct expr *cast = coerce(binder, given, wanted, CAST_ASSIGNMENT);
+    if (given && !cast && error_is(binder->err, "42846"))
+        return bind_error(binder, given->location, "42804",
+                          "parameter $%zu of type %s cannot be coerced to the expected type %s", place + 1,
+                          given->type->sql_name, wanted->sql_name);
+    return bind_push(binder, &binder->select->targets, make_target(binder, cast, ""));
+}
+
+struct select *bind_execute_arguments(struct binder *binder, const PgQuery__ExecuteStmt *syntax)
+{
+    struct select *select = binder->select = bind_alloc(binder, 1, sizeof *select);
+    if (!select || !(binder->scope = make_scope(binder, NULL)) || bind_from(binder, NULL, 0) != 0)
+        return NULL;
+    for (size_t i = 0; i < syntax->n_params; i++)
+        if (bind_argument(binder, syntax->params[i], i) != 0)
+            return NULL;
+    select->visible_count = select->targets.count;
+    return (select->result = make_range(binder, NULL, select->targets.count)) ? select : NULL;
+}
+
 static int bind_query(struct binder *binder, const PgQuery__SelectStmt *syntax, struct scope *outer,
                       bool keep_unknown)
 {

@@ -30,8 +30,8 @@ struct copy_in {
 
 static const struct table *find_table(struct command *command, const PgQuery__CopyStmt *statement)
 {
-    if (!statement->is_from || statement->where_clause) {
-        command_refuse(command, -1, statement->is_from ? "COPY with WHERE" : "COPY TO");
+    if (statement->where_clause) {
+        command_refuse(command, -1, "COPY with WHERE");
         return NULL;
     }
     if (statement->filename[0] || statement->is_program) {

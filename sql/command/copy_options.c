@@ -8,7 +8,7 @@
 /* The options as they were written; NULL where they were not. */
 struct written {
     const char *format, *delimiter, *null, *quote, *escape, *encoding;
-    const PgQuery__DefElem *force_null, *force_not_null, *force_quote;
+    int format_location;
 };
 
 static int read_header(struct command *command, const PgQuery__DefElem *option, enum copy_header *header)
@@ -39,10 +39,12 @@ static int read_option(struct command *command, const PgQuery__DefElem *option, 
         {"quote", &written->quote},
         {"escape", &written->escape},
         {"encoding", &written->encoding},
-        {"force_null", NULL, &written->force_null},
-        {"force_not_null", NULL, &written->force_not_null},
-        {"force_quote", NULL, &written->force_quote},
+        {"force_null", NULL, &options->force_null},
+        {"force_not_null", NULL, &options->force_not_null},
+        {"force_quote", NULL, &options->force_quote},
     };
+    if (strcmp(option->defname, "format") == 0)
+        written->format_location = option->location;
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         if (strcmp(option->defname, places[i].name) != 0)
             continue;
@@ -62,12 +64,18 @@ static int read_option(struct command *command, const PgQuery__DefElem *option, 
 }
 
 /* The first rule that is broken, in PostgreSQL's order. */
-static int check_rules(const struct written *given, const struct written *used, bool csv, struct error *err)
+static int check_rules(const struct written *given, const struct written *used,
+                       const struct copy_options *options, bool is_from, struct error *err)
 {
+    bool csv = strcmp(used->format, "csv") == 0;
     const struct {
         bool broken;
         const char *sqlstate, *message;
     } rules[] = {
+        {!is_from && options->header == HEADER_MATCH, "0A000", "cannot use \"match\" with HEADER in COPY TO"},
+        {options->binary && given->delimiter, "42601", "cannot specify DELIMITER in BINARY mode"},
+        {options->binary && given->null, "42601", "cannot specify NULL in BINARY mode"},
+        {options->binary && options->header, "0A000", "cannot specify HEADER in BINARY mode"},
         {strlen(used->delimiter) != 1, "0A000", "COPY delimiter must be a single one-byte character"},
         {strpbrk(used->delimiter, "\r\n"), "22023", "COPY delimiter cannot be newline or carriage return"},
         {strpbrk(used->null, "\r\n"), "22023",
@@ -79,9 +87,12 @@ static int check_rules(const struct written *given, const struct written *used, 
         {csv && used->delimiter[0] == used->quote[0], "22023", "COPY delimiter and quote must be different"},
         {!csv && given->escape, "0A000", "COPY escape available only in CSV mode"},
         {strlen(used->escape) != 1, "0A000", "COPY escape must be a single one-byte character"},
-        {given->force_quote, "0A000", "COPY force quote only available using COPY TO"},
-        {!csv && given->force_not_null, "0A000", "COPY force not null available only in CSV mode"},
-        {!csv && given->force_null, "0A000", "COPY force null available only in CSV mode"},
+        {!csv && options->force_quote, "0A000", "COPY force quote available only in CSV mode"},
+        {is_from && options->force_quote, "0A000", "COPY force quote only available using COPY TO"},
+        {!csv && options->force_not_null, "0A000", "COPY force not null available only in CSV mode"},
+        {!is_from && options->force_not_null, "0A000", "COPY force not null only available using COPY FROM"},
+        {!csv && options->force_null, "0A000", "COPY force null available only in CSV mode"},
+        {!is_from && options->force_null, "0A000", "COPY force null only available using COPY FROM"},
         {strpbrk(used->null, used->delimiter), "0A000",
          "COPY delimiter must not appear in the NULL specification"},
         {csv && strpbrk(used->null, used->quote), "0A000",
@@ -93,21 +104,26 @@ static int check_rules(const struct written *given, const struct written *used, 
     return 0;
 }
 
-static int read_dialect(struct command *command, const struct written *given, struct copy_options *options)
+static int read_dialect(struct command *command, const struct written *given, bool is_from,
+                        struct copy_options *options)
 {
     const char *format = given->format ? given->format : "text";
     bool csv = strcmp(format, "csv") == 0;
-    if (strcmp(format, "binary") == 0)
-        return command_refuse(command, -1, "COPY in binary format");
-    if (!csv && strcmp(format, "text") != 0)
-        return error_set(command->err, "22023", NULL, "COPY format \"%s\" not recognized", format);
+    options->binary = strcmp(format, "binary") == 0;
+    if (options->binary && is_from)
+        return command_refuse(command, -1, "COPY FROM in binary format");
+    if (!csv && !options->binary && strcmp(format, "text") != 0) {
+        error_describe(command->err, "22023", NULL, "COPY format \"%s\" not recognized", format);
+        return command_blame(command, given->format_location);
+    }
 
     struct written used = *given;
+    used.format = format;
     used.delimiter = given->delimiter ? given->delimiter : csv ? "," : "\t";
     used.null = given->null ? given->null : csv ? "" : "\\N";
     used.quote = given->quote ? given->quote : "\"";
     used.escape = given->escape ? given->escape : used.quote;
-    if (check_rules(given, &used, csv, command->err) != 0)
+    if (check_rules(given, &used, options, is_from, command->err) != 0)
         return -1;
     options->dialect = (struct csv_dialect){!csv, (uint8_t)used.delimiter[0], (uint8_t)used.quote[0],
                                             (uint8_t)used.escape[0]};
@@ -207,8 +223,8 @@ static int read_forced(struct command *command, const struct table *table, const
     return 0;
 }
 
-int copy_options_read(struct command *command, const PgQuery__CopyStmt *statement, const struct table *table,
-                      struct copy_options *options)
+int copy_options_read_form(struct command *command, const PgQuery__CopyStmt *statement,
+                           struct copy_options *options)
 {
     struct written written = {0};
     *options = (struct copy_options){0};
@@ -216,10 +232,20 @@ int copy_options_read(struct command *command, const PgQuery__CopyStmt *statemen
         if (option_check_once(command, statement->options, i) != 0 ||
             read_option(command, statement->options[i]->def_elem, &written, options) != 0)
             return -1;
-    if (read_dialect(command, &written, options) != 0 ||
-        (written.encoding && read_encoding(command, written.encoding, &options->charset) != 0) ||
-        read_targets(command, statement, table, options) != 0 ||
-        read_forced(command, table, written.force_not_null, false, options) != 0)
+    if (read_dialect(command, &written, statement->is_from, options) != 0 ||
+        (written.encoding && read_encoding(command, written.encoding, &options->charset) != 0))
         return -1;
-    return read_forced(command, table, written.force_null, true, options);
+    return options->charset && !statement->is_from
+               ? command_refuse(command, -1, "COPY TO in an encoding other than UTF8")
+               : 0;
+}
+
+int copy_options_read(struct command *command, const PgQuery__CopyStmt *statement, const struct table *table,
+                      struct copy_options *options)
+{
+    if (copy_options_read_form(command, statement, options) != 0 ||
+        read_targets(command, statement, table, options) != 0 ||
+        read_forced(command, table, options->force_not_null, false, options) != 0)
+        return -1;
+    return read_forced(command, table, options->force_null, true, options);
 }

@@ -51,7 +51,15 @@ static int wall_clock(const struct call *call, struct value *out)
     return result_integer(out, timestamp_of_clock(clock_wall_us()));
 }
 
+/* Pools call it when they take a connection back. No lock can have been taken. */
+static int unlock_all(const struct call *call, struct value *out)
+{
+    (void)call;
+    return result_slice(out, slice_of_string(""));
+}
+
 const struct implementation session_functions[] = {
+    {"pg_advisory_unlock_all", "", unlock_all},
     {"version", "", version},
     {"current_user", "", user},
     {"session_user", "", user},

@@ -1,19 +1,38 @@
-/* Executing a portal.
- *
- * A query first runs on its connection's loop with a budget, which most short ones never reach. One that does
- * starts again from nothing on a query thread, on the same snapshot. That is only possible while the caller
- * can take its rows back, so a run whose rows have begun to leave loses its budget and never sees the loop
- * again. */
+/* Executing a portal: each kind of statement goes its own way from here. */
 #include "sql/parse/syntax.h"
 #include "sql/session/state.h"
 
 #include "base/clock.h"
 #include "sql/command/call.h"
+#include "sql/session/copy_to.h"
+#include "sql/session/cursor.h"
 #include "sql/session/opening.h"
+#include "sql/session/prepare_execute.h"
+#include "sql/session/rows.h"
 #include "sql/session/set.h"
 #include "sql/session/utility.h"
 
-enum { LOOP_BUDGET_STEPS = 4000 };
+static int begin_statement(struct portal *portal, struct error *err)
+{
+    switch (portal->statement->kind) {
+    case PREPARED_DECLARE:
+        return cursor_begin_declare(portal, err);
+    case PREPARED_FETCH:
+        return cursor_begin_fetch(portal, err);
+    case PREPARED_EXECUTE:
+        return execute_begin(portal, err);
+    case PREPARED_COPY_TO:
+        return copy_to_begin(portal, err);
+    default:
+        return 0;
+    }
+}
+
+static int fail(struct portal *portal, struct error *err)
+{
+    portal->phase = PHASE_FAILED;
+    return session_locate_error(portal->statement->text, err);
+}
 
 int portal_begin(struct portal *portal, uint64_t max_rows, struct error *err)
 {
@@ -35,81 +54,11 @@ int portal_begin(struct portal *portal, uint64_t max_rows, struct error *err)
     if (portal->run)
         run_set_deadline(portal->run, session->deadline_us);
     portal->row_count = 0;
-    portal->max_rows = max_rows ? max_rows : UINT64_MAX;
-    return 0;
+    portal->max_rows = max_rows && portal->description.returns_rows ? max_rows : UINT64_MAX;
+    return portal->phase == PHASE_READY && begin_statement(portal, err) != 0 ? fail(portal, err) : 0;
 }
 
-void portal_rows_sent(struct portal *portal)
-{
-    if (portal->restartable && portal->run)
-        run_set_budget(portal->run, INT64_MAX);
-    portal->restartable = false;
-    portal->heavy = true;
-}
-
-static int start_run(struct portal *portal, enum thread_kind thread, struct error *err)
-{
-    struct session *session = portal->session;
-    struct run_limits limits = {
-        .memory_bytes = (size_t)settings_number(&session->settings, SETTING_STATEMENT_MEMORY) * 1024,
-        .deadline_us = session->deadline_us,
-        .interrupted = session->config.interrupted,
-    };
-    xact_pin(session);
-    portal->run = run_start(&session->context, portal->statement->query, portal->params, &limits, err);
-    if (!portal->run)
-        return -1;
-    session->portals.running++;
-    portal->phase = PHASE_RUNNING;
-    if (thread != THREAD_QUERY)
-        run_set_budget(portal->run, LOOP_BUDGET_STEPS);
-    return 0;
-}
-
-static enum portal_status finish_query(struct portal *portal, struct portal_output *output)
-{
-    portal_end_run(portal);
-    xact_relax(portal->session);
-    portal->phase = PHASE_FINISHED;
-    output->counted = !portal->description.shape->explain;
-    output->tag = output->counted ? "SELECT" : "EXPLAIN";
-    output->count = portal->row_count;
-    return PORTAL_DONE;
-}
-
-static enum portal_status next_of_query(struct portal *portal, enum thread_kind thread,
-                                        struct portal_output *output, struct error *err)
-{
-    if (portal->phase == PHASE_FINISHED)
-        return finish_query(portal, output);
-    if (portal->heavy && thread != THREAD_QUERY)
-        return PORTAL_NEEDS_QUERY_THREAD;
-    if (portal->phase == PHASE_READY && portal->description.shape->reads_tables) {
-        int secured = freshness_secure(portal->session, thread, err);
-        if (secured <= 0)
-            return secured < 0 ? PORTAL_FAILED : PORTAL_NEEDS_COMMAND_THREAD;
-    }
-    if (!portal->run && start_run(portal, thread, err) != 0)
-        return PORTAL_FAILED;
-
-    switch (run_next(portal->run, &output->row, err)) {
-    case RUN_ROW:
-        portal->row_count++;
-        return PORTAL_ROW;
-    case RUN_DONE:
-        return finish_query(portal, output);
-    case RUN_OVER_BUDGET:
-        portal_end_run(portal);
-        portal->row_count = 0;
-        portal->heavy = true;
-        return PORTAL_RESTART;
-    default:
-        portal_end_run(portal);
-        return PORTAL_FAILED;
-    }
-}
-
-static enum portal_status next_of_show(struct portal *portal, struct portal_output *output, struct error *err)
+static enum portal_status next_of_show(struct portal *portal, const struct value **row, struct error *err)
 {
     if (portal->phase == PHASE_READY) {
         portal->phase = PHASE_RUNNING;
@@ -117,15 +66,41 @@ static enum portal_status next_of_show(struct portal *portal, struct portal_outp
                       &portal->shown, &portal->shown_count, err) != 0)
             return PORTAL_FAILED;
     }
-    if (portal->shown_count == 0) {
-        *output = (struct portal_output){.tag = "SHOW"};
+    if (portal->shown_count == 0)
         return PORTAL_DONE;
-    }
-    output->row = portal->shown;
+    *row = portal->shown;
     portal->shown += portal->description.shape->column_count;
     portal->shown_count--;
-    portal->row_count++;
     return PORTAL_ROW;
+}
+
+static enum portal_status advance(struct portal *portal, enum thread_kind thread, const struct value **row,
+                                  struct error *err)
+{
+    switch (portal->statement->kind) {
+    case PREPARED_SHOW:
+        return next_of_show(portal, row, err);
+    case PREPARED_DECLARE:
+        return cursor_declare(portal, thread, err);
+    case PREPARED_FETCH:
+        return cursor_fetch(portal, thread, row, err);
+    default:
+        return rows_next(portal, thread, row, err);
+    }
+}
+
+static const char *tag_of(const struct portal *portal, bool *counted)
+{
+    enum prepared_kind kind = portal->statement->kind;
+    *counted = true;
+    if (kind == PREPARED_FETCH)
+        return portal->description.returns_rows ? "FETCH" : "MOVE";
+    if (kind == PREPARED_COPY_TO)
+        return "COPY";
+    *counted = portal->source && !portal->description.shape->explain;
+    if (portal->source)
+        return *counted ? "SELECT" : "EXPLAIN";
+    return kind == PREPARED_SHOW ? "SHOW" : "DECLARE CURSOR";
 }
 
 static enum portal_status next_row(struct portal *portal, enum thread_kind thread,
@@ -135,12 +110,16 @@ static enum portal_status next_row(struct portal *portal, enum thread_kind threa
         portal_rows_sent(portal);
         return PORTAL_SUSPENDED;
     }
-    enum portal_status status = portal->statement->query ? next_of_query(portal, thread, output, err)
-                                                         : next_of_show(portal, output, err);
-    if (status == PORTAL_FAILED) {
-        portal->phase = PHASE_FAILED;
-        session_locate_error(portal->statement->text, err);
-    }
+    enum portal_status status = advance(portal, thread, &output->row, err);
+    if (status == PORTAL_ROW)
+        portal->row_count++;
+    else if (status == PORTAL_DONE)
+        output->tag = tag_of(portal, &output->counted);
+    else if (status == PORTAL_RESTART)
+        portal->row_count = 0;
+    else if (status == PORTAL_FAILED)
+        fail(portal, err);
+    output->count = portal->row_count;
     return status;
 }
 
@@ -193,6 +172,17 @@ static enum portal_status write_to_log(struct session *session, const struct pre
     return status;
 }
 
+static int change_session(struct session *session, const struct prepared *statement, const char **tag,
+                          struct error *err)
+{
+    if (statement->transaction)
+        return xact_execute(session, statement->transaction, tag, err);
+    if (statement->kind == PREPARED_UTILITY)
+        return utility_execute(session, statement->raw->stmt, tag, err);
+    *tag = "PREPARE";
+    return prepare_run(session, statement, err);
+}
+
 static enum portal_status run_once(struct portal *portal, struct portal_output *output, struct error *err)
 {
     /* The statement may close this portal, and deallocate itself. */
@@ -205,9 +195,7 @@ static enum portal_status run_once(struct portal *portal, struct portal_output *
     enum portal_status status = PORTAL_FAILED;
     if (statement->kind == PREPARED_COMMAND)
         status = write_to_log(session, statement, output, err);
-    else if ((statement->transaction
-                  ? xact_execute(session, statement->transaction, &output->tag, err)
-                  : utility_execute(session, statement->raw->stmt, &output->tag, err)) == 0)
+    else if (change_session(session, statement, &output->tag, err) == 0)
         status = PORTAL_DONE;
     if (status == PORTAL_FAILED)
         session_locate_error(statement->text, err);
@@ -218,11 +206,16 @@ static enum portal_status run_once(struct portal *portal, struct portal_output *
 enum portal_status portal_next(struct portal *portal, enum thread_kind thread, struct portal_output *output,
                                struct error *err)
 {
-    if (portal->description.returns_rows)
-        return next_row(portal, thread, output, err);
-    if (portal->statement->kind == PREPARED_EMPTY)
+    switch (portal->statement->kind) {
+    case PREPARED_EMPTY:
         return PORTAL_EMPTY;
-    if (portal->statement->kind == PREPARED_COMMAND && thread != THREAD_COMMAND)
-        return PORTAL_NEEDS_COMMAND_THREAD;
-    return run_once(portal, output, err);
+    case PREPARED_COMMAND:
+        return thread == THREAD_COMMAND ? run_once(portal, output, err) : PORTAL_NEEDS_COMMAND_THREAD;
+    case PREPARED_TRANSACTION:
+    case PREPARED_UTILITY:
+    case PREPARED_PREPARE:
+        return run_once(portal, output, err);
+    default:
+        return next_row(portal, thread, output, err);
+    }
 }

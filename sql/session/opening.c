@@ -1,5 +1,8 @@
 #include "sql/session/opening.h"
 
+#include "sql/parse/lexer.h"
+#include "sql/parse/syntax.h"
+
 #include <ctype.h>
 #include <strings.h>
 
@@ -109,4 +112,37 @@ void opening_name(struct slice text, const PgQuery__RawStmt *statement, char nam
             name[size++] = (char)toupper(word.data[i]);
     } while (name_goes_on(word));
     name[size] = '\0';
+}
+
+static PgQuery__RawStmt statement_between(struct slice text, const uint8_t *start, const uint8_t *end,
+                                          PgQuery__Node *query)
+{
+    return (PgQuery__RawStmt){
+        .stmt = query, .stmt_location = (int32_t)(start - text.data), .stmt_len = (int32_t)(end - start)};
+}
+
+PgQuery__RawStmt opening_query_after(struct slice text, const PgQuery__RawStmt *statement,
+                                     const char *keyword, PgQuery__Node *query)
+{
+    struct slice rest = syntax_statement_text(text, statement);
+    struct token token;
+    do
+        token = lexer_next(&rest);
+    while (token.kind != TOKEN_END && !token_is_one_of(&token, (const char *const[]){keyword, NULL}));
+    return statement_between(text, rest.data, rest.data + rest.size, query);
+}
+
+PgQuery__RawStmt opening_query_in_brackets(struct slice text, const PgQuery__RawStmt *statement,
+                                           PgQuery__Node *query)
+{
+    struct slice rest = syntax_statement_text(text, statement);
+    const uint8_t *start = rest.data;
+    int depth = 0;
+    for (struct token token; (token = lexer_next(&rest)).kind != TOKEN_END;) {
+        if (token_is_symbol(&token, '(') && depth++ == 0)
+            start = rest.data;
+        if (token_is_symbol(&token, ')') && --depth == 0)
+            return statement_between(text, start, token.text.data, query);
+    }
+    return statement_between(text, start, rest.data, query);
 }

@@ -25,6 +25,7 @@ struct portal *portal_create(struct session *session, const char *name, struct p
         (void)error_no_memory(err);
         return NULL;
     }
+    struct prepared *source = prepared_source(session, statement);
     struct arena arena = portal->arena;
     arena.budget = &session->budget;
     *portal = (struct portal){
@@ -32,13 +33,16 @@ struct portal *portal_create(struct session *session, const char *name, struct p
         .session = session,
         .serial = set->next_serial++,
         .statement = statement,
-        .description = prepared_description(statement),
+        .source = source,
+        .description = prepared_description(statement, source),
         .restartable = true,
         .arena = arena,
     };
     if (*name)
         memcpy(portal->name, name, strnlen(name, SESSION_NAME_BYTES - 1));
     statement->references++;
+    if (source)
+        source->references++;
     set->newest = portal;
     set->count++;
     return portal;
@@ -67,7 +71,10 @@ static void close_at(struct session *session, struct portal **link)
     *link = portal->older;
     session->portals.count--;
     portal_end_run(portal);
+    prepared_release(session, portal->source);
     prepared_release(session, portal->statement);
+    if (portal->kept.data)
+        buffer_free(&portal->kept);
     arena_reset(&portal->arena);
     free_spare(&session->portals);
     session->portals.spare = portal;
@@ -90,6 +97,19 @@ void portal_close_since(struct session *session, uint64_t serial)
         close_at(session, &session->portals.newest);
 }
 
+void portal_end_transaction(struct session *session, bool commit)
+{
+    for (struct portal **link = &session->portals.newest; *link;) {
+        struct portal *portal = *link;
+        if (commit && portal->life == LIFE_HELD && portal->phase == PHASE_FINISHED)
+            portal->life = LIFE_SESSION;
+        if (portal->life == LIFE_SESSION)
+            link = &portal->older;
+        else
+            close_at(session, link);
+    }
+}
+
 void portal_close_running(struct session *session)
 {
     for (struct portal **link = &session->portals.newest; *link;) {
@@ -106,9 +126,14 @@ void portal_set_free(struct session *session)
     free_spare(&session->portals);
 }
 
+struct portal *portal_named(struct session *session, const char *name)
+{
+    return *find_link(&session->portals, name);
+}
+
 struct portal *session_find_portal(struct session *session, const char *name, struct error *err)
 {
-    struct portal *portal = *find_link(&session->portals, name);
+    struct portal *portal = portal_named(session, name);
     if (!portal)
         error_describe(err, "34000", NULL, "portal \"%s\" does not exist", name);
     return portal;
@@ -127,6 +152,18 @@ int session_describe_portal(struct session *session, const char *name, struct de
         return -1;
     *description = portal->description;
     return description->returns_rows ? xact_check_alive(session, err) : 0;
+}
+
+int portal_copy_params(struct portal *portal, const struct value *params, size_t count, struct error *err)
+{
+    struct value *copies = arena_array(&portal->arena, count, sizeof *copies);
+    portal->params = copies;
+    for (size_t i = 0; copies && i < count; i++) {
+        copies[i] = params[i];
+        if (!value_keep(&copies[i], &portal->arena))
+            return error_no_memory(err);
+    }
+    return copies ? 0 : error_no_memory(err);
 }
 
 static int read_param(struct portal *portal, const struct type *type, const struct bound_param *param,
@@ -154,7 +191,7 @@ static int bind_params(struct portal *portal, const struct bind_request *request
     if (!values)
         return error_no_memory(err);
     portal->params = values;
-    const struct type *const *types = portal->description.shape->param_types;
+    const struct type *const *types = portal->description.parameters->param_types;
     for (size_t i = 0; i < request->param_count; i++) {
         if (read_param(portal, types[i], &request->params[i], &values[i], err) == 0)
             continue;
@@ -184,13 +221,23 @@ static int bind_formats(struct portal *portal, const struct bind_request *reques
     return 0;
 }
 
+int portal_choose_formats(struct portal *portal, struct error *err)
+{
+    if (portal->statement->kind != PREPARED_FETCH || !portal->source)
+        return 0;
+    const char *name = portal->statement->raw->stmt->fetch_stmt->portalname;
+    struct bind_request request = {.binary_results = &portal_named(portal->session, name)->binary,
+                                   .binary_result_count = 1};
+    return bind_formats(portal, &request, err);
+}
+
 int session_bind(struct session *session, const struct bind_request *request, struct error *err)
 {
     xact_note_statement(session);
     struct prepared *statement = prepared_find(session, request->statement, err);
     if (!statement)
         return -1;
-    size_t wanted = prepared_description(statement).shape->param_count;
+    size_t wanted = prepared_parameters(statement)->param_count;
     if (request->param_count != wanted)
         return error_set(err, "08P01", NULL,
                          "bind message supplies %zu parameters, but prepared statement \"%s\" requires %zu",
@@ -199,7 +246,7 @@ int session_bind(struct session *session, const struct bind_request *request, st
         return -1;
     if (!*request->portal)
         session_close_portal(session, "");
-    else if (*find_link(&session->portals, request->portal))
+    else if (portal_named(session, request->portal))
         return error_set(err, "42P03", NULL, "cursor \"%s\" already exists", request->portal);
 
     struct portal *portal = portal_create(session, request->portal, statement, err);

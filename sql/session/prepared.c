@@ -1,6 +1,7 @@
 #include "sql/session/state.h"
 
 #include "sql/command/command.h"
+#include "sql/session/cursor.h"
 #include "sql/session/opening.h"
 #include "sql/session/set.h"
 #include "sql/session/utility.h"
@@ -36,17 +37,25 @@ void prepared_release(struct session *session, struct prepared *statement)
         return;
     if (statement->query)
         query_free(statement->query);
+    prepared_release(session, statement->inner);
     arena_free(&statement->tree);
     arena_reset(&statement->arena);
     free_spare(&session->statements);
     session->statements.spare = statement;
 }
 
-struct description prepared_description(const struct prepared *statement)
+const struct query_shape *prepared_parameters(const struct prepared *statement)
+{
+    statement = statement->inner ? statement->inner : statement;
+    return statement->query ? query_shape(statement->query) : &statement->shape;
+}
+
+struct description prepared_description(const struct prepared *statement, const struct prepared *source)
 {
     return (struct description){
-        .shape = statement->query ? query_shape(statement->query) : &statement->shape,
-        .returns_rows = statement->kind == PREPARED_QUERY || statement->kind == PREPARED_SHOW,
+        .shape = source ? query_shape(source->query) : &statement->shape,
+        .parameters = prepared_parameters(statement),
+        .returns_rows = source || statement->kind == PREPARED_SHOW,
     };
 }
 
@@ -83,7 +92,8 @@ static int refuse_write(const char *command, struct error *err)
                      "cannot execute %s in a read-only transaction", command);
 }
 
-static int classify(struct session *session, struct prepared *statement, struct error *err)
+static int classify(struct session *session, struct prepared *statement, const struct query_source *source,
+                    struct error *err)
 {
     const PgQuery__Node *node = statement->raw->stmt;
     switch (node->node_case) {
@@ -108,8 +118,19 @@ static int classify(struct session *session, struct prepared *statement, struct 
         statement->kind = PREPARED_COMMAND;
         return 0;
     case PG_QUERY__NODE__NODE_COPY_STMT:
-        statement->kind = PREPARED_COMMAND;
-        return node->copy_stmt->is_from ? 0 : error_set(err, "0A000", NULL, "COPY TO is not supported");
+        statement->kind = node->copy_stmt->is_from ? PREPARED_COMMAND : PREPARED_COPY_TO;
+        return 0;
+    case PG_QUERY__NODE__NODE_DECLARE_CURSOR_STMT:
+        return cursor_analyse(session, statement, source, err);
+    case PG_QUERY__NODE__NODE_FETCH_STMT:
+        statement->kind = PREPARED_FETCH;
+        return 0;
+    case PG_QUERY__NODE__NODE_PREPARE_STMT:
+        statement->kind = PREPARED_PREPARE;
+        return 0;
+    case PG_QUERY__NODE__NODE_EXECUTE_STMT:
+        statement->kind = PREPARED_EXECUTE;
+        return 0;
     default:
         break;
     }
@@ -131,12 +152,23 @@ int prepared_analyse(struct session *session, struct prepared *statement, const 
         return -1;
     if (node_case != PG_QUERY__NODE__NODE_SELECT_STMT && node_case != PG_QUERY__NODE__NODE_EXPLAIN_STMT) {
         statement->raw = raw;
-        return classify(session, statement, err);
+        return classify(session, statement, source, err);
     }
     xact_pin(session);
     statement->kind = PREPARED_QUERY;
     statement->query = query_prepare(&session->context, source, raw, err);
     return statement->query ? 0 : -1;
+}
+
+struct prepared *prepared_of_query(struct session *session, const struct query_source *source,
+                                   const PgQuery__RawStmt *raw, struct error *err)
+{
+    /* The grammar's other choices are writes, which analysis refuses. */
+    struct prepared *statement = prepared_create(session, slice_of(NULL, 0), err);
+    if (statement && prepared_analyse(session, statement, source, raw, err) == 0)
+        return statement;
+    prepared_release(session, statement);
+    return NULL;
 }
 
 /* Where the statement of that name is, or would be added. */
@@ -159,6 +191,18 @@ struct prepared *prepared_find(struct session *session, const char *name, struct
     else if (!statement)
         error_describe(err, "26000", NULL, "unnamed prepared statement does not exist");
     return statement;
+}
+
+struct prepared *prepared_source(struct session *session, struct prepared *statement)
+{
+    struct prepared *source = statement;
+    if (statement->kind == PREPARED_EXECUTE) {
+        source = *find_link(&session->statements, statement->raw->stmt->execute_stmt->name);
+    } else if (statement->kind == PREPARED_FETCH && !statement->raw->stmt->fetch_stmt->ismove) {
+        const struct portal *cursor = portal_named(session, statement->raw->stmt->fetch_stmt->portalname);
+        source = cursor ? cursor->statement : NULL;
+    }
+    return source && source->query ? source : NULL;
 }
 
 static void unlink_statement(struct session *session, struct prepared **link)
@@ -225,9 +269,9 @@ static int fill_from_text(struct session *session, struct prepared *statement, s
     return 0;
 }
 
-static int add_statement(struct prepared_set *set, const char *name, struct prepared *statement,
-                         struct error *err)
+int prepared_add(struct session *session, const char *name, struct prepared *statement, struct error *err)
 {
+    struct prepared_set *set = &session->statements;
     struct prepared **link = find_link(set, name);
     if (*link)
         return error_set(err, "42P05", NULL, "prepared statement \"%s\" already exists", name);
@@ -252,8 +296,7 @@ int session_prepare(struct session *session, const char *name, struct slice text
     statement->text.data = (const uint8_t *)arena_string(&statement->arena, text);
     if ((!statement->text.data && error_no_memory(err) != 0) ||
         declare_params(statement, param_oids, param_count, err) != 0 ||
-        fill_from_text(session, statement, err) != 0 ||
-        add_statement(&session->statements, name, statement, err) != 0) {
+        fill_from_text(session, statement, err) != 0 || prepared_add(session, name, statement, err) != 0) {
         prepared_release(session, statement);
         return session_locate_error(text, err);
     }
@@ -264,9 +307,9 @@ int session_prepare(struct session *session, const char *name, struct slice text
 int session_describe_statement(struct session *session, const char *name, struct description *description,
                                struct error *err)
 {
-    const struct prepared *statement = prepared_find(session, name, err);
+    struct prepared *statement = prepared_find(session, name, err);
     if (!statement)
         return -1;
-    *description = prepared_description(statement);
+    *description = prepared_description(statement, prepared_source(session, statement));
     return description->returns_rows ? xact_check_alive(session, err) : 0;
 }

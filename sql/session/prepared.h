@@ -7,6 +7,11 @@ enum prepared_kind {
     PREPARED_EMPTY,
     PREPARED_QUERY,
     PREPARED_SHOW,
+    PREPARED_DECLARE,
+    PREPARED_FETCH, /* or MOVE */
+    PREPARED_PREPARE,
+    PREPARED_EXECUTE,
+    PREPARED_COPY_TO,
     PREPARED_TRANSACTION,
     PREPARED_UTILITY, /* changes only the session */
     PREPARED_COMMAND, /* writes to the log */
@@ -18,6 +23,7 @@ struct prepared {
     enum prepared_kind kind;
     struct slice text; /* that the positions of errors refer to */
     struct query *query;
+    struct prepared *inner; /* the query of a DECLARE; a reference */
     const PgQuery__TransactionStmt *transaction;
     const PgQuery__RawStmt *raw; /* NULL for a query, and where nothing was parsed */
     struct query_shape shape;    /* unless it is a query */
@@ -35,6 +41,9 @@ struct prepared_set {
 
 /* An empty statement with one reference. It borrows `text`. */
 struct prepared *prepared_create(struct session *session, struct slice text, struct error *err);
+/* The query within another statement, as one of its own that borrows nothing and has no text. */
+struct prepared *prepared_of_query(struct session *session, const struct query_source *source,
+                                   const PgQuery__RawStmt *raw, struct error *err);
 /* Accepts NULL. */
 void prepared_release(struct session *session, struct prepared *statement);
 
@@ -46,11 +55,16 @@ int prepared_recognise(struct session *session, struct prepared *statement, cons
 int prepared_analyse(struct session *session, struct prepared *statement, const struct query_source *source,
                      const PgQuery__RawStmt *raw, struct error *err);
 
-struct description prepared_description(const struct prepared *statement);
+/* The query whose rows the statement would give now: itself, or what its FETCH or EXECUTE names. Or NULL. */
+struct prepared *prepared_source(struct session *session, struct prepared *statement);
+struct description prepared_description(const struct prepared *statement, const struct prepared *source);
+const struct query_shape *prepared_parameters(const struct prepared *statement);
 /* Fails with 25P02 if the block has failed and the statement does not leave it. */
 int prepared_check_allowed(const struct session *session, const struct prepared *statement,
                            struct error *err);
 
+/* Takes over the caller's reference, unless it fails. */
+int prepared_add(struct session *session, const char *name, struct prepared *statement, struct error *err);
 struct prepared *prepared_find(struct session *session, const char *name, struct error *err);
 void prepared_close_named(struct session *session);
 void prepared_set_free(struct session *session);

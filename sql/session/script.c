@@ -79,5 +79,5 @@ int session_script_next(struct session *session, struct portal **portal, struct 
         return -1;
     *portal = portal_create(session, "", statement, err);
     prepared_release(session, statement);
-    return *portal ? 1 : -1;
+    return *portal && portal_choose_formats(*portal, err) == 0 ? 1 : -1;
 }

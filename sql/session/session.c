@@ -21,6 +21,8 @@ void session_copy_name(char name[SESSION_NAME_BYTES], const char *from)
 
 int session_locate_error(struct slice text, struct error *err)
 {
+    if (!text.data)
+        err->position = 0;
     if (err->position > 0) {
         int characters = 0;
         for (size_t i = 0; i < text.size && i < (size_t)err->position - 1; i++)

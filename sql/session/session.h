@@ -13,9 +13,10 @@ enum {
     SESSION_MAX_STATEMENTS = 10000,
     SESSION_MAX_PORTALS = 1000,
     SESSION_MAX_SAVEPOINTS = 10000,
-    SESSION_MAX_BYTES = 1 << 30, /* of statement texts, parse trees and parameters */
+    SESSION_MAX_BYTES = 1 << 30, /* of statement texts, parse trees, parameters and kept rows */
 };
 
+struct copy_out; /* sql/command/copy_out.h */
 struct log_writer;
 struct session;
 struct prepared;
@@ -63,9 +64,11 @@ void session_close_statement(struct session *session, const char *name);
 
 /* It lives as long as the statement or portal that it describes. */
 struct description {
-    const struct query_shape *shape;
-    bool returns_rows;  /* a query does, even with no columns */
-    const bool *binary; /* for each column, or NULL if all are text */
+    const struct query_shape *shape;      /* for the columns */
+    const struct query_shape *parameters; /* for those that Bind supplies */
+    const struct copy_out *copy;          /* set by portal_begin() if the rows leave as COPY data */
+    bool returns_rows;                    /* a query does, even with no columns */
+    const bool *binary;                   /* for each column, or NULL if all are text */
 };
 
 int session_describe_statement(struct session *session, const char *name, struct description *description,
@@ -86,7 +89,7 @@ struct bind_request {
 };
 
 int session_bind(struct session *session, const struct bind_request *request, struct error *err);
-/* A portal lives until it is closed or replaced, or its transaction ends. */
+/* A portal lives until it is closed or replaced, or its transaction ends, unless it is a cursor WITH HOLD. */
 struct portal *session_find_portal(struct session *session, const char *name, struct error *err);
 int session_describe_portal(struct session *session, const char *name, struct description *description,
                             struct error *err);
@@ -123,7 +126,7 @@ struct portal_output {
     const struct value *row; /* PORTAL_ROW: borrowed until the next call */
     const char *tag;         /* PORTAL_DONE: a constant */
     bool counted;            /* PORTAL_DONE: `count` belongs after the tag */
-    uint64_t count;          /* PORTAL_DONE: of rows. PORTAL_COPY_IN: of columns */
+    uint64_t count;          /* of rows so far; but for PORTAL_COPY_IN, of columns */
 };
 
 /* Begins an execution that yields at most `max_rows` rows, or all of them if that is 0. */

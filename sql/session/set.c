@@ -17,13 +17,31 @@ static void append_identifier(struct buffer *out, const char *name)
     buffer_append_byte(out, '"');
 }
 
-static int append_argument(struct buffer *out, const PgQuery__Node *argument, bool identifier,
+/* The grammar allows one cast: SET TIME ZONE INTERVAL '...', whose fields say how the text is read. */
+static int append_interval(const struct session *session, struct buffer *out, const PgQuery__TypeCast *cast,
                            struct error *err)
 {
-    /* The grammar allows one cast here: SET TIME ZONE INTERVAL '...'. */
-    bool interval = argument->node_case == PG_QUERY__NODE__NODE_TYPE_CAST;
-    if (interval)
-        argument = argument->type_cast->arg;
+    const struct type *type;
+    int32_t typmod;
+    struct arena arena = {0};
+    struct value value;
+    bool is_read = parse_type_name(cast->type_name, NULL, &session->environment, &type, &typmod, err) == 0 &&
+                   value_from_text(type, typmod, slice_of_string(cast->arg->a_const->sval->sval),
+                                   &format_default, &arena, &value, err) == 0;
+    if (is_read) {
+        buffer_append_string(out, "INTERVAL '");
+        value_to_text(type, &value, &format_default, out);
+        buffer_append_byte(out, '\'');
+    }
+    arena_free(&arena);
+    return is_read ? 0 : -1;
+}
+
+static int append_argument(const struct session *session, struct buffer *out, const PgQuery__Node *argument,
+                           bool identifier, struct error *err)
+{
+    if (argument->node_case == PG_QUERY__NODE__NODE_TYPE_CAST)
+        return append_interval(session, out, argument->type_cast, err);
     if (argument->node_case != PG_QUERY__NODE__NODE_A_CONST)
         return error_set(err, "42601", NULL, "SET takes only constants");
 
@@ -34,8 +52,6 @@ static int append_argument(struct buffer *out, const PgQuery__Node *argument, bo
         buffer_append_string(out, constant->fval->fval);
     else if (constant->val_case != PG_QUERY__A__CONST__VAL_SVAL)
         return error_set(err, "42601", NULL, "SET takes only numbers, strings and names");
-    else if (interval)
-        buffer_printf(out, "INTERVAL '%s'", constant->sval->sval);
     else if (identifier)
         append_identifier(out, constant->sval->sval);
     else
@@ -73,7 +89,7 @@ static int set_arguments(struct session *session, const char *name, PgQuery__Nod
     int result = 0;
     for (size_t i = 0; i < count && result == 0; i++) {
         buffer_append_string(&text, i > 0 ? ", " : "");
-        result = append_argument(&text, arguments[i], flags & SETTING_HOLDS_NAMES, err);
+        result = append_argument(session, &text, arguments[i], flags & SETTING_HOLDS_NAMES, err);
     }
     const char *value = buffer_string(&text);
     if (result == 0)

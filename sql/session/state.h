@@ -42,7 +42,7 @@ static inline bool session_name_is(const char *name, const char *wanted)
     return strncmp(name, wanted, SESSION_NAME_BYTES - 1) == 0;
 }
 
-/* Turns the error's byte position in `text` into characters. Returns -1. */
+/* Turns the error's byte position in `text` into characters, or drops it if there is no text. Returns -1. */
 int session_locate_error(struct slice text, struct error *err);
 /* Fails with 57014 if the statement was cancelled or is out of time. */
 int session_check_interrupt(const struct session *session, struct error *err);

@@ -24,6 +24,7 @@ static int discard(struct session *session, const PgQuery__Node *statement, cons
     if (settings_reset_all(&session->settings, err) != 0)
         return -1;
     prepared_close_named(session);
+    portal_close_since(session, 0);
     xact_end(session, true);
     return 0;
 }

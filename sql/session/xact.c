@@ -89,7 +89,7 @@ static void forget_savepoints_after(struct xact *xact, const struct savepoint *k
 
 void xact_end(struct session *session, bool commit)
 {
-    portal_close_since(session, 0);
+    portal_end_transaction(session, commit);
     forget_savepoints_after(&session->xact, NULL);
     if (commit)
         settings_commit(&session->settings);

@@ -35,7 +35,7 @@ void xact_unpin(struct session *session);
 /* Unpins, unless the transaction or a run still needs the snapshot. */
 void xact_relax(struct session *session);
 
-/* Closes every portal. */
+/* Closes every portal but the cursors WITH HOLD. */
 void xact_end(struct session *session, bool commit);
 void xact_fail(struct session *session);
 void xact_free(struct session *session);

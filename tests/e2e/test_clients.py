@@ -3,6 +3,7 @@
 import asyncio
 import datetime
 import decimal
+import io
 import uuid
 
 import asyncpg
@@ -50,6 +51,40 @@ def test_psql(node):
     assert caret.index("^") == line.index("missing")
 
 
+def test_psql_copies_to_a_file_and_fetches_in_parts(node, tmp_path):
+    path = tmp_path / "every.csv"
+    assert node.psql(f"\\copy every (note, code) to '{path}' csv header force quote code") == "COPY 1"
+    assert path.read_text() == 'note,code\nit\'s é\t€,"ab "\n'
+    assert node.psql("\\copy (SELECT note, NULL FROM every) to stdout") == "it's é\\t€\t\\N"
+    fetched = node.run_psql("-vFETCH_COUNT=64", "-c", "TABLE numbers ORDER BY n").stdout
+    assert list(map(int, fetched.split())) == list(range(1, NUMBERS + 1))
+
+
+@pytest.mark.race
+@pytest.mark.parametrize("binary", [False, True])
+def test_psycopg_cursors(node, binary):
+    with node.connect(autocommit=False) as connection:
+        with connection.cursor("c", binary=binary, scrollable=True) as cursor:
+            cursor.execute("SELECT n FROM numbers WHERE n > %s ORDER BY n", [10])
+            assert [n for (n,) in cursor] == list(range(11, NUMBERS + 1))
+            cursor.scroll(5, "absolute")
+            assert cursor.fetchone() == (16,)
+        with connection.cursor("h", binary=binary, withhold=True) as cursor:
+            cursor.execute("TABLE every")
+            connection.commit()
+            assert cursor.fetchall() == [ROW]
+
+
+@pytest.mark.parametrize("form", ["text", "binary"])
+def test_psycopg_copies_out(node, form):
+    with node.connect() as connection, connection.cursor() as cursor:
+        types = [column.type_code for column in cursor.execute("TABLE every").description]
+        for source, rows in ("every", [ROW]), ("(TABLE every LIMIT 0)", []):
+            with cursor.copy(f"COPY {source} TO STDOUT (FORMAT {form})") as copy:
+                copy.set_types(types)
+                assert list(copy.rows()) == rows
+
+
 @pytest.mark.parametrize("binary", [False, True])
 @pytest.mark.parametrize("placeholder", ["%t", "%b"])
 def test_psycopg_sends_and_receives_every_type(node, placeholder, binary):
@@ -91,6 +126,22 @@ def test_psycopg2(node):
     connection.close()
 
 
+def test_psycopg2_cursors_and_copy(node):
+    connection = psycopg2.connect(node.url)
+    with connection, connection.cursor('a "name"') as cursor:
+        cursor.itersize = 300
+        cursor.execute("SELECT n FROM numbers WHERE n > %s ORDER BY n", (10,))
+        assert [n for (n,) in cursor] == list(range(11, NUMBERS + 1))
+    connection.autocommit = True
+    with connection.cursor("held", scrollable=False, withhold=True) as cursor:
+        cursor.execute("TABLE numbers ORDER BY n")
+        assert cursor.fetchmany(2) == [(1,), (2,)]
+    with connection.cursor() as cursor:
+        cursor.copy_to(copied := io.StringIO(), "every", sep="|", null="", columns=["id", "day"])
+        assert copied.getvalue() == "1|1999-12-31\n"
+    connection.close()
+
+
 def with_asyncpg(node, steps):
     async def connected():
         connection = await asyncpg.connect(node.url)
@@ -117,8 +168,34 @@ def test_asyncpg_cursors(node):
         async with connection.transaction(isolation="repeatable_read", readonly=True):
             cursor = connection.cursor("SELECT n FROM numbers WHERE n > $1 ORDER BY n", 10, prefetch=64)
             assert [n async for (n,) in cursor] == list(range(11, NUMBERS + 1))
+            cursor = await connection.cursor("TABLE numbers ORDER BY n")
+            assert await cursor.forward(500) == 500
+            assert tuple(await cursor.fetchrow()) == (501,)
 
     with_asyncpg(node, steps)
+
+
+def test_asyncpg_copies_out(node):
+    async def steps(connection):
+        sql, copied = "SELECT id, code FROM every WHERE day = $1 AND note = $2", io.BytesIO()
+        assert await connection.copy_from_query(sql, ROW[11], ROW[7], output=copied, format="csv") == "COPY 1"
+        assert await connection.copy_from_table("every", columns=["flag"], output=copied) == "COPY 1"
+        assert copied.getvalue() == b"1,ab \nt\n"
+
+    with_asyncpg(node, steps)
+
+
+def test_asyncpg_resets_what_returns_to_its_pool(node):
+    async def steps():
+        async with asyncpg.create_pool(node.url, min_size=1, max_size=1) as pool:
+            pid = await pool.fetchval("SELECT pg_backend_pid()")
+            await pool.execute("SET TimeZone = 'Asia/Tokyo'; DECLARE c CURSOR WITH HOLD FOR TABLE numbers")
+            assert await pool.fetchval("SHOW TimeZone") == "UTC"
+            with pytest.raises(asyncpg.InvalidCursorNameError):
+                await pool.execute("MOVE c")
+            assert await pool.fetchval("SELECT pg_backend_pid()") == pid
+
+    asyncio.run(steps())
 
 
 def test_asyncpg_prepares_again_when_a_table_changes(node):

@@ -131,6 +131,25 @@ SCRIPTS = {
     "time zones": each_value(
         "TimeZone", "'america/new_york'", -7, 5.5, "'UTC+3'", "'Mars/Olympus'", "DEFAULT"
     ),
+    "intervals as time zones": [
+        *(
+            f"SET TIME ZONE INTERVAL {interval}; SELECT '2024-01-01 00:00+00'::timestamptz"
+            for interval in [
+                "'+00:00' HOUR TO MINUTE",
+                "'-8' HOUR",
+                "'5:30:15' HOUR TO MINUTE",
+                "(0) '-100.6'",
+            ]
+        ),
+        *(f"SET TIME ZONE INTERVAL '{text}'" for text in ["1 day", "1 mon", "x", "-0.5 s", "167:59"]),
+        *each_value("TimeZone", "$$interval '2 hours'$$", "'interval 2'", "'interval ''2'' x'"),
+    ],
+    "a function without a result": [
+        "SELECT pg_advisory_unlock_all(); CLOSE ALL; UNLISTEN *; RESET ALL",
+        parse("SELECT pg_advisory_unlock_all()") + bind(results=[1]) + execute() + SYNC,
+        "SELECT v::text, v IS NULL, ROW(v), to_json(v), pg_typeof(v) FROM pg_advisory_unlock_all() v",
+        "SELECT DISTINCT pg_advisory_unlock_all()",
+    ],
     "settings that change answers": [
         "SET TimeZone = 'Asia/Kolkata'; SET extra_float_digits = 0",
         "SELECT '2024-01-01 00:00+00'::timestamptz, 0.1::float8 + 0.2::float8",
