@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Regenerates the tables of PostgreSQL's built-in types, casts, routines, keywords and zone abbreviations.
+"""Regenerates the tables of PostgreSQL's types, casts, routines, keywords, catalogs and zone abbreviations.
 
     scripts/generate_tables.py postgres://postgres@127.0.0.1:PORT/postgres
 
@@ -31,6 +31,29 @@ def signatures(name: str, args: str, result: str, join: str = "") -> str:
     """
 
 
+def default_class(method: str) -> str:
+    """The operator class that an index of the type t gets, or 0."""
+    return f"""coalesce((
+        SELECT o.oid FROM pg_opclass o JOIN pg_am m ON m.oid = opcmethod JOIN pg_type i ON i.oid = opcintype
+        WHERE amname = '{method}' AND opcdefault
+          AND (i.oid = t.oid OR (i.typname = 'anyarray' AND t.typcategory = 'A')
+               OR (i.typname = 'anyenum' AND t.typname = 'anyenum')
+               OR (t.oid, i.oid) IN (SELECT castsource, casttarget FROM pg_cast
+                                     WHERE castmethod = 'b' AND castcontext = 'i'))
+        ORDER BY i.oid = t.oid DESC, i.typispreferred DESC, o.oid LIMIT 1), 0)"""
+
+
+def constant_rows(table: str, columns: str, condition: str = "true") -> str:
+    """A line of C for each row, which holds it as an item of VALUES. Functions are given by their OIDs."""
+    names = columns.split()
+    values = ", ".join(name.replace("@", "::oid") for name in names)
+    return f"""
+        SELECT format('"%s({", ".join(["%L"] * len(names))})"',
+                      CASE WHEN row_number() OVER (ORDER BY {names[0]}) > 1 THEN ', ' END, {values})
+        FROM {table} WHERE {condition} ORDER BY {names[0]}
+    """
+
+
 TABLES = {
     "sql/functions/tables/types.inc": """
         SELECT format('{%s, %L, %s, "%s", "%s"},', oid, typcategory, typispreferred::int, typname,
@@ -52,8 +75,52 @@ TABLES = {
         "JOIN pg_operator ON oprcode = p.oid",
     ),
     "sql/functions/tables/keywords.inc": """
-        SELECT format('"%s",', word) FROM pg_get_keywords() WHERE catcode <> 'U' ORDER BY word COLLATE "C"
+        SELECT format('{"%s", %L, %s},', word, catcode, barelabel::int)
+        FROM pg_get_keywords() ORDER BY word COLLATE "C"
     """,
+    # A column whose type is a domain gets the domain's base type, as it does in RowDescription.
+    "sql/catalog/tables/relations.inc": """
+        SELECT format('{"%s", "%s", %s, %L, %s, COLUMNS(%s)},', relnamespace::regnamespace, relname, c.oid,
+                      relkind, relisshared::int,
+                      string_agg(format('{"%s", %s, %s, %s}', attname,
+                                        CASE typtype WHEN 'd' THEN typbasetype ELSE t.oid END,
+                                        greatest(atttypmod, typtypmod), attnotnull::int),
+                                 ', ' ORDER BY attnum))
+        FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0
+             JOIN pg_type t ON t.oid = atttypid
+        WHERE c.oid < 16384 AND relkind IN ('r', 'v') GROUP BY c.oid ORDER BY c.oid
+    """,
+    "sql/catalog/tables/types.inc": f"""
+        SELECT format('{{%s, "%s", %s, %s, %s, %s, %L, %L, %s, %L, %L, %L, %s, %s, %s, %s, %s, {{%s}}}},',
+                      oid, typname, to_json(format_type(oid, NULL)), to_json(format_type(oid, -1)), typlen,
+                      typbyval::int, typtype, typcategory, typispreferred::int, typdelim, typalign,
+                      typstorage, typelem, typarray, typcollation, {default_class("btree")},
+                      {default_class("hash")},
+                      array_to_string(ARRAY[typsubscript, typinput, typoutput, typreceive, typsend, typmodin,
+                                            typmodout, typanalyze]::oid[], ', '))
+        FROM pg_type t
+        WHERE typnamespace = 'pg_catalog'::regnamespace AND typtype <> 'c'
+          AND typelem NOT IN (SELECT oid FROM pg_type WHERE typtype = 'c')
+        ORDER BY oid
+    """,
+    # Those that the catalogs name.
+    "sql/catalog/tables/functions.inc": """
+        SELECT format('{%s, "%s"},', oid, oid::regproc) FROM pg_proc
+        WHERE proname ~ '^enum_(in|out|recv|send)$' OR oid IN (
+            SELECT unnest(ARRAY[typsubscript, typinput, typoutput, typreceive, typsend, typmodin, typmodout,
+                                typanalyze]) FROM pg_type
+            UNION SELECT unnest(ARRAY[rngcanonical, rngsubdiff]) FROM pg_range
+            UNION SELECT amhandler FROM pg_am)
+        ORDER BY oid
+    """,
+    "sql/catalog/tables/ranges.inc": constant_rows(
+        "pg_range", "rngtypid rngsubtype rngmultitypid rngcollation rngsubopc rngcanonical@ rngsubdiff@"
+    ),
+    "sql/catalog/tables/classes.inc": constant_rows(
+        "pg_opclass",
+        "oid opcmethod opcname opcnamespace opcowner opcfamily opcintype opcdefault opckeytype",
+        "opcmethod IN (403, 405)",
+    ),
     # An abbreviation that is defined by a zone's name has had several offsets.
     "types/zone_abbreviations.inc": r"""
         SELECT format('{"%s", %s},', lower(m[1]), CASE WHEN m[2] ~ '/' THEN 'OFFSET_VARIES' ELSE m[2] END)

@@ -1,7 +1,7 @@
 /* sql/environment.h: what a statement can know about its session. The session owns it. */
 #pragma once
 
-#include "types/type.h"
+#include "types/system.h"
 
 struct environment {
     struct format format;
@@ -12,4 +12,9 @@ struct environment {
     const struct node_facts *node;
     int32_t backend_pid;
     int64_t statement_start; /* a timestamptz */
+
+    /* For sql/catalog/. Only a session's own environment has them. */
+    struct snapshot *snapshot;
+    struct settings *settings;
+    struct object_names names;
 };

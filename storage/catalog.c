@@ -36,6 +36,16 @@ bool catalog_has_schema(const struct catalog *catalog, const char *schema)
     return false;
 }
 
+size_t catalog_schema_count(const struct catalog *catalog)
+{
+    return catalog->schema_count;
+}
+
+const char *catalog_schema_at(const struct catalog *catalog, size_t position)
+{
+    return catalog->schemas[position];
+}
+
 const struct declared_type *catalog_types(const struct catalog *catalog, size_t *count)
 {
     *count = catalog->type_count;

@@ -11,6 +11,8 @@ uint64_t catalog_version(const struct catalog *catalog);
 
 /* "public" exists from the start. */
 bool catalog_has_schema(const struct catalog *catalog, const char *schema);
+size_t catalog_schema_count(const struct catalog *catalog);
+const char *catalog_schema_at(const struct catalog *catalog, size_t position);
 
 /* NULL if there is none. Tables and indexes share their schema's name space. An index that is found by
  * name may be the table's key, or one that is still being filled. */

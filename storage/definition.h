@@ -36,7 +36,20 @@ struct index {
     size_t column_count;
     const struct access *access; /* storage's own; ignored in a new definition */
     struct stored_sql sql;       /* if it has expressions or a predicate */
+    bool is_constraint;          /* it was declared as UNIQUE in CREATE TABLE */
 };
+
+/* The stored form of `unique` and `is_constraint`. */
+static inline uint8_t index_flags(const struct index *index)
+{
+    return (uint8_t)(index->unique | index->is_constraint << 1);
+}
+
+static inline void index_set_flags(struct index *index, uint8_t flags)
+{
+    index->unique = flags & 1;
+    index->is_constraint = flags & 2;
+}
 
 /* How events without a schema write decimals: in base64, or as numbers in strings. */
 enum decimal_mode { DECIMALS_UNSTATED, DECIMALS_PRECISE, DECIMALS_STRING };

@@ -34,6 +34,7 @@ void snapshot_set_patience(struct snapshot *snapshot, struct patience patience);
 bool snapshot_has_missed(const struct snapshot *snapshot);
 
 uint64_t snapshot_epoch(const struct snapshot *snapshot);
+/* NULL unless it is pinned. */
 const struct catalog *snapshot_catalog(const struct snapshot *snapshot);
 
 /* Cheap. Exact at the snapshot's epoch, except that shards on other nodes count as they were last reported.

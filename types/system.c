@@ -39,30 +39,49 @@ static int xid_from_text(const struct input *input, struct value *out)
     return 0;
 }
 
-static int refuse_regtype(const struct input *input)
+static int refuse_value(const struct input *input, struct value *out)
 {
-    return error_set(input->err, "0A000", NULL, "this value of type regtype is not supported");
+    (void)out;
+    return error_set(input->err, "0A000", NULL, "cannot accept a value of type %s", input->type->name);
 }
 
-static int regtype_from_text(const struct input *input, struct value *out)
+static int object_from_text(const struct input *input, struct value *out)
 {
-    const struct type *type = type_by_spelling(input->bytes);
-    if (!type)
-        return refuse_regtype(input);
-    *out = value_integer(type->oid);
+    const struct object_names *names = input->format->names;
+    struct slice text = input->bytes;
+    size_t digits = 0;
+    while (digits < text.size && ascii_is_digit(text.data[digits]))
+        digits++;
+    uint32_t oid = 0;
+    if (digits > 0 && digits == text.size && input->type != &type_regproc)
+        return oid_from_text(input, out);
+    if (slice_equal(text, slice_of_string("-"))) {
+        oid = 0;
+    } else if (names) {
+        if (names->find(names->self, input->type, text, &oid, input->err) != 0)
+            return -1;
+    } else {
+        const struct type *type = input->type == &type_regtype ? type_by_spelling(text) : NULL;
+        if (!type)
+            return error_set(input->err, "0A000", NULL, "a name of type %s is not supported here",
+                             input->type->name);
+        oid = type->oid;
+    }
+    *out = value_integer(oid);
     return 0;
 }
 
-static int regtype_from_binary(const struct input *input, struct value *out)
+static void object_to_text(const struct type *type, const struct value *value, const struct format *format,
+                           struct buffer *out)
 {
-    unsigned_from_binary(input, out);
-    return type_by_oid((uint32_t)out->integer) ? 0 : refuse_regtype(input);
-}
-
-static void regtype_to_text(const struct value *value, const struct format *format, struct buffer *out)
-{
-    (void)format;
-    buffer_append_string(out, type_by_oid((uint32_t)value->integer)->sql_name);
+    const struct object_names *names = format->names;
+    uint32_t oid = (uint32_t)value->integer;
+    if (oid == 0)
+        buffer_append_byte(out, '-');
+    else if (!names && type == &type_regtype && type_by_oid(oid))
+        buffer_append_string(out, type_by_oid(oid)->sql_name);
+    else if (!names || !names->print(names->self, type, oid, out))
+        unsigned_to_text(value, format, out);
 }
 
 static bool is_octal(uint8_t c)
@@ -101,12 +120,6 @@ static void char_to_binary(const struct value *value, struct buffer *out)
     buffer_append_byte(out, (uint8_t)value->integer);
 }
 
-static int refuse_node_tree(const struct input *input, struct value *out)
-{
-    (void)out;
-    return error_set(input->err, "0A000", NULL, "cannot accept a value of type pg_node_tree");
-}
-
 static int void_from_anything(const struct input *input, struct value *out)
 {
     (void)input;
@@ -120,12 +133,10 @@ static const struct type_methods oid_methods = {oid_from_text, unsigned_to_text,
                                                 integer_to_binary32, HELD_AS_INTEGER};
 static const struct type_methods xid_methods = {xid_from_text, unsigned_to_text, unsigned_from_binary,
                                                 integer_to_binary32, HELD_AS_INTEGER};
-static const struct type_methods regtype_methods = {regtype_from_text, regtype_to_text, regtype_from_binary,
-                                                    integer_to_binary32, HELD_AS_INTEGER};
 static const struct type_methods char_methods = {char_from_text, char_to_text, char_from_binary,
                                                  char_to_binary, HELD_AS_INTEGER};
-static const struct type_methods node_tree_methods = {
-    refuse_node_tree, bytes_to_text, refuse_node_tree, bytes_to_binary, bytes_store, bytes_load, &text_keys};
+static const struct type_methods opaque_methods = {refuse_value, bytes_to_text, refuse_value, bytes_to_binary,
+                                                   bytes_store,  bytes_load,    &text_keys};
 static const struct type_methods void_methods = {void_from_anything, bytes_to_text, void_from_anything,
                                                  bytes_to_binary,    bytes_store,   bytes_load,
                                                  &text_keys};
@@ -133,7 +144,28 @@ static const struct type_methods void_methods = {void_from_anything, bytes_to_te
 const struct type type_void = {2278, "void", "void", 4, KEY_TEXT, false, &void_methods, .incomparable = true};
 const struct type type_oid = {26, "oid", "oid", 4, KEY_OID, true, &oid_methods};
 const struct type type_xid = {28, "xid", "xid", 4, KEY_OID, true, &xid_methods};
-const struct type type_regtype = {2206, "regtype", "regtype", 4, KEY_OID, true, &regtype_methods};
 const struct type type_char = {18, "char", "\"char\"", 1, KEY_CHAR, true, &char_methods};
-const struct type type_pg_node_tree = {194,      "pg_node_tree", "pg_node_tree",    -1,
-                                       KEY_TEXT, true,           &node_tree_methods};
+const struct type type_pg_node_tree = {194,      "pg_node_tree", "pg_node_tree", -1,
+                                       KEY_TEXT, true,           &opaque_methods};
+const struct type type_aclitem = {1033, "aclitem", "aclitem", 12, KEY_TEXT, true, &opaque_methods};
+
+/* A method that prints is not told its type, so each of these has its own. */
+#define OBJECT_TYPE(oid, name, from_binary)                                                                  \
+    static void name##_to_text(const struct value *value, const struct format *format, struct buffer *out)   \
+    {                                                                                                        \
+        object_to_text(&type_##name, value, format, out);                                                    \
+    }                                                                                                        \
+    static const struct type_methods name##_methods = {object_from_text, name##_to_text, from_binary,        \
+                                                       integer_to_binary32, HELD_AS_INTEGER};                \
+    const struct type type_##name = {oid, #name, #name, 4, KEY_OID, true, &name##_methods}
+
+OBJECT_TYPE(2205, regclass, unsigned_from_binary);
+OBJECT_TYPE(4089, regnamespace, unsigned_from_binary);
+OBJECT_TYPE(24, regproc, refuse_value); /* Few functions' names are known, so no OID is taken unchecked. */
+OBJECT_TYPE(4096, regrole, unsigned_from_binary);
+OBJECT_TYPE(2206, regtype, unsigned_from_binary);
+
+bool type_names_objects(const struct type *type)
+{
+    return (type->element ? type->element : type)->methods->from_text == object_from_text;
+}

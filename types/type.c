@@ -7,11 +7,13 @@
 #include "types/system.h"
 
 static const struct type *const all_types[] = {
-    &type_int4, &type_int8,    &type_text,         &type_numeric,     &type_varchar,   &type_bool,
-    &type_int2, &type_float8,  &type_float4,       &type_timestamptz, &type_timestamp, &type_date,
-    &type_uuid, &type_bpchar,  &type_bytea,        &type_name,        &type_unknown,   &type_jsonb,
-    &type_json, &type_time,    &type_timetz,       &type_interval,    &type_oid,       &type_char,
-    &type_xid,  &type_regtype, &type_pg_node_tree, &type_int2vector,  &type_oidvector, &type_jsonpath,
+    &type_int4,      &type_int8,         &type_text,       &type_numeric,   &type_varchar,
+    &type_bool,      &type_int2,         &type_float8,     &type_float4,    &type_timestamptz,
+    &type_timestamp, &type_date,         &type_uuid,       &type_bpchar,    &type_bytea,
+    &type_name,      &type_unknown,      &type_jsonb,      &type_json,      &type_time,
+    &type_timetz,    &type_interval,     &type_oid,        &type_char,      &type_xid,
+    &type_regtype,   &type_pg_node_tree, &type_int2vector, &type_oidvector, &type_jsonpath,
+    &type_regclass,  &type_regnamespace, &type_regproc,    &type_regrole,   &type_aclitem,
 };
 
 const struct format format_default = {.extra_float_digits = 1};

@@ -77,7 +77,8 @@ void type_describe(const struct type *type, int32_t typmod, struct buffer *out);
 struct format {
     const struct time_zone *zone; /* NULL is UTC */
     int extra_float_digits;
-    int64_t now; /* the transaction's start, as a timestamptz */
+    int64_t now;                      /* the transaction's start, as a timestamptz */
+    const struct object_names *names; /* see types/system.h; may be NULL */
 };
 
 /* UTC and the shortest exact floats. */

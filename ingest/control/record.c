@@ -20,7 +20,7 @@ static void write_index(struct buffer *out, const struct index *index)
 {
     write_optional(out, index->name);
     buffer_append_byte(out, (uint8_t)index->layout);
-    buffer_append_byte(out, index->unique);
+    buffer_append_byte(out, index_flags(index));
     buffer_append_varint(out, index->column_count);
     for (size_t i = 0; i < index->column_count; i++) {
         buffer_append_varint(out, index->columns[i].column);
@@ -130,7 +130,7 @@ static void read_index(struct reader *in, struct arena *arena, struct index *ind
 {
     index->name = read_optional(in);
     index->layout = (enum layout)read_up_to(in, LAYOUT_HASHED);
-    index->unique = reader_byte(in);
+    index_set_flags(index, reader_byte(in));
     struct key_column *columns =
         read_array(in, arena, KEY_MAX_COLUMNS, sizeof *columns, &index->column_count);
     for (size_t i = 0; i < index->column_count; i++) {

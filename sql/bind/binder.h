@@ -313,9 +313,21 @@ const struct stored_source *find_stored_source(const struct binder *binder, int 
 /* In a stored statement, gives the relation the columns that the table had when the statement was new. */
 int keep_stored_columns(struct binder *binder, const struct table *table, const struct range *range,
                         struct relation *relation, int location);
+/* The text is a CREATE VIEW or a query. */
+struct from *bind_stored_query(struct binder *binder, struct stored_statement *stored, struct list *columns);
 struct from *bind_view(struct binder *binder, const struct table *view, struct list *columns);
 /* Sets range->indexes. */
 int bind_table_indexes(struct binder *binder, struct range *range);
+/* Calls `visitor` with the index's statement, and a binder in whose scope its expressions can be bound. */
+typedef int index_visitor(struct binder *binder, const PgQuery__IndexStmt *syntax, void *context);
+int visit_stored_index(const struct table *table, const struct index *index, struct arena *arena,
+                       index_visitor *visitor, void *context, struct error *err);
+
+/* system.c */
+struct from *bind_system_relation(struct binder *binder, const struct system_relation *system,
+                                  struct relation *relation, int location);
+/* A call of a function that is not in pg_catalog. */
+struct expr *bind_outside_call(struct binder *binder, const PgQuery__FuncCall *call);
 
 /* join.c */
 struct from *make_join(struct binder *binder, enum from_kind kind, struct from *left, struct from *right);

@@ -1,6 +1,7 @@
 /* While FROM is bound, the query's scope lists the relations to the left, which is what LATERAL may see.
  * Each item appends its relations, and the last one that it appends has the item's columns. */
 #include "sql/bind/binder.h"
+#include "sql/catalog/relations.h"
 
 static struct from *bind_item(struct binder *binder, const PgQuery__Node *node);
 
@@ -82,34 +83,28 @@ struct from *bind_from_subquery(struct binder *binder, const PgQuery__SelectStmt
                : NULL;
 }
 
-static const struct table *find_table(struct binder *binder, const PgQuery__RangeVar *name)
+static int find_relation(struct binder *binder, const PgQuery__RangeVar *name, struct catalog_relation *found)
 {
     const struct environment *environment = binder->input->environment;
     const char *schema = name->schemaname;
     if (name->catalogname[0])
-        return bind_fail(binder, name->location, "0A000", "cross-database references are not implemented");
+        return bind_error(binder, name->location, "0A000", "cross-database references are not implemented");
 
     const struct stored_source *source = find_stored_source(binder, name->location);
     if (source) {
-        const struct table *table = catalog_table_by_id(binder->input->catalog, source->table_id);
-        return table ? table
-                     : bind_fail(binder, -1, "42P01", "a view reads \"%s\", which has been dropped",
-                                 name->relname);
+        *found =
+            (struct catalog_relation){.table = catalog_table_by_id(binder->input->catalog, source->table_id)};
+        return found->table ? 0
+                            : bind_error(binder, -1, "42P01", "a view reads \"%s\", which has been dropped",
+                                         name->relname);
     }
-    for (size_t i = 0; i < (schema[0] ? 1 : environment->search_path_count); i++) {
-        const char *candidate = schema[0] ? schema : environment->search_path[i];
-        const struct table *table = catalog_find_table(binder->input->catalog, candidate, name->relname);
-        if (table)
-            return table;
-        if (catalog_find_index(binder->input->catalog, candidate, name->relname, &table))
-            return bind_fail(binder, name->location, "42809", "\"%s\" is an index", name->relname);
-    }
-    if (schema[0] ? strcmp(schema, "pg_catalog") == 0 || strcmp(schema, "information_schema") == 0
-                  : strncmp(name->relname, "pg_", 3) == 0)
-        return bind_fail(binder, name->location, "0A000", "system catalog \"%s\" is not supported",
-                         name->relname);
-    return bind_fail(binder, name->location, "42P01", "relation \"%s%s%s\" does not exist", schema,
-                     schema[0] ? "." : "", name->relname);
+    /* What a view names, and has no source for, is a system relation. */
+    const struct catalog *catalog = binder->stored && !binder->stored->is_new ? NULL : binder->input->catalog;
+    if (!relation_find(catalog, environment, schema[0] ? schema : NULL, name->relname, found))
+        return bind_error(binder, name->location, "42P01", "relation \"%s%s%s\" does not exist", schema,
+                          schema[0] ? "." : "", name->relname);
+    return found->index ? bind_error(binder, name->location, "42809", "\"%s\" is an index", name->relname)
+                        : 0;
 }
 
 static const struct system_view *find_system_view(const struct binder *binder, const PgQuery__RangeVar *name)
@@ -165,9 +160,12 @@ static struct from *bind_table(struct binder *binder, const struct table *table,
 static struct from *bind_from_catalog(struct binder *binder, const PgQuery__RangeVar *name,
                                       struct relation *relation)
 {
-    const struct table *table = find_table(binder, name);
-    if (!table)
+    struct catalog_relation found;
+    if (find_relation(binder, name, &found) != 0)
         return NULL;
+    if (found.system)
+        return bind_system_relation(binder, found.system, relation, name->location);
+    const struct table *table = found.table;
     relation->schema = table->schema;
     struct from *from = table_is_view(table) ? bind_view(binder, table, &relation->columns)
                                              : bind_table(binder, table, &relation->columns);

@@ -52,7 +52,7 @@ struct expr *bind_call(struct binder *binder, const PgQuery__FuncCall *call)
 {
     const char *name = syntax_builtin_name(call->funcname, call->n_funcname);
     if (!name)
-        return bind_fail(binder, call->location, "0A000", "functions outside pg_catalog are not supported");
+        return bind_outside_call(binder, call);
     size_t uses_before = binder->select->outer_columns.count;
     struct list args = {0};
     if (bind_arguments(binder, call, name, &args) != 0 ||

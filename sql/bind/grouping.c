@@ -1,5 +1,6 @@
 /* Above a grouping, a key is read from its column, and any other column from the group's first row. */
 #include "sql/bind/binder.h"
+#include "sql/catalog/system_relation.h"
 
 static bool has_slot(const struct list *columns, size_t slot)
 {
@@ -9,9 +10,20 @@ static bool has_slot(const struct list *columns, size_t slot)
     return false;
 }
 
+/* A catalog that has OIDs has them first, as its key. */
+static bool is_grouped_by_oid(const struct select *select, const struct range *range)
+{
+    bool is_grouped = range->system->kind == 'r' && strcmp(range->system->columns[0].name, "oid") == 0;
+    for (size_t set = 0; set < select->grouping_sets.count; set++)
+        is_grouped = is_grouped && has_slot(select->grouping_sets.items[set], range->first_slot);
+    return is_grouped;
+}
+
 /* Grouping by a table's primary key, in every set, fixes all its columns. */
 static bool is_determined(const struct select *select, const struct range *range)
 {
+    if (range->system)
+        return is_grouped_by_oid(select, range);
     const struct index *key = range->table ? &range->table->key : NULL;
     for (size_t i = 0; key && i < key->column_count; i++)
         for (size_t set = 0; set < select->grouping_sets.count; set++)

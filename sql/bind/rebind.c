@@ -94,12 +94,13 @@ int keep_stored_columns(struct binder *binder, const struct table *table, const 
     return 0;
 }
 
-static struct from *bind_query(struct binder *binder, struct stored_statement *stored, struct list *columns)
+struct from *bind_stored_query(struct binder *binder, struct stored_statement *stored, struct list *columns)
 {
     struct visit visit;
     const PgQuery__Node *tree = enter(binder, stored, &visit);
-    struct from *from =
-        tree ? bind_from_subquery(binder, tree->view_stmt->query->select_stmt, NULL, false, columns) : NULL;
+    if (tree && NODE_IS(tree, VIEW_STMT))
+        tree = tree->view_stmt->query;
+    struct from *from = tree ? bind_from_subquery(binder, tree->select_stmt, NULL, false, columns) : NULL;
     leave(binder, &visit, !from);
     return from;
 }
@@ -113,7 +114,7 @@ struct from *bind_view(struct binder *binder, const struct table *view, struct l
     if (stored_decode(&view->view, binder->arena, &stored, binder->err) != 0 ||
         bind_push(binder, &binder->open_views, (void *)view) != 0)
         return NULL;
-    struct from *from = bind_query(binder, &stored, columns);
+    struct from *from = bind_stored_query(binder, &stored, columns);
     binder->open_views.count--;
     if (from && columns->count != view->column_count)
         return bind_fail(binder, -1, "0A000", "view \"%s\" no longer fits what it reads", view->name);
@@ -133,7 +134,7 @@ int bind_new_view(const struct catalog *catalog, const struct environment *envir
     struct plan plan = {0};
     struct binder binder = {&(struct bind_input){catalog, environment}, arena, err, &plan,
                             .default_collation = stored->collation};
-    return bind_query(&binder, stored, columns) ? 0 : -1;
+    return bind_stored_query(&binder, stored, columns) ? 0 : -1;
 }
 
 static struct expr *bind_index_part(struct binder *binder, const PgQuery__Node *node, const char *part)
@@ -147,9 +148,9 @@ static struct expr *bind_index_part(struct binder *binder, const PgQuery__Node *
     return expr;
 }
 
-static int bind_index_parts(struct binder *binder, const PgQuery__IndexStmt *syntax,
-                            struct bound_index *index)
+static int bind_index_parts(struct binder *binder, const PgQuery__IndexStmt *syntax, void *context)
 {
+    struct bound_index *index = context;
     for (size_t i = 0; i < syntax->n_index_params; i++) {
         const PgQuery__Node *node = syntax->index_params[i]->index_elem->expr;
         if (node &&
@@ -165,29 +166,40 @@ static int bind_index_parts(struct binder *binder, const PgQuery__IndexStmt *syn
     return index->predicate ? 0 : -1;
 }
 
-/* The expressions read the slots of `index->range`, as a query of their own. */
-static int bind_index(struct binder *binder, const struct table *table, struct stored_statement *stored,
-                      struct bound_index *index)
+/* The expressions read the slots of `range`, as a query of their own. */
+static int visit_index(struct binder *binder, const struct table *table, struct stored_statement *stored,
+                       struct range *range, index_visitor *visitor, void *context)
 {
     struct visit visit;
     struct select select = {0};
-    struct relation relation = {table->name, table->schema, .range = index->range};
+    struct relation relation = {table->name, table->schema, .range = range};
     struct scope scope = {.relations = {(void *[]){&relation}, 1}};
     const PgQuery__Node *tree = enter(binder, stored, &visit);
     visit.input.catalog = NULL;
     binder->indexed_table = table;
     binder->default_collation = stored->collation;
-    binder->select = index->range->owner = &select;
+    binder->select = range->owner = &select;
     binder->scope = &scope;
-    bool failed = !tree ||
-                  list_table_columns(binder, index->range, table->columns, 0, &relation.columns) != 0 ||
-                  keep_stored_columns(binder, table, index->range, &relation, -1) != 0 ||
-                  bind_index_parts(binder, tree->index_stmt, index) != 0;
-    if (!failed && index->range->used[index->range->count])
+    bool failed = !tree || list_table_columns(binder, range, table->columns, 0, &relation.columns) != 0 ||
+                  keep_stored_columns(binder, table, range, &relation, -1) != 0 ||
+                  visitor(binder, tree->index_stmt, context) != 0;
+    if (!failed && range->used[range->count])
         failed = bind_error(binder, -1, "0A000", "a whole row in an index is not supported");
-    index->range->owner = NULL;
+    range->owner = NULL;
     leave(binder, &visit, failed);
     return failed ? -1 : 0;
+}
+
+int visit_stored_index(const struct table *table, const struct index *index, struct arena *arena,
+                       index_visitor *visitor, void *context, struct error *err)
+{
+    struct plan plan = {0};
+    struct binder binder = {&(struct bind_input){0}, arena, err, &plan};
+    struct stored_statement stored;
+    struct range *range = make_range(&binder, table->name, table->column_count);
+    if (!range || stored_decode(&index->sql, arena, &stored, err) != 0)
+        return -1;
+    return visit_index(&binder, table, &stored, range, visitor, context);
 }
 
 int bind_stored_index(const struct table *table, struct stored_statement *stored, struct arena *arena,
@@ -195,7 +207,7 @@ int bind_stored_index(const struct table *table, struct stored_statement *stored
 {
     struct binder binder = {&(struct bind_input){0}, arena, err, plan};
     *index = (struct bound_index){make_range(&binder, table->name, table->column_count)};
-    return index->range ? bind_index(&binder, table, stored, index) : -1;
+    return index->range ? visit_index(&binder, table, stored, index->range, bind_index_parts, index) : -1;
 }
 
 int bind_table_indexes(struct binder *binder, struct range *range)
@@ -216,7 +228,7 @@ int bind_table_indexes(struct binder *binder, struct range *range)
         index->range->first_slot = range->first_slot;
         index->fingerprint = binder->fingerprint;
         if (stored_decode(&table->indexes[i].sql, binder->arena, &stored, binder->err) != 0 ||
-            bind_index(binder, table, &stored, index) != 0)
+            visit_index(binder, table, &stored, index->range, bind_index_parts, index) != 0)
             return -1;
     }
     binder->plan->literals.count = literal_count; /* Theirs are only compared, never read. */

@@ -17,6 +17,7 @@ int stored_begin(struct slice text, const struct environment *environment, struc
                                         environment->search_path,
                                         environment->search_path_count,
                                         .is_new = true};
+    stored->format.names = NULL; /* A regclass would be looked up anew by each session that reads it. */
     return 0;
 }
 

@@ -1,6 +1,7 @@
 #include "sql/command/definitions.h"
 #include "sql/node_facts.h"
 #include "types/collation.h"
+#include "types/system.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -146,6 +147,9 @@ int define_column(struct command *command, const PgQuery__ColumnDef *definition,
         return -1;
     if (column->type == &type_unknown)
         return error_set(command->err, "42P16", NULL, "column \"%s\" has pseudo-type unknown", column->name);
+    if (type_names_objects(column->type) && column->type != &type_regtype &&
+        column->type->element != &type_regtype)
+        return command_refuse(command, -1, "a column that holds the OIDs of the source's objects");
     if (column->type == &type_name || column->type->element == &type_name)
         column->collation = &collation_c;
     if (collation && parse_collation(collation->collname, collation->n_collname, column->type,

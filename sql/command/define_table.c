@@ -142,7 +142,7 @@ static const char *name_unique_index(struct draft *draft, const struct index *in
 static int add_unique_index(struct draft *draft, const struct key_constraint *key)
 {
     struct table *table = draft->table;
-    struct index index = {.layout = LAYOUT_SORTED};
+    struct index index = {.layout = LAYOUT_SORTED, .is_constraint = true};
     if (read_key_columns(draft, key, &index) != 0)
         return -1;
     bool repeated = same_columns(&index, &table->key);

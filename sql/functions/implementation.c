@@ -50,6 +50,9 @@ static const struct implementation *const families[] = {
     number_writing_functions,
     number_reading_functions,
     json_path_functions,
+    catalog_functions,
+    object_name_functions,
+    setting_functions,
 };
 
 static bool letter_matches(char letter, const struct type *type)

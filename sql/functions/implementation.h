@@ -14,6 +14,7 @@ struct implementation {
      *     b bool    i an integer   f a float       n numeric       t text, varchar or name   c char(n)
      *     y bytea   u uuid         d date          m timestamp     z timestamptz
      *     h time    w timetz       v interval      j json          k jsonb      e an enum    a an array
+     *     o oid or reg*   q "char"
      *     r record  s t or c  x not an array ? any type      * any further arguments */
     const char *args;
     scalar_function *scalar;
@@ -36,6 +37,8 @@ extern const struct implementation comparison_functions[], json_path_functions[]
     sum_aggregates[];
 extern const struct implementation series_functions[], window_functions[], ordered_set_aggregates[],
     record_functions[];
+/* In sql/catalog/. */
+extern const struct implementation catalog_functions[], object_name_functions[], setting_functions[];
 
 /* NULL if it is not built. */
 const struct implementation *implementation_find(const char *name, const struct type *const *arg_types,

@@ -1,18 +1,26 @@
 /* Quoting text as SQL, and format(). */
+#include "sql/functions/quote.h"
+
 #include <stdlib.h>
 
 #include "sql/functions/implementation.h"
+#include "sql/functions/row_functions.h"
 #include "types/ascii.h"
+#include "types/system.h"
 #include "types/text.h"
 
-/* Those that cannot be a bare name everywhere. */
-static const char *const keywords[] = {
+static const struct keyword {
+    const char *word;
+    char category; /* only with U can it be a bare name everywhere */
+    bool is_bare_label;
+} keywords[] = {
 #include "sql/functions/tables/keywords.inc"
 };
 
 static int compare_keyword(const void *name, const void *keyword)
 {
-    return slice_compare(*(const struct slice *)name, slice_of_string(*(const char *const *)keyword));
+    return slice_compare(*(const struct slice *)name,
+                         slice_of_string(((const struct keyword *)keyword)->word));
 }
 
 static void append_doubling(struct slice text, uint8_t quote, uint8_t also_doubled, struct buffer *out)
@@ -26,16 +34,23 @@ static void append_doubling(struct slice text, uint8_t quote, uint8_t also_doubl
     buffer_append_byte(out, quote);
 }
 
-static void append_identifier(struct slice name, struct buffer *out)
+void append_quoted_name(struct slice name, struct buffer *out)
 {
     bool bare = name.size && !ascii_is_digit(name.data[0]);
     for (size_t i = 0; bare && i < name.size; i++)
         bare = (name.data[i] >= 'a' && name.data[i] <= 'z') || name.data[i] == '_' ||
                ascii_is_digit(name.data[i]);
-    if (bare && !bsearch(&name, keywords, COUNT_OF(keywords), sizeof *keywords, compare_keyword))
+    const struct keyword *keyword =
+        bsearch(&name, keywords, COUNT_OF(keywords), sizeof *keywords, compare_keyword);
+    if (bare && (!keyword || keyword->category == 'U'))
         buffer_append(out, name.data, name.size);
     else
         append_doubling(name, '"', '"', out);
+}
+
+void append_quoted_string(struct slice text, struct buffer *out)
+{
+    append_doubling(text, '\'', '\'', out);
 }
 
 static void append_literal(const struct value *text, struct buffer *out)
@@ -63,7 +78,7 @@ static int printed_argument(const struct call *call, size_t index, struct value 
 static int quote_identifier(const struct call *call, struct value *out)
 {
     struct buffer quoted = {0};
-    append_identifier(arg_slice(call, 0), &quoted);
+    append_quoted_name(arg_slice(call, 0), &quoted);
     return result_buffer(call, &quoted, out);
 }
 
@@ -209,7 +224,7 @@ static int convert(struct formatter *formatter)
         return error_set(err, "22004", NULL, "null values cannot be formatted as an SQL identifier");
     size_t start = formatter->out.size;
     if (style == 'I')
-        append_identifier(value_slice(&text), &formatter->out);
+        append_quoted_name(value_slice(&text), &formatter->out);
     else if (style == 'L')
         append_literal(&text, &formatter->out);
     else if (!text.null)
@@ -237,7 +252,35 @@ static int format(const struct call *call, struct value *out)
     return result_built(call, status, &formatter.out, out);
 }
 
+static int next_keyword(const struct call *call, void *state, struct value *row)
+{
+    (void)call;
+    size_t *place = state;
+    if (*place == COUNT_OF(keywords))
+        return 0;
+    const struct keyword *keyword = &keywords[(*place)++];
+    const char *category = keyword->category == 'U'   ? "unreserved"
+                           : keyword->category == 'C' ? "unreserved (cannot be function or type name)"
+                           : keyword->category == 'T' ? "reserved (can be function or type name)"
+                                                      : "reserved";
+    result_slice(&row[0], slice_of_string(keyword->word));
+    result_integer(&row[1], keyword->category);
+    result_integer(&row[2], keyword->is_bare_label);
+    result_slice(&row[3], slice_of_string(category));
+    result_slice(&row[4], slice_of_string(keyword->is_bare_label ? "can be bare label" : "requires AS"));
+    return 1;
+}
+
+static const struct field keyword_columns[] = {
+    {"word", &type_text, NO_TYPMOD},      {"catcode", &type_char, NO_TYPMOD},
+    {"barelabel", &type_bool, NO_TYPMOD}, {"catdesc", &type_text, NO_TYPMOD},
+    {"baredesc", &type_text, NO_TYPMOD},
+};
+static const struct generator_methods all_keywords = {
+    sizeof(size_t), NULL, next_keyword, {keyword_columns, COUNT_OF(keyword_columns)}};
+
 const struct implementation quote_functions[] = {
+    {"pg_get_keywords", "", .generator = &all_keywords},
     {"quote_ident", "t", quote_identifier},
     {"quote_literal", "?", quote_literal},
     {"quote_nullable", "?", quote_literal},

@@ -151,7 +151,7 @@ static bool reads_settings(const struct type *type)
 {
     if (type->element)
         type = type->element;
-    return type->family == KEY_FLOAT || builtin_type(type->oid)->category == 'D';
+    return type->family == KEY_FLOAT || type_names_objects(type) || builtin_type(type->oid)->category == 'D';
 }
 
 /* An int4 and an oid have the same bits in PostgreSQL, but not here. */
@@ -159,7 +159,7 @@ static bool needs_function(const struct type *from, const struct type *to, struc
 {
     return cast.method == CAST_BY_FUNCTION ||
            (cast.method == CAST_BY_RELABELLING && from != to &&
-            (to == &type_regtype || (from->family == KEY_OID) != (to->family == KEY_OID)));
+            (to == &type_regproc || (from->family == KEY_OID) != (to->family == KEY_OID)));
 }
 
 static const struct routine *make_cast(const struct type *from, const struct type *to,

@@ -6,7 +6,7 @@
 
 static int result_name(struct value *out, const char *name)
 {
-    return name ? result_slice(out, text_as_name(slice_of_string(name))) : result_value(out, value_null());
+    return result_slice(out, text_as_name(slice_of_string(name)));
 }
 
 static int version(const struct call *call, struct value *out)
@@ -23,11 +23,6 @@ static int user(const struct call *call, struct value *out)
 static int database(const struct call *call, struct value *out)
 {
     return result_name(out, call->environment->database);
-}
-
-static int schema(const struct call *call, struct value *out)
-{
-    return result_name(out, call->environment->current_schema);
 }
 
 static int backend_pid(const struct call *call, struct value *out)
@@ -64,7 +59,6 @@ const struct implementation session_functions[] = {
     {"current_user", "", user},
     {"session_user", "", user},
     {"current_database", "", database},
-    {"current_schema", "", schema},
     {"pg_backend_pid", "", backend_pid},
     {"now", "", transaction_start},
     {"transaction_timestamp", "", transaction_start},

@@ -49,6 +49,10 @@ static int count_values(const struct call *call, struct value *out)
 
 const struct implementation system_functions[] = {
     {"oid", "i", integer_to_oid},
+    {"regclass", "i", integer_to_oid},
+    {"regnamespace", "i", integer_to_oid},
+    {"regrole", "i", integer_to_oid},
+    {"regtype", "i", integer_to_oid},
     {"int4", "o", oid_to_int4},
     {"int8", "o", first_argument},
     {"char", "i", integer_to_char},

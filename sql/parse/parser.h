@@ -22,6 +22,9 @@ const PgQuery__ParseResult *parse_sql(struct slice text, struct arena *arena, st
 int parse_collation(PgQuery__Node *const *parts, size_t count, const struct type *type,
                     const struct collation **collation, struct error *err);
 
+/* NULL if the schema has none. An enum that came from events is known only by the columns that have it. */
+const struct type *find_enum(const struct catalog *catalog, const char *schema, const char *name);
+
 /* The type and typmod that a column definition or a cast names. Without a catalog there are no enums. */
 int parse_type_name(const PgQuery__TypeName *name, const struct catalog *catalog,
                     const struct environment *environment, const struct type **type, int32_t *typmod,

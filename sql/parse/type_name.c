@@ -32,8 +32,7 @@ static bool is_declared(const struct catalog *catalog, const struct type *type)
     return count > 0;
 }
 
-/* An enum that came from events is known only by the columns that have it. */
-static const struct type *find_enum(const struct catalog *catalog, const char *schema, const char *name)
+const struct type *find_enum(const struct catalog *catalog, const char *schema, const char *name)
 {
     if (!catalog)
         return NULL;
@@ -66,7 +65,9 @@ static const struct type *find_type(const PgQuery__TypeName *name, const struct 
         return type;
     }
     const char *schema = syntax_string(name->names[name->n_names - 2]);
-    if (name->n_names > 2 || !(type = find_enum(catalog, schema, last)))
+    if (strcmp(schema, "information_schema") == 0)
+        error_describe(err, "0A000", NULL, "the types of information_schema are not supported");
+    else if (name->n_names > 2 || !(type = find_enum(catalog, schema, last)))
         error_describe(err, "42704", NULL, "type \"%s.%s\" does not exist", schema, last);
     return type;
 }

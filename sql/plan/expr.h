@@ -23,11 +23,12 @@ struct bound_index {
 struct range {
     const char *name; /* for messages and EXPLAIN */
     size_t first_slot, count;
-    bool *used;                  /* for each slot and the mark, whether anything reads it */
-    const struct table *table;   /* if the slots are its columns */
-    struct bound_index *indexes; /* for each of the table's, if any has expressions */
-    struct select *owner;        /* the query that has it in FROM */
-    bool after_grouping;         /* the owner computes it from its groups, not from the rows of FROM */
+    bool *used;                           /* for each slot and the mark, whether anything reads it */
+    const struct table *table;            /* if the slots are its columns */
+    struct bound_index *indexes;          /* for each of the table's, if any has expressions */
+    const struct system_relation *system; /* if they are a catalog's */
+    struct select *owner;                 /* the query that has it in FROM */
+    bool after_grouping; /* the owner computes it from its groups, not from the rows of FROM */
 };
 
 /* A number or string from the statement's text. Its value is not in the plan, so that statements which

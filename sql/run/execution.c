@@ -84,5 +84,7 @@ int execution_charge(void *meter, size_t steps)
 {
     struct execution *execution = meter;
     execution->steps_to_check -= (int64_t)steps - 1;
+    if (execution->steps_to_check < 0)
+        execution->steps_allowed += execution->steps_to_check;
     return execution_step(execution);
 }

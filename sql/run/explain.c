@@ -1,5 +1,7 @@
 #include "sql/run/explain.h"
 
+#include "sql/catalog/system_relation.h"
+
 struct explainer {
     const struct execution *execution;
     struct buffer *out;
@@ -76,6 +78,8 @@ static void name_node(const struct node *node, struct buffer *out)
         buffer_append_string(out, "Left Join: ");
     if (node->kind == NODE_SCAN)
         name_scan(node->scan, out);
+    else if (node->kind == NODE_VIEW && node->from->system)
+        buffer_printf(out, "Catalog Scan on %s", node->from->system->name);
     else if (node->kind == NODE_VIEW)
         buffer_printf(out, "View Scan on ectype.%s", node->from->view->name);
     else if (node->kind == NODE_GENERATE && node->generate.from)

@@ -1,3 +1,4 @@
+#include "sql/catalog/listing.h"
 #include "sql/run/cursor.h"
 
 struct view_cursor {
@@ -15,8 +16,12 @@ static int start(struct cursor *cursor)
     if (self->is_read)
         return 0;
     self->is_read = true;
-    return cursor->node->from->view->read(execution->environment->node->self, execution->snapshot,
-                                          &execution->arena, &self->rows, execution->err);
+    const struct from *from = cursor->node->from;
+    struct call call = execution_call(execution, NULL, NULL, &execution->arena);
+    if (from->system)
+        return listing_read(from->system, from->range->used, &call, &self->rows);
+    return from->view->read(execution->environment->node->self, execution->snapshot, &execution->arena,
+                            &self->rows, execution->err);
 }
 
 static int next(struct cursor *cursor)

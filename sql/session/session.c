@@ -1,6 +1,7 @@
 #include "sql/session/state.h"
 
 #include "base/clock.h"
+#include "sql/catalog/object_names.h"
 #include "sql/command/command.h"
 
 #include <stdlib.h>
@@ -54,6 +55,9 @@ struct session *session_create(const struct session_config *config, struct error
         .snapshot = snapshot_create(config->store, err),
         .environment = &session->environment,
     };
+    session->environment.snapshot = session->context.snapshot;
+    session->environment.settings = &session->settings;
+    object_names_attach(&session->environment);
     if (!session->context.snapshot || settings_init(&session->settings, &session->environment, err) != 0) {
         session_destroy(session);
         return NULL;

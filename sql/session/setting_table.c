@@ -265,6 +265,8 @@ const struct setting setting_table[SETTING_COUNT] = {
         "Has no effect: queries take no locks.", read_number, NULL, 0, INT32_MAX, milliseconds},
     [SETTING_MAX_IDENTIFIER_LENGTH] = {"max_identifier_length", "63", FIXED,
         "The bytes in the longest name."},
+    [SETTING_MAX_INDEX_KEYS] = {"max_index_keys", "32", FIXED,
+        "The most columns in an index."},
     [SETTING_SEARCH_PATH] = {"search_path", "\"$user\", public", SETTING_IS_LIST | SETTING_HOLDS_NAMES,
         "The schemas in which names are looked up.", read_search_path},
     [SETTING_SERVER_ENCODING] = {"server_encoding", "UTF8", REPORTED | FIXED,
@@ -298,6 +300,14 @@ const struct setting *setting_find(const char *name)
         if (strcasecmp(setting_table[i].name, name) == 0)
             return &setting_table[i];
     return NULL;
+}
+
+const char *setting_unit_name(const struct setting *setting)
+{
+    const struct setting_unit *unit = setting->units;
+    while (unit && unit->size > 1)
+        unit++;
+    return unit ? unit->name : NULL;
 }
 
 /* Returns what follows the name, or NULL if there is none here. */

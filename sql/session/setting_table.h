@@ -28,6 +28,7 @@ enum setting_id {
     SETTING_LC_CTYPE,
     SETTING_LOCK_TIMEOUT,
     SETTING_MAX_IDENTIFIER_LENGTH,
+    SETTING_MAX_INDEX_KEYS,
     SETTING_SEARCH_PATH,
     SETTING_SERVER_ENCODING,
     SETTING_SERVER_VERSION,
@@ -81,6 +82,8 @@ extern const struct setting setting_table[SETTING_COUNT];
 
 /* Case does not matter. NULL if there is none. */
 const struct setting *setting_find(const char *name);
+/* What its number counts, such as "ms"; or NULL. */
+const char *setting_unit_name(const struct setting *setting);
 
 struct name_list {
     char names[SEARCH_PATH_MAX_SCHEMAS][SETTING_WORD_BYTES];

@@ -23,7 +23,7 @@ static void write_index(struct buffer *out, const struct index *index)
     buffer_append_be32(out, index->id);
     write_optional_string(out, index->name);
     buffer_append_byte(out, (uint8_t)index->layout);
-    buffer_append_byte(out, index->unique);
+    buffer_append_byte(out, index_flags(index));
     buffer_append_byte(out, (uint8_t)index->column_count);
     for (size_t i = 0; i < index->column_count; i++) {
         buffer_append_be16(out, index->columns[i].column);
@@ -81,7 +81,7 @@ static bool read_index(struct reader *reader, const struct table *table, struct 
     index->id = reader_be32(reader);
     index->name = read_optional_string(reader);
     index->layout = reader_byte(reader) == LAYOUT_HASHED ? LAYOUT_HASHED : LAYOUT_SORTED;
-    index->unique = reader_byte(reader);
+    index_set_flags(index, reader_byte(reader));
     index->column_count = reader_byte(reader);
     struct key_column *columns = arena_array(arena, index->column_count, sizeof *columns);
     for (size_t i = 0; columns && i < index->column_count; i++) {

@@ -179,7 +179,7 @@ def test_errors_point_at_their_cause(both, sql):
     [
         "SELECT ctid FROM a",
         'SELECT s COLLATE "und-x-icu" FROM a',
-        "SELECT * FROM pg_class",
+        "SELECT * FROM pg_proc",
         "EXPLAIN ANALYZE SELECT 1",
     ],
 )

@@ -88,8 +88,6 @@ def test_vectors_are_arrays(pair):
 @pytest.mark.parametrize(
     "expression",
     [
-        "'money'::regtype",
-        "790::regtype",
         "'010'::xid",
         "''::pg_node_tree",
         "ARRAY['1'::int2vector]",
