@@ -73,9 +73,9 @@ struct table {
     size_t index_count;
     const char *topic;    /* NULL if COPY fills the table */
     const char *format;   /* of the topic's events */
-    int copies;           /* 0 for the cluster's default, or COPIES_ALL */
     size_t filling_count; /* indexes that follow the ready ones in `indexes`, and may not be read yet */
     struct table_lineage lineage;
+    int copies; /* 0 for the cluster's default, or COPIES_ALL */
     enum decimal_mode decimals;
     enum binary_mode binaries;
     enum time_mode times;

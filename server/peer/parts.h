@@ -93,7 +93,7 @@ void links_tick(struct peers *peers, uint64_t read_ms);
 /* Makes the channel an awaited member's link. */
 void link_accept(struct link *link, struct channel *channel);
 
-void reception_accept(void *peers, int socket);
+void reception_accept(void *context, int socket);
 /* Answers those who were waiting for the view that has come. */
 void reception_review(struct peers *peers);
 void reception_tick(struct peers *peers, uint64_t read_ms);

@@ -1,6 +1,8 @@
 /* Set-returning functions in the select list, and functions of any kind in FROM. */
 #include "sql/bind/binder.h"
+
 #include "sql/functions/row_functions.h"
+#include <assert.h>
 
 static const char *const IN_FROM = "functions in FROM";
 
@@ -232,6 +234,7 @@ struct from *bind_from_functions(struct binder *binder, const PgQuery__RangeFunc
     binder->clause = outer_clause;
     if (status != 0)
         return NULL;
+    assert(names.count > 0);
     size_t width = from->ordinality = syntax->ordinality;
     for (size_t i = 0; i < names.count; i++) {
         const struct fields *expanded = ((struct generator *)from->generators.items[i])->expanded;

@@ -102,7 +102,7 @@ static struct expr *compare_with_subquery(struct binder *binder, const char *nam
     struct expr **left = bind_fields(binder, row, &count);
     struct expr *subject = left ? bind_row_subquery(binder, sublink) : NULL,
                 *shared = share_subject(binder, subject);
-    struct expr **right = shared ? bind_alloc(binder, count, sizeof(struct expr *)) : NULL;
+    struct expr **right = subject && shared ? bind_alloc(binder, count, sizeof(struct expr *)) : NULL;
     if (!right)
         return NULL;
     if (count != subject->fields->count)

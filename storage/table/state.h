@@ -27,7 +27,8 @@ struct store {
     struct history history;
     struct records records;
     struct line_source *source; /* NULL on a lone node */
-    alignas(CPU_LINE_BYTES) struct transaction transaction;
+    char apart[CPU_LINE_BYTES]; /* Readers use what is above, and the writer keeps changing what is below. */
+    struct transaction transaction;
 };
 
 struct snapshot {

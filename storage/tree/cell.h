@@ -11,6 +11,8 @@
 #include "base/arena.h"
 #include "storage/line/borrower.h"
 
+#include <assert.h>
+
 enum {
     /* The spare bytes let a search load eight bytes of any key. */
     BLOCK_CAPACITY = LINE_BODY_BYTES - 8,
@@ -38,6 +40,7 @@ struct shard_view {
 
 static inline struct shard_view shard_written(const struct shard *shard)
 {
+    assert(shard);
     return (struct shard_view){WRITER_VIEW, shard};
 }
 

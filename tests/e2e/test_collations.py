@@ -7,8 +7,9 @@ import pytest
 from harness import BINARY, Node, Server, answer, assert_same, run
 
 SCHEMA = """
-CREATE TABLE t (id int PRIMARY KEY, plain text, us text COLLATE "en_US.utf8" UNIQUE, sv varchar COLLATE "sv_SE",
-                raw text COLLATE "C", padded char(6) COLLATE "en_US", list text[] COLLATE "en_US");
+CREATE TABLE t (id int PRIMARY KEY, plain text, us text COLLATE "en_US.utf8" UNIQUE,
+                sv varchar COLLATE "sv_SE", raw text COLLATE "C",
+                padded char(6) COLLATE "en_US", list text[] COLLATE "en_US");
 CREATE INDEX ON t (sv DESC, plain);
 CREATE INDEX ON t (plain COLLATE "sv_SE");
 CREATE INDEX ON t (padded);
@@ -19,7 +20,8 @@ COLUMNS = ["plain", "us", "sv", "raw", "padded", "list", 'plain COLLATE "sv_SE"'
 BY_COLUMN = [
     "SELECT id FROM t ORDER BY {0}, id",
     "SELECT id FROM t ORDER BY {0} DESC, id LIMIT 20",
-    "SELECT id FROM t WHERE {0} > (SELECT {0} FROM t WHERE id = 5) AND {0} <= (SELECT max({0}) FROM t WHERE id < 9)",
+    "SELECT id FROM t WHERE {0} > (SELECT {0} FROM t WHERE id = 5)"
+    " AND {0} <= (SELECT max({0}) FROM t WHERE id < 9)",
     "SELECT x.id, y.id FROM t x JOIN t y ON x.id < 4 AND y.{0} = x.{0}",
     "SELECT min({0}), max({0}), percentile_disc(0.5) WITHIN GROUP (ORDER BY {0}) FROM t",
     "SELECT id, rank() OVER (ORDER BY {0}), min({0}) OVER (ORDER BY id ROWS 50 PRECEDING) FROM t",
@@ -36,6 +38,7 @@ QUERIES = [
     "SELECT id FROM t ORDER BY us || plain, coalesce(sv, 'x'), id",
     "SELECT g FROM t, unnest(list) g ORDER BY g",
     "SELECT id, upper(raw), lower(us), initcap(raw || plain), raw ILIKE 'é%' FROM t",
+    "SELECT upper('é'::name), upper('é'::text), upper('é' COLLATE \"C\")",
     "SELECT 'a' < 'B', 'a' < 'B' COLLATE \"en_US\", 'a'::name < 'B', 'a' COLLATE pg_catalog.\"POSIX\" < 'B'",
     'SELECT id, us < sv COLLATE "C", length(us || sv) FROM t',
     "SELECT us < sv FROM t",

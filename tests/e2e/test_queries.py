@@ -268,7 +268,8 @@ def test_endless_rows_meet_the_limits(module_node, setting, sql, sqlstate):
 def test_long_frames_are_not_quadratic(both):
     """Row by row, this would take 40 billion steps, and more time than a test is given."""
     frame = "OVER (ORDER BY g ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING)"
-    sql = f"SELECT sum(s), sum(m) FROM (SELECT sum(g) {frame} s, min(g) {frame} m FROM generate_series(1, 200000) g) w"
+    windows = f"SELECT sum(g) {frame} s, min(g) {frame} m FROM generate_series(1, 200000) g"
+    sql = f"SELECT sum(s), sum(m) FROM ({windows}) w"
     assert answer(both[0], sql).rows == [(str(sum(g * g for g in range(200001))), str(sum(range(200001))))]
 
 

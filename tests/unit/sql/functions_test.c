@@ -42,7 +42,6 @@ static const struct example calls[] = {
     {"sqrt", {"numeric 2"}, "numeric 1.414213562373095"},
     {"ln", {"int4 0"}, "2201E"},
     {"upper", {"unknown straße é"}, "text STRAßE É"},
-    {"upper", {"name é"}, "text é"},
     {"length", {"int4 1"}, "42883"},
     {"substr", {"unknown 日本語", "int4 0", "int4 3"}, "text 日本"},
     {"lpad", {"text é", "int4 4", "text xy"}, "text xyxé"},
