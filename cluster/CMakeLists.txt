@@ -1,1 +1,2 @@
 ectype_folder(cluster USES storage)
+ectype_protobuf(ectype_cluster messages.proto)

@@ -34,3 +34,10 @@ enum { LINK_PING_MS = 250, LINK_SILENCE_MS = 1500 };
 
 /* The member's place in the view, or NO_MEMBER. */
 size_t view_find(const struct cluster_view *view, uint64_t member_id);
+
+/* Leaves out the room for members that it does not have. */
+void view_copy(struct cluster_view *to, const struct cluster_view *from);
+
+/* Fills `places` with those of the members that are not draining, or of all if all are, by rendezvous hashing
+ * of their names with the shard's id, the best first. Returns their number. */
+size_t view_rank(const struct cluster_view *view, uint64_t shard_id, size_t places[CLUSTER_MAX_MEMBERS]);

@@ -5,12 +5,15 @@
 #include "base/log.h"
 #include "ingest/checkpoint/checkpointer.h"
 #include "ingest/discovery/discovery.h"
+#include "ingest/shared/errand.h"
+#include "ingest/shared/turns.h"
 #include "ingest/wake.h"
 #include "ingest/writer.h"
 
 #include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 enum {
@@ -21,8 +24,9 @@ enum {
 
 struct ingest {
     struct writer writer;
-    struct checkpointer *checkpointer;
-    struct discovery *discovery; /* NULL without a topic prefix */
+    struct checkpointer *checkpointer; /* a lone node's */
+    struct turns turns;                /* a cluster's */
+    struct discovery *discovery;       /* NULL without a topic prefix */
     int lock_fd, wake_fd;
     pthread_t thread;
     _Atomic uint64_t last_load_number;
@@ -65,30 +69,54 @@ static void hand_back_finished(struct ingest *ingest, bool give_up)
         announce(ingest, &request->finished);
 }
 
+static bool is_loading(const struct ingest *ingest)
+{
+    return discovery_is_starting(ingest->discovery) || sources_loading(ingest->writer.sources, ANY_TABLE);
+}
+
+static bool has_caught_up(const struct ingest *ingest)
+{
+    int64_t stalled_us = clock_monotonic_us() - sources_last_catching_up_us(ingest->writer.sources);
+    return !is_loading(ingest) || writer_is_paused(&ingest->writer) || stalled_us >= STALL_LIMIT_US;
+}
+
 /* Only this thread sets `ready`, so it may read it without the mutex. */
 static void check_ready(struct ingest *ingest)
 {
-    if (ingest->ready)
+    if (ingest->ready || !(ingest->writer.sink ? ingest->turns.is_ready : has_caught_up(ingest)))
         return;
-    const struct sources *sources = ingest->writer.sources;
-    bool loading = discovery_is_starting(ingest->discovery) || sources_loading(sources, ANY_TABLE);
-    int64_t stalled_us = clock_monotonic_us() - sources_last_catching_up_us(sources);
-    if (loading && !writer_is_paused(&ingest->writer) && stalled_us < STALL_LIMIT_US)
-        return;
-    if (loading)
+    if (ingest->writer.sources && is_loading(ingest))
         log_line(LOG_WARNING,
                  "some tables cannot reach the end of their topics, and refuse queries until they do");
     announce(ingest, &ingest->ready);
 }
 
-static void sleep_until_woken(struct ingest *ingest)
+static void sleep_until_woken(struct ingest *ingest, int wake_fd, int64_t due_us)
 {
-    struct pollfd sources[] = {{ingest->wake_fd, POLLIN}, {ingest->writer.log->wake_fd, POLLIN}};
     const struct writer *writer = &ingest->writer;
-    bool hurried = writer->half || sources_in_a_hurry(writer->sources);
-    poll(sources, writer_is_paused(writer) ? 1 : 2, hurried ? HURRIED_TICK_MS : IDLE_TICK_MS);
+    struct pollfd sources[] = {{wake_fd, POLLIN}, {writer->log->wake_fd, POLLIN}};
+    bool hurried = writer->half || (writer->sources && sources_in_a_hurry(writer->sources));
+    int64_t wait_ms = hurried ? HURRIED_TICK_MS : IDLE_TICK_MS,
+            left_ms = (due_us - clock_monotonic_us()) / 1000 + 1;
+    if (left_ms < wait_ms)
+        wait_ms = left_ms > 0 ? left_ms : 0;
+    poll(sources, !writer->sources || writer_is_paused(writer) ? 1 : 2, (int)wait_ms);
     if (sources[0].revents)
-        wake_clear(ingest->wake_fd);
+        wake_clear(wake_fd);
+}
+
+static void *run_in_cluster(void *argument)
+{
+    struct ingest *ingest = argument;
+    while (!ingest->turns.stopping) {
+        int64_t due_us =
+            turns_take(&ingest->turns, !ingest->ready && ingest->writer.sources && has_caught_up(ingest));
+        check_ready(ingest);
+        if (due_us)
+            sleep_until_woken(ingest, ingest->writer.sink->wake_fd, due_us);
+    }
+    turns_end(&ingest->turns);
+    return NULL;
 }
 
 /* Statements and batches of events take turns, so neither can starve the other. */
@@ -106,7 +134,7 @@ static void *run(void *argument)
         check_ready(ingest);
         checkpointer_step(ingest->checkpointer, ingest->writer.sources, ingest->writer.control.file.position);
         if (!busy && !request)
-            sleep_until_woken(ingest);
+            sleep_until_woken(ingest, ingest->wake_fd, INT64_MAX);
     }
     for (; request; take_request(ingest, &request)) {
         request_fail_for_shutdown(request);
@@ -116,25 +144,40 @@ static void *run(void *argument)
     return NULL;
 }
 
+/* Its tables would seem to be gone. */
+static int check_same_kind(const struct ingest_options *options, struct error *err)
+{
+    struct path other;
+    if (path_join(&other, options->data_folder, options->cluster ? "control.log" : "clusters", err) != 0)
+        return -1;
+    if (access(other.text, F_OK) != 0)
+        return 0;
+    return error_set(err, "55000", "Start the node on another --data folder.", "\"%s\" is the folder of %s",
+                     options->data_folder, options->cluster ? "a lone node" : "a cluster's node");
+}
+
 static int open_parts(struct ingest *ingest, struct store *store, const struct ingest_options *options,
                       struct error *err)
 {
     ingest->lock_fd = folder_lock(options->data_folder, err);
     ingest->wake_fd = ingest->lock_fd < 0 ? -1 : wake_open(err);
-    if (ingest->wake_fd < 0 ||
-        !(ingest->checkpointer = checkpointer_open(store, options, ingest->wake_fd, err)))
+    if (ingest->wake_fd < 0 || check_same_kind(options, err) != 0 ||
+        (!options->cluster &&
+         !(ingest->checkpointer = checkpointer_open(store, options, ingest->wake_fd, err))))
         return -1;
-    const struct manifest *restored = checkpointer_restored(ingest->checkpointer);
+    const struct manifest *restored = options->cluster ? NULL : checkpointer_restored(ingest->checkpointer);
     struct event_log *log =
         options->kafka_brokers
             ? kafka_log_open(options->kafka_brokers, options->kafka_options, options->kafka_option_count, err)
             : embedded_log_open(options->data_folder, err);
-    if (!log || writer_open(&ingest->writer, store, options, log, restored, err) != 0)
+    if (!log || writer_open(&ingest->writer, store, options, log, restored, err) != 0 ||
+        (options->cluster && turns_open(&ingest->turns, &ingest->writer, options, err) != 0))
         return -1;
     ingest->last_load_number = ingest->writer.control.last_load_number;
     if (options->topic_prefix && !(ingest->discovery = discovery_open(ingest, store, options, err)))
         return -1;
-    return wake_start_thread(&ingest->thread, "ectype-ingest", run, ingest, err);
+    return wake_start_thread(&ingest->thread, "ectype-ingest", options->cluster ? run_in_cluster : run,
+                             ingest, err);
 }
 
 static void free_ingest(struct ingest *ingest)
@@ -142,6 +185,7 @@ static void free_ingest(struct ingest *ingest)
     discovery_close(ingest->discovery);
     checkpointer_close(ingest->checkpointer);
     writer_close(&ingest->writer);
+    turns_close(&ingest->turns);
     if (ingest->wake_fd >= 0)
         close(ingest->wake_fd);
     if (ingest->lock_fd >= 0)
@@ -183,26 +227,49 @@ bool ingest_wait_ready(struct ingest *ingest, int timeout_ms)
 
 struct status *ingest_status(struct ingest *ingest)
 {
+    return ingest->writer.sink ? ingest->turns.status : ingest->writer.status;
+}
+
+struct status *ingest_own_status(struct ingest *ingest)
+{
     return ingest->writer.status;
+}
+
+bool ingest_is_leading(struct ingest *ingest)
+{
+    return !ingest->writer.sink || ingest->turns.is_leading;
+}
+
+int ingest_list_topics(struct ingest *ingest, struct buffer *topics, struct error *err)
+{
+    if (ingest->writer.sink)
+        return control_topics_list_followed(ingest->writer.control.topics, topics, err);
+    return control_list_topics(ingest->writer.following.data_folder, topics, err);
 }
 
 void ingest_interrupt(struct ingest *ingest)
 {
     announce(ingest, &ingest->stopping);
-    checkpointer_interrupt(ingest->checkpointer);
-    wake_signal(ingest->wake_fd);
+    ingest->turns.stopping = true;
+    if (ingest->checkpointer)
+        checkpointer_interrupt(ingest->checkpointer);
+    wake_signal(ingest->writer.sink ? ingest->writer.sink->wake_fd : ingest->wake_fd);
 }
 
 void ingest_stop(struct ingest *ingest)
 {
     ingest_interrupt(ingest);
     pthread_join(ingest->thread, NULL);
-    checkpointer_finish(ingest->checkpointer, ingest->writer.sources, ingest->writer.control.file.position);
+    if (ingest->checkpointer)
+        checkpointer_finish(ingest->checkpointer, ingest->writer.sources,
+                            ingest->writer.control.file.position);
     free_ingest(ingest);
 }
 
 static int submit(struct ingest *ingest, struct request *request)
 {
+    if (ingest->writer.sink)
+        return errand_send(ingest->writer.sink, request);
     pthread_mutex_lock(&ingest->mutex);
     if (ingest->stopping) {
         request_fail_for_shutdown(request);
@@ -244,8 +311,11 @@ struct load *ingest_load_begin(struct ingest *ingest, const struct table *table,
         return NULL;
     }
     load->ingest = ingest;
-    const char *folder = ingest->writer.control.rows_folder.text;
-    if (row_writer_open(&load->rows, folder, table, ++ingest->last_load_number, err) == 0)
+    /* The nodes of a cluster share one topic, and no count. */
+    uint64_t number = ++ingest->last_load_number;
+    if (ingest->writer.sink && getrandom(&number, sizeof number, 0) != sizeof number)
+        error_describe(err, "58000", NULL, "could not get random bytes");
+    else if (row_writer_open(&load->rows, control_rows(&ingest->writer.control), table, number, err) == 0)
         return load;
     ingest_load_free(load);
     return NULL;
@@ -278,5 +348,6 @@ void ingest_load_free(struct load *load)
 
 int ingest_checkpoint(struct ingest *ingest, struct error *err)
 {
-    return checkpointer_request(ingest->checkpointer, err);
+    const struct epoch_sink *sink = ingest->writer.sink;
+    return sink ? sink->checkpoint(sink->self, err) : checkpointer_request(ingest->checkpointer, err);
 }

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "ingest/epoch_sink.h"
 #include "ingest/status.h"
 #include "storage/change.h"
 #include "storage/store.h"
@@ -12,16 +13,17 @@ struct ingest_options {
     const char *kafka_brokers;        /* NULL for the embedded log */
     const char *const *kafka_options; /* KEY=VALUE, for librdkafka */
     size_t kafka_option_count;
-    const char *topic_prefix;       /* Debezium's, or NULL */
-    const char *transaction_topic;  /* NULL for the prefix's own */
-    const char *schema_registry;    /* its URL, or NULL */
-    int64_t checkpoint_interval_us; /* 0 for none but on request and at the stop */
+    const char *topic_prefix;         /* Debezium's, or NULL */
+    const char *transaction_topic;    /* NULL for the prefix's own */
+    const char *schema_registry;      /* its URL, or NULL */
+    int64_t checkpoint_interval_us;   /* 0 for none but on request and at the stop */
+    const struct epoch_sink *cluster; /* NULL for a lone node */
 };
 
 struct ingest;
 
 /* Locks the data folder, fills `store`, which must be empty, from a checkpoint and the control log, and
- * starts the writer. The options are not used after the call. */
+ * starts the writer. In a cluster the store is left to the cluster to fill. The options must outlive it. */
 struct ingest *ingest_start(struct store *store, const struct ingest_options *options, struct error *err);
 
 /* Whether the node should serve; once true it stays true. That is when every table has reached the end of its
@@ -37,6 +39,13 @@ void ingest_stop(struct ingest *ingest);
 
 /* It lives as long as `ingest`. */
 struct status *ingest_status(struct ingest *ingest);
+
+/* For discovery. It reports to the writer's own status, which in a cluster reaches every node's. */
+struct status *ingest_own_status(struct ingest *ingest);
+/* Whether this node reads the logs: it is alone, or is the sequencer. */
+bool ingest_is_leading(struct ingest *ingest);
+/* Appends the topic of every table that was ever made, each with a zero byte. */
+int ingest_list_topics(struct ingest *ingest, struct buffer *topics, struct error *err);
 
 /* Both block, and fail with 55000 if nothing has stopped. They act on one table, or on all that has stopped
  * if `table_id` is 0. Resuming tries the event again. Skipping passes over it, durably, and resumes. */

@@ -128,8 +128,9 @@ struct sources *sources_create(const struct sources_options *options, struct err
     sources->clock_us = options->clock_us ? options->clock_us : clock_monotonic_us;
     sources->status = options->status;
     sources->registry = options->registry;
+    sources->keeps_tables_open = options->keeps_tables_open;
     sources->last_catching_up_us = sources->clock_us();
-    if (skips_open(sources, options->data_folder, err) == 0 && follow_marks(sources, options, err) == 0)
+    if (skips_open(sources, options, err) == 0 && follow_marks(sources, options, err) == 0)
         return sources;
     sources_destroy(sources);
     return NULL;
@@ -167,7 +168,9 @@ static int follow(struct sources *sources, struct transaction *transaction, cons
     marks_introduce(sources, follower);
     snprintf(follower->schema, sizeof follower->schema, "%s", table->schema);
     snprintf(follower->name, sizeof follower->name, "%s", table->name);
-    return loading_block(follower, transaction, table, err);
+    follower->now.open = follower->published.open =
+        sources->keeps_tables_open && !transaction_is_blocked(table);
+    return follower->now.open ? 0 : loading_block(follower, transaction, table, err);
 }
 
 int sources_follow_new(struct sources *sources, struct transaction *transaction, struct error *err)
@@ -178,6 +181,7 @@ int sources_follow_new(struct sources *sources, struct transaction *transaction,
             follow(sources, transaction, table, err) != 0)
             return -1;
     }
+    sources->keeps_tables_open = false;
     return 0;
 }
 

@@ -7,7 +7,7 @@
 
 #include "base/buffer.h"
 #include "ingest/log/event_log.h"
-#include "ingest/status.h"
+#include "ingest/status_board.h"
 #include "storage/transaction.h"
 
 struct sources;
@@ -20,6 +20,13 @@ struct sources_options {
     const char *topic_prefix, *transaction_topic; /* either may be NULL, as may the registry */
     struct schema_registry *registry;
     int64_t (*clock_us)(void); /* NULL for the monotonic clock */
+
+    /* In a cluster, what administrators skip is kept in the control log and not in the data folder. */
+    int (*log_skip)(void *context, struct slice skip, struct error *err);
+    void *context;
+    struct slice skips;     /* all that log_skip() was ever given, end to end; borrowed for the call */
+    bool keeps_tables_open; /* for the first sources_follow_new(): those that are not blocked need no loading
+                             */
 };
 
 struct sources *sources_create(const struct sources_options *options, struct error *err);
@@ -60,6 +67,8 @@ void sources_save(const struct sources *sources, struct buffer *out);
 /* Comes once, after sources_follow_new() on the restored catalog, which may hold newer
  * tables and lack dropped ones. Tables open once they have caught up. XX001 if the bytes are bad. */
 int sources_restore(struct sources *sources, struct slice saved, struct error *err);
+/* Returns false if the bytes are bad. */
+bool sources_saved_progress(struct slice saved, struct progress *progress);
 /* Visits each partition that is followed, with the lowest offset that a restart from sources_save() would
  * read; that is OFFSET_START if it needs them all. */
 void sources_visit_needed(const struct sources *sources,

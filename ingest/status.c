@@ -18,6 +18,7 @@ struct status {
     struct batch_row batches[STATUS_MAX_BATCHES]; /* rings, with the number of rows that were ever added */
     struct reject_row rejects[STATUS_MAX_REJECTS];
     size_t batch_count, reject_count;
+    size_t source_changes, reject_changes;
 };
 
 struct status *status_create(struct error *err)
@@ -43,6 +44,7 @@ void status_set_sources(struct status *status, struct source_row *rows, size_t c
     struct source_row *old = status->sources;
     status->sources = rows;
     status->source_count = count;
+    status->source_changes++;
     pthread_mutex_unlock(&status->mutex);
     free(old);
 }
@@ -68,7 +70,16 @@ void status_add_reject(struct status *status, const struct reject_row *row)
     while (place < held && !same_event(&status->rejects[place], row))
         place++;
     status->rejects[place < held ? place : status->reject_count++ % STATUS_MAX_REJECTS] = *row;
+    status->reject_changes++;
     pthread_mutex_unlock(&status->mutex);
+}
+
+struct status_marks status_marks(struct status *status)
+{
+    pthread_mutex_lock(&status->mutex);
+    struct status_marks marks = {status->source_changes, status->batch_count, status->reject_changes};
+    pthread_mutex_unlock(&status->mutex);
+    return marks;
 }
 
 /* Copies the last rows of the `total` that were added to a ring, and unlocks. */

@@ -12,6 +12,13 @@ void status_add_batch(struct status *status, const struct batch_row *row);
 /* It replaces an earlier reject of the same event. */
 void status_add_reject(struct status *status, const struct reject_row *row);
 
+/* Counts that grow with each of those three calls. */
+struct status_marks {
+    size_t sources, batches, rejects;
+};
+
+struct status_marks status_marks(struct status *status);
+
 enum { GTID_SERVER_MAX_BYTES = 47, PROGRESS_MAX_SERVERS = 16 };
 
 /* How far the source has been followed. Zeroed, it is nowhere. */

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "ingest/format/registry.h"
-#include "ingest/status_board.h"
+#include "ingest/shared/take_over.h"
 
 enum {
     EPOCH_MAX_EVENTS = 1 << 16,
@@ -22,16 +22,19 @@ int writer_open(struct writer *writer, struct store *store, const struct ingest_
         return -1;
     writer->status = status_create(err);
     writer->view = writer->status ? snapshot_create(store, err) : NULL;
-    if (!writer->view ||
-        control_open(&writer->control, options->data_folder, store, restored->control_position, err) != 0)
+    if (!writer->view)
         return -1;
-    const struct sources_options following = {log,
-                                              writer->status,
-                                              options->data_folder,
-                                              options->topic_prefix,
-                                              options->transaction_topic,
-                                              writer->registry};
-    writer->sources = sources_create(&following, err);
+    writer->following = (struct sources_options){log,
+                                                 writer->status,
+                                                 options->data_folder,
+                                                 options->topic_prefix,
+                                                 options->transaction_topic,
+                                                 writer->registry};
+    if ((writer->sink = options->cluster))
+        return 0;
+    if (control_open(&writer->control, options->data_folder, store, restored->control_position, err) != 0)
+        return -1;
+    writer->sources = sources_create(&writer->following, err);
     struct transaction *transaction = writer->sources ? transaction_begin(store, err) : NULL;
     if (!transaction)
         return -1;
@@ -47,12 +50,51 @@ int writer_open(struct writer *writer, struct store *store, const struct ingest_
     return 0;
 }
 
-void writer_close(struct writer *writer)
+static struct transaction *begin_epoch(struct writer *writer, struct error *err)
+{
+    return writer->sink ? writer->sink->begin(writer->sink->self) : transaction_begin(writer->store, err);
+}
+
+static void discard_epoch(struct writer *writer, struct transaction *transaction)
+{
+    if (writer->sink)
+        writer->sink->discard(writer->sink->self);
+    else if (transaction)
+        transaction_discard(transaction);
+}
+
+/* Only a cluster's can fail. */
+static int commit_epoch(struct writer *writer, struct transaction *transaction, struct error *err)
+{
+    if (!writer->sink) {
+        transaction_commit(transaction);
+        return 0;
+    }
+    int status = take_over_commit(writer, err);
+    writer->is_stale |= status != 0;
+    return status;
+}
+
+void writer_stand_down(struct writer *writer)
 {
     if (writer->half)
-        transaction_discard(writer->half);
+        discard_epoch(writer, writer->half);
     if (writer->sources)
         sources_destroy(writer->sources);
+    writer->half = NULL;
+    writer->sources = NULL;
+    writer->is_stale = writer->control.is_unsure = false;
+}
+
+void writer_go_on(struct writer *writer)
+{
+    writer->filling_indexes = true;
+    sources_show_paused(writer->sources, writer->pause_us > 0);
+}
+
+void writer_close(struct writer *writer)
+{
+    writer_stand_down(writer);
     schema_registry_close(writer->registry);
     if (writer->log)
         writer->log->methods->destroy(writer->log);
@@ -68,18 +110,24 @@ static int publish(struct writer *writer, struct request *request)
 {
     struct error *err = request->err;
     const struct control_record *record = &request->record;
-    struct transaction *transaction = transaction_begin(writer->store, err);
+    struct transaction *transaction = begin_epoch(writer, err);
     if (!transaction)
         return -1;
-    if (control_apply(&writer->control, transaction, record, &request->failed_line, err) != 0 ||
-        (record->change_count > 0 && sources_follow_new(writer->sources, transaction, err) != 0) ||
-        control_append(&writer->control, record, err) != 0) {
-        request->may_be_logged = writer->control.file.broken;
-        transaction_discard(transaction);
+    bool failed = control_apply(&writer->control, transaction, record, &request->failed_line, err) != 0 ||
+                  (record->change_count > 0 && sources_follow_new(writer->sources, transaction, err) != 0);
+    if (!failed && writer->sink && writer->sink->settle(writer->sink->self, err) != 0) {
+        request->failed_line = error_ends_term(err) ? 0 : transaction_line(transaction);
+        failed = true;
+    }
+    if (failed || control_append(&writer->control, record, err) != 0) {
+        request->may_be_logged = writer->control.is_unsure;
+        discard_epoch(writer, transaction);
         return -1;
     }
-    transaction_commit(transaction);
-    return 0;
+    if (commit_epoch(writer, transaction, err) == 0)
+        return 0;
+    return error_set(err, "40003", "It will take effect shortly.",
+                     "the statement is in the log, but was cut short");
 }
 
 static void follow_up_change(struct writer *writer, struct request *request, const struct change *change,
@@ -116,6 +164,7 @@ void writer_run_request(struct writer *writer, struct request *request)
                                          request->remedy == REMEDY_SKIP, request->err);
     else
         execute(writer, request);
+    writer->is_stale |= writer->sink && writer->control.is_unsure;
     request->next = writer->waiting;
     writer->waiting = request;
 }
@@ -190,25 +239,35 @@ static void note_progress(struct writer *writer)
         writer->epoch_limit *= 2;
 }
 
+/* A cluster's epoch carries the positions, so they move first, and only the others' view of them waits. */
+static int publish_events(struct writer *writer, struct transaction *transaction, struct error *err)
+{
+    if (writer->sink)
+        sources_commit(writer->sources);
+    int status = commit_epoch(writer, transaction, err);
+    if (!writer->sink)
+        sources_commit(writer->sources);
+    return status;
+}
+
 static bool read_events(struct writer *writer)
 {
     struct error err;
     size_t count = 0;
-    struct transaction *transaction = writer->half ? writer->half : transaction_begin(writer->store, &err);
+    struct transaction *transaction = writer->half ? writer->half : begin_epoch(writer, &err);
     int status =
         transaction ? sources_read(writer->sources, transaction, writer->epoch_limit, &count, &err) : -1;
     writer->half = status == READ_HALF || status == READ_HALF_WAITING ? transaction : NULL;
     if (writer->half)
         return status == READ_HALF;
     if (status == READ_WHOLE) {
-        transaction_commit(transaction);
-        sources_commit(writer->sources);
-        if (count > 0)
+        if (publish_events(writer, transaction, &err) != 0 && !error_ends_term(&err))
+            shrink_or_pause(writer, count, &err);
+        else if (count > 0)
             note_progress(writer);
         return true;
     }
-    if (transaction)
-        transaction_discard(transaction);
+    discard_epoch(writer, transaction);
     sources_discard(writer->sources);
     if (status < 0 && error_is(&err, "53200"))
         shrink_or_pause(writer, count, &err);
@@ -255,25 +314,27 @@ static void fill_indexes(struct writer *writer)
 {
     struct error err;
     int64_t deadline_us = clock_monotonic_us() + FILL_STEP_US;
-    struct transaction *transaction = transaction_begin(writer->store, &err);
+    struct transaction *transaction = begin_epoch(writer, &err);
     int status = transaction ? transaction_advance(transaction, &err) : -1;
     while (status > 0 && clock_monotonic_us() < deadline_us)
         status = transaction_advance(transaction, &err);
-    writer->filling_indexes = status > 0;
-    if (status >= 0) {
-        transaction_commit(transaction);
+    if (status >= 0 && writer->sink && writer->sink->settle(writer->sink->self, &err) != 0)
+        status = -1;
+    if (status < 0)
+        discard_epoch(writer, transaction);
+    if ((status >= 0 && commit_epoch(writer, transaction, &err) != 0) ||
+        (status < 0 && error_ends_term(&err)))
         return;
-    }
-    if (transaction)
-        transaction_discard(transaction);
-    abandon_indexes(writer, &err);
+    writer->filling_indexes = status > 0;
+    if (status < 0)
+        abandon_indexes(writer, &err);
 }
 
 bool writer_step(struct writer *writer)
 {
     if (writer->filling_indexes && !writer->half)
         fill_indexes(writer);
-    bool busy = !writer_is_paused(writer) && read_events(writer);
+    bool busy = !writer->is_stale && !writer_is_paused(writer) && read_events(writer);
     if (writer->half)
         return busy;
     if (!busy)

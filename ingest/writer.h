@@ -1,9 +1,11 @@
 /* ingest/writer.h: makes every epoch: one for each statement, batch of events, or step of an index build.
- * It never waits for anything but the disk. One thread at a time uses it, and decides when it runs. */
+ * It waits only for the disk, or in a cluster for Kafka and the other nodes. One thread at a time uses it,
+ * and decides when it runs. */
 #pragma once
 
 #include "ingest/checkpoint/manifest.h"
 #include "ingest/control/control.h"
+#include "ingest/epoch_sink.h"
 #include "ingest/ingest.h"
 #include "ingest/sources.h"
 #include "storage/snapshot.h"
@@ -34,7 +36,10 @@ struct writer {
     struct control control;
     struct event_log *log;
     struct schema_registry *registry; /* or NULL */
-    struct sources *sources;
+    const struct epoch_sink *sink;    /* NULL on a lone node */
+    bool is_stale; /* it is no longer in step with the cluster's epochs or its control log */
+    struct sources_options following;
+    struct sources *sources; /* in a cluster, NULL unless this node is the sequencer */
     struct status *status;
     struct transaction *half; /* an open epoch that ends within a source transaction, or NULL */
     struct request *waiting;
@@ -45,10 +50,15 @@ struct writer {
 };
 
 /* Replays the control log and starts following topics, both from where `restored` says. The writer takes
- * `log`, and must be closed even if this fails. */
+ * `log`, and must be closed even if this fails. In a cluster both wait for take_over(), and the options must
+ * outlive the writer. */
 int writer_open(struct writer *writer, struct store *store, const struct ingest_options *options,
                 struct event_log *log, const struct manifest *restored, struct error *err);
 void writer_close(struct writer *writer);
+
+/* In a cluster: drops what a sequencer's writer has, and takes up the work that a new one finds. */
+void writer_stand_down(struct writer *writer);
+void writer_go_on(struct writer *writer);
 
 /* Runs the statement, and holds the request until writer_take_finished() gives it back. There must be no
  * `half`. */

@@ -3,6 +3,7 @@
 #include "server/node.h"
 
 #include "base/log.h"
+#include "server/cluster/member.h"
 #include "server/connection.h"
 #include "server/http.h"
 #include "server/log_writer.h"
@@ -26,7 +27,10 @@ static const int stop_signals[] = {SIGTERM, SIGINT};
 struct node {
     const struct node_config *config;
     struct store *store;
+    struct member_host *member; /* NULL on a lone node */
+    struct ingest_options ingest_options;
     struct ingest *ingest;
+    struct node_sources sources;
     struct log_writer log;
     struct node_facts facts;
     atomic_bool ready;
@@ -39,6 +43,7 @@ struct node {
     uv_loop_t uv;
     uv_signal_t signals[COUNT_OF(stop_signals)];
     uv_timer_t ready_poll;
+    uv_async_t drained;
     struct listener sql;
     struct http http;
 };
@@ -65,14 +70,21 @@ static void on_signal(uv_signal_t *handle, int number)
     uv_stop(handle->loop);
 }
 
+/* A lone node stays ready. */
 static void check_ready(uv_timer_t *timer)
 {
     struct node *node = timer->data;
-    if (!ingest_wait_ready(node->ingest, 0))
+    bool ready =
+        ingest_wait_ready(node->ingest, 0) && (!node->member || cluster_is_serving(node->sources.cluster));
+    if (ready == node->ready)
         return;
-    uv_timer_stop(timer);
-    node->ready = true;
-    log_line(LOG_INFO, "ready to answer queries");
+    node->ready = ready;
+    if (!node->member)
+        uv_timer_stop(timer);
+    if (ready)
+        log_line(LOG_INFO, "ready to answer queries");
+    else
+        log_line(LOG_WARNING, "not ready: the node is out of touch with its cluster, or is joining it");
 }
 
 static int watch_signals(struct node *node, struct error *err)
@@ -119,6 +131,42 @@ static int start_threads(struct node *node, struct error *err)
     return 0;
 }
 
+static void on_drained(uv_async_t *handle)
+{
+    uv_stop(handle->loop);
+}
+
+static int drain(void *cluster, const char *name, struct error *err)
+{
+    return cluster_drain(cluster, name, err);
+}
+
+static int start_data(struct node *node, struct error *err)
+{
+    const struct node_config *config = node->config;
+    struct node_sources *sources = &node->sources;
+    address_print(&node->sql.address, sources->self.name);
+    address_print(&node->sql.address, sources->self.sql_address);
+    address_print(&node->http.listener.address, sources->self.http_address);
+    node->ingest_options = config->ingest;
+    if (!(sources->store = node->store = store_create(config->memory_bytes, err)))
+        return -1;
+    store_set_index_compiler(node->store, &sql_index_compiler);
+    if (config->cluster.etcd.urls) {
+        int failure = uv_async_init(&node->uv, &node->drained, on_drained);
+        if (failure)
+            return error_set(err, "53000", NULL, "could not start an event loop: %s", uv_strerror(failure));
+        if (!(node->member = member_open(node->store, config, &sources->self, &node->drained, err)))
+            return -1;
+        sources->cluster = member_cluster(node->member);
+        node->ingest_options.cluster = member_sink(node->member);
+    }
+    if (!(node->ingest = ingest_start(node->store, &node->ingest_options, err)))
+        return -1;
+    sources->status = ingest_status(node->ingest);
+    return node->member ? member_start(node->member, config, err) : 0;
+}
+
 /* The ports come first, so that one in use is reported before a long replay. */
 static int start(struct node *node, struct error *err)
 {
@@ -127,18 +175,18 @@ static int start(struct node *node, struct error *err)
     node->sql = (struct listener){.purpose = "SQL", .accept = deal_connection, .context = node};
     node->http.ready = &node->ready;
     if (watch_signals(node, err) != 0 || listener_open(&node->sql, &node->uv, &config->listen, err) != 0 ||
-        http_open(&node->http, &node->uv, &config->http, err) != 0 ||
-        !(node->store = store_create(config->memory_bytes, err)))
-        return -1;
-    store_set_index_compiler(node->store, &sql_index_compiler);
-    if (!(node->ingest = ingest_start(node->store, &config->ingest, err)))
+        http_open(&node->http, &node->uv, &config->http, err) != 0 || start_data(node, err) != 0)
         return -1;
     node->log = log_writer_over(node->ingest);
-    node->facts = node_facts_over(ingest_status(node->ingest));
+    node->facts = node_facts_over(&node->sources);
     node->facts.collation = config->collation;
     if (start_threads(node, err) != 0)
         return -1;
     node->http.admin = (struct admin){.store = node->store, .facts = &node->facts, .log = &node->log};
+    if (node->member) {
+        node->http.admin.drain = drain;
+        node->http.admin.self = node->sources.cluster;
+    }
     node->http.query_workers = node->query_workers;
     node->http.command_workers = node->command_workers;
     uv_timer_init(&node->uv, &node->ready_poll);
@@ -163,6 +211,8 @@ static void stop(struct node *node)
         loop_stop(&node->loops[i]);
     if (node->ingest)
         ingest_interrupt(node->ingest);
+    if (node->sources.cluster)
+        cluster_interrupt(node->sources.cluster);
     for (size_t i = 0; i < node->loop_count; i++)
         loop_join(&node->loops[i]);
     workers_destroy(node->query_workers);
@@ -170,6 +220,7 @@ static void stop(struct node *node)
     free(node->loops);
     if (node->ingest)
         ingest_stop(node->ingest);
+    member_close(node->member);
     if (node->store)
         store_destroy(node->store);
 
@@ -185,8 +236,6 @@ static void stop(struct node *node)
 
 int node_run(const struct node_config *config, struct error *err)
 {
-    if (config->cluster.etcd.urls)
-        return error_set(err, "0A000", "Leave out --etcd.", "joining a cluster is not supported");
     struct node node = {.config = config};
     int failure = uv_loop_init(&node.uv);
     if (failure)

@@ -1,5 +1,6 @@
 #include "server/node_facts.h"
 
+#include "server/cluster/views.h"
 #include "types/datetime.h"
 
 /* clang-format off */
@@ -31,6 +32,11 @@ static const struct column reject_columns[] = {
 };
 /* clang-format on */
 
+static struct status *status_of(void *node)
+{
+    return ((struct node_sources *)node)->status;
+}
+
 static struct value text_or_null(const char *text)
 {
     return text && *text ? value_bytes(text, strlen(text)) : value_null();
@@ -58,10 +64,10 @@ static int make_room(struct view_rows *rows, size_t width, struct arena *arena, 
                : error_no_memory(err);
 }
 
-static int read_tables(void *status, struct snapshot *snapshot, struct arena *arena, struct view_rows *rows,
+static int read_tables(void *node, struct snapshot *snapshot, struct arena *arena, struct view_rows *rows,
                        struct error *err)
 {
-    (void)status;
+    (void)node;
     const struct catalog *catalog = snapshot_catalog(snapshot);
     rows->count = catalog_table_count(catalog);
     if (make_room(rows, COUNT_OF(table_columns), arena, err) != 0)
@@ -87,12 +93,12 @@ static int read_tables(void *status, struct snapshot *snapshot, struct arena *ar
     return 0;
 }
 
-static int read_sources(void *status, struct snapshot *snapshot, struct arena *arena, struct view_rows *rows,
+static int read_sources(void *node, struct snapshot *snapshot, struct arena *arena, struct view_rows *rows,
                         struct error *err)
 {
     (void)snapshot;
     struct source_row *source;
-    if (status_sources(status, arena, &source, &rows->count, err) != 0 ||
+    if (status_sources(status_of(node), arena, &source, &rows->count, err) != 0 ||
         make_room(rows, COUNT_OF(source_columns), arena, err) != 0)
         return -1;
     for (size_t i = 0; i < rows->count; i++, source++) {
@@ -108,12 +114,12 @@ static int read_sources(void *status, struct snapshot *snapshot, struct arena *a
     return 0;
 }
 
-static int read_batches(void *status, struct snapshot *snapshot, struct arena *arena, struct view_rows *rows,
+static int read_batches(void *node, struct snapshot *snapshot, struct arena *arena, struct view_rows *rows,
                         struct error *err)
 {
     (void)snapshot;
     struct batch_row *batch;
-    if (status_batches(status, arena, &batch, &rows->count, err) != 0 ||
+    if (status_batches(status_of(node), arena, &batch, &rows->count, err) != 0 ||
         make_room(rows, COUNT_OF(batch_columns), arena, err) != 0)
         return -1;
     for (size_t i = 0; i < rows->count; i++, batch++) {
@@ -132,12 +138,12 @@ static int read_batches(void *status, struct snapshot *snapshot, struct arena *a
     return 0;
 }
 
-static int read_rejects(void *status, struct snapshot *snapshot, struct arena *arena, struct view_rows *rows,
+static int read_rejects(void *node, struct snapshot *snapshot, struct arena *arena, struct view_rows *rows,
                         struct error *err)
 {
     (void)snapshot;
     struct reject_row *reject;
-    if (status_rejects(status, arena, &reject, &rows->count, err) != 0 ||
+    if (status_rejects(status_of(node), arena, &reject, &rows->count, err) != 0 ||
         make_room(rows, COUNT_OF(reject_columns), arena, err) != 0)
         return -1;
     for (size_t i = 0; i < rows->count; i++, reject++) {
@@ -153,23 +159,26 @@ static int read_rejects(void *status, struct snapshot *snapshot, struct arena *a
     return 0;
 }
 
-static int has_reached(void *status, struct slice position, struct error *err)
+static int has_reached(void *node, struct slice position, struct error *err)
 {
-    return status_reached(status, position, err);
+    return status_reached(status_of(node), position, err);
 }
 
-static int64_t fresh_as_of_us(void *status)
+static int64_t fresh_as_of_us(void *node)
 {
-    return status_fresh_as_of_us(status);
+    return status_fresh_as_of_us(status_of(node));
 }
 
-struct node_facts node_facts_over(struct status *status)
+struct node_facts node_facts_over(struct node_sources *sources)
 {
-    static const struct system_view views[] = {
+    const struct system_view views[NODE_VIEW_COUNT] = {
         {"tables", table_columns, COUNT_OF(table_columns), read_tables},
         {"sources", source_columns, COUNT_OF(source_columns), read_sources},
         {"batches", batch_columns, COUNT_OF(batch_columns), read_batches},
         {"rejects", reject_columns, COUNT_OF(reject_columns), read_rejects},
+        view_of_nodes(),
+        view_of_shards(),
     };
-    return (struct node_facts){status, views, COUNT_OF(views), has_reached, fresh_as_of_us};
+    memcpy(sources->views, views, sizeof views);
+    return (struct node_facts){sources, sources->views, COUNT_OF(views), has_reached, fresh_as_of_us};
 }

@@ -98,7 +98,8 @@ static struct shared_plan *make_plan(const struct query_context *context, const 
     }
     struct bind_input input = {snapshot_catalog(context->snapshot), context->environment, source,
                                fingerprint};
-    if (bind_statement(&input, statement, &shared->arena, &shared->plan, &shared->shape, err) != 0 ||
+    if (snapshot_check_store(context->snapshot, err) != 0 ||
+        bind_statement(&input, statement, &shared->arena, &shared->plan, &shared->shape, err) != 0 ||
         plan_build(&shared->plan, context->snapshot, &shared->arena, err) != 0 ||
         keep_names(shared, context, err) != 0) {
         shared_plan_release(shared);

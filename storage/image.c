@@ -106,11 +106,6 @@ static int restore_entry(void *context, struct slice key, struct slice value, st
     return found > 0 ? malformed(err) : found;
 }
 
-bool image_wants_shard(struct transaction *transaction, const struct image_shard *shard)
-{
-    return find_shard(transaction_catalog(transaction), WRITER_VIEW, shard) != NULL;
-}
-
 int image_restore_page(struct transaction *transaction, const struct image_shard *shard, struct slice page,
                        uint64_t *restored_count, struct error *err)
 {

@@ -33,8 +33,6 @@ int image_write_shard(struct snapshot *snapshot, const struct image_shard *shard
  * XX001. */
 int image_restore_catalog(struct transaction *transaction, uint64_t epoch, struct slice bytes,
                           struct error *err);
-/* Whether the catalog gives this node a copy of the shard. */
-bool image_wants_shard(struct transaction *transaction, const struct image_shard *shard);
 /* Adds the page's entries to the shard, and their number to `restored_count`. */
 int image_restore_page(struct transaction *transaction, const struct image_shard *shard, struct slice page,
                        uint64_t *restored_count, struct error *err);

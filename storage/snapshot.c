@@ -70,17 +70,16 @@ uint64_t snapshot_row_count(struct snapshot *snapshot, const struct table *table
     return shard_map_entry_count(access_shards(table->key.access, snapshot->view), snapshot->view);
 }
 
-static int check_cluster(struct snapshot *snapshot, struct error *err)
+int snapshot_check_store(const struct snapshot *snapshot, struct error *err)
 {
     const struct blockade *blockade = chain_read(&snapshot->store->records.whole->blockades, snapshot->view);
-    if (blockade->blocked)
-        return error_set(err, "57P03", "Try again shortly.", "%s", blockade->reason);
-    return snapshot->store->source->check(snapshot->store->source, err);
+    return blockade->blocked ? error_set(err, "57P03", "Try again shortly.", "%s", blockade->reason) : 0;
 }
 
 int snapshot_check_table(struct snapshot *snapshot, const struct table *table, struct error *err)
 {
-    if (snapshot->store->source && check_cluster(snapshot, err) != 0)
+    struct line_source *source = snapshot->store->source;
+    if (source && (snapshot_check_store(snapshot, err) != 0 || source->check(source, err) != 0))
         return -1;
     const struct blockade *blockade = chain_read(&table->key.access->contents->blockades, snapshot->view);
     if (!blockade->blocked)

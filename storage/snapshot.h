@@ -41,6 +41,8 @@ const struct catalog *snapshot_catalog(const struct snapshot *snapshot);
  */
 uint64_t snapshot_row_count(struct snapshot *snapshot, const struct table *table);
 
+/* Fails (57P03) while the node joins or restarts with its cluster. Its catalog is then not the cluster's. */
+int snapshot_check_store(const struct snapshot *snapshot, struct error *err);
 /* Fails (55000) if the table may not be read at this epoch, such as while it loads; or (57P03) if this
  * node is out of touch with its cluster. Cheap. */
 int snapshot_check_table(struct snapshot *snapshot, const struct table *table, struct error *err);

@@ -72,6 +72,7 @@ int transaction_truncate(struct transaction *transaction, const struct table *ta
 void transaction_set_line(struct transaction *transaction, uint64_t line);
 uint64_t transaction_line(const struct transaction *transaction);
 
+bool transaction_is_blocked(const struct table *table);
 /* Makes snapshot_check_table() fail with `reason` from this epoch on, or pass again if it is NULL. */
 int transaction_block_table(struct transaction *transaction, const struct table *table, const char *reason,
                             struct error *err);

@@ -163,9 +163,12 @@ struct sources {
     int64_t (*clock_us)(void);
     char prefix[TOPIC_MAX_BYTES + 1];
     bool marks_named; /* the user named the marks, so they are waited for even before there are any */
+    bool keeps_tables_open;
     struct source *topics;
     struct follower *followers; /* of tables, and then the next two */
     struct follower *marks, *heartbeats;
+    int (*log_skip)(void *context, struct slice skip, struct error *err); /* NULL for the file */
+    void *skip_context;
     struct frame_file skip_file;
     struct buffer skips; /* of struct skip */
 
@@ -248,7 +251,7 @@ int follower_apply(struct sources *sources, struct follower *follower, struct cu
 bool follower_is_counted_as(const struct follower *follower, struct slice collection, uint64_t hash);
 
 /* rejects.c */
-int skips_open(struct sources *sources, const char *data_folder, struct error *err);
+int skips_open(struct sources *sources, const struct sources_options *options, struct error *err);
 /* Whether the head is to be passed over. */
 bool skips_have(struct sources *sources, const struct follower *follower, const struct cursor *cursor);
 void skips_forget_passed(struct sources *sources);

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/reader.h"
+#include "ingest/epoch_sink.h"
 #include "ingest/log/files.h"
 
 #include <inttypes.h>
@@ -29,24 +30,36 @@ static int add_skip(struct sources *sources, struct skip skip, struct error *err
     return failed ? error_no_memory(err) : 0;
 }
 
-int skips_open(struct sources *sources, const char *data_folder, struct error *err)
+static int read_skips(struct sources *sources, struct slice bytes, struct error *err)
 {
-    struct frame_file *file = &sources->skip_file;
-    struct path path;
-    if (path_join(&path, data_folder, "skips.log", err) != 0 ||
-        frames_open(file, path.text, FRAMES_SKIPS, FRAMES_APPEND, err) != 0)
-        return -1;
-    int status;
-    for (struct slice bytes; (status = frames_next(file, &bytes, err)) > 0;) {
-        struct reader in = reader_of(bytes);
+    for (struct reader in = reader_of(bytes); in.rest.size > 0;) {
         struct skip skip = {.table_id = reader_be32(&in), .durable = true};
         skip.partition = (int32_t)reader_be32(&in);
         skip.offset = (int64_t)reader_be64(&in);
-        if (!reader_finished(&in))
-            return frames_damaged(file, "a record is not one that this release knows", err);
+        if (in.failed)
+            return error_set(err, "XX001", NULL,
+                             "the record of a skipped event is not one that this release knows");
         if (add_skip(sources, skip, err) != 0)
             return -1;
     }
+    return 0;
+}
+
+int skips_open(struct sources *sources, const struct sources_options *options, struct error *err)
+{
+    sources->log_skip = options->log_skip;
+    sources->skip_context = options->context;
+    if (options->log_skip)
+        return read_skips(sources, options->skips, err);
+    struct frame_file *file = &sources->skip_file;
+    struct path path;
+    if (path_join(&path, options->data_folder, "skips.log", err) != 0 ||
+        frames_open(file, path.text, FRAMES_SKIPS, FRAMES_APPEND, err) != 0)
+        return -1;
+    int status;
+    for (struct slice bytes; (status = frames_next(file, &bytes, err)) > 0;)
+        if (read_skips(sources, bytes, err) != 0)
+            return -1;
     return status < 0 ? -1 : frames_cut_tail(file, err);
 }
 
@@ -118,7 +131,7 @@ void skips_forget_passed(struct sources *sources)
 
 int reject_head(struct sources *sources, struct follower *follower, struct cursor *cursor, bool undone)
 {
-    if (error_is(sources->err, "53200"))
+    if (error_is(sources->err, "53200") || error_ends_term(sources->err))
         return -1;
     struct reject_row row = describe(follower, cursor, sources->err);
     row.skipped =
@@ -166,7 +179,9 @@ static int skip_durably(struct sources *sources, const struct follower *follower
     store_be64(bytes + 8, (uint64_t)row->offset);
     if (!buffer_reserve(&sources->skips, sizeof(struct skip)))
         return error_no_memory(err);
-    if (frames_append_durably(&sources->skip_file, slice_of(bytes, sizeof bytes), err) != 0)
+    struct slice record = slice_of(bytes, sizeof bytes);
+    if ((sources->log_skip ? sources->log_skip(sources->skip_context, record, err)
+                           : frames_append_durably(&sources->skip_file, record, err)) != 0)
         return -1;
     row->skipped = true;
     status_add_reject(sources->status, row);

@@ -2,43 +2,14 @@
  * the shared state, and each reader with its topic, its state and its cursors. Numbers are varints. */
 #include "ingest/assembly/parts.h"
 
-#include "base/reader.h"
+#include "base/codec.h"
 
 enum { SAVED_VERSION = 1 };
-
-/* One list of fields serves both ways: it writes to `out` if there is one, and otherwise reads. */
-struct codec {
-    struct buffer *out;
-    struct reader in;
-};
-
-static uint64_t code_number(struct codec *codec, uint64_t number)
-{
-    if (!codec->out)
-        return reader_varint(&codec->in);
-    buffer_append_varint(codec->out, number);
-    return number;
-}
-
-#define CODE(codec, field) ((field) = (__typeof__(field))code_number(codec, (uint64_t)(field)))
 
 static void code_rank(struct codec *codec, rank *value)
 {
     rank high = code_number(codec, (uint64_t)(*value >> 64));
     *value = high << 64 | code_number(codec, (uint64_t)*value);
-}
-
-static void code_text(struct codec *codec, char *text, size_t capacity)
-{
-    if (codec->out) {
-        buffer_append(codec->out, text, strlen(text) + 1);
-        return;
-    }
-    const char *read = reader_string(&codec->in);
-    if (strlen(read) < capacity)
-        memcpy(text, read, strlen(read) + 1);
-    else
-        codec->in.failed = true;
 }
 
 static void code_ring(struct codec *codec, uint64_t *ring, size_t capacity, uint64_t *count)
@@ -107,7 +78,8 @@ static void code_mention(struct codec *codec, struct mention *mention)
     CODE(codec, mention->event_count);
 }
 
-/* `open` is left out: after a restart every table is loading until it has caught up. */
+/* `open` is left out: the catalog says which tables are, and after a restart none is until it has caught up.
+ */
 static void code_follower(struct codec *codec, struct follower_state *state)
 {
     bool *flags[] = {&state->has_rows,  &state->has_marked, &state->has_unmarked, &state->snapshotting,
@@ -189,9 +161,21 @@ static int restore_follower(struct sources *sources, struct codec *codec, struct
         cursor_restart(&follower->cursors[i], offset);
         follower->cursors[i].now = follower->cursors[i].published = mark;
     }
-    if (follower)
+    if (follower) {
+        state.open = follower->now.open;
         follower->now = follower->published = state;
+    }
     return 0;
+}
+
+bool sources_saved_progress(struct slice saved, struct progress *progress)
+{
+    struct codec codec = {.in = reader_of(saved)};
+    struct shared_state shared = {0};
+    codec.in.failed = code_number(&codec, 0) != SAVED_VERSION;
+    code_shared(&codec, &shared);
+    *progress = shared.progress;
+    return !codec.in.failed;
 }
 
 int sources_restore(struct sources *sources, struct slice saved, struct error *err)

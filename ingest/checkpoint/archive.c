@@ -124,13 +124,16 @@ static int read_whole_frame(struct frame_file *file, struct slice *payload, stru
     return status < 0 ? -1 : 0;
 }
 
-static int read_manifest(const struct path *checkpoint, struct manifest *manifest, struct error *err)
+int archive_read_manifest(const char *folder, int64_t number, struct manifest *manifest, struct error *err)
 {
-    struct frame_file file;
+    struct path checkpoint;
+    struct frame_file file = {0};
     struct slice bytes;
-    bool failed = open_part(&file, checkpoint, FRAMES_MANIFEST, FRAMES_READ, err) != 0 ||
+    bool failed = path_join_numbered(&checkpoint, folder, number, "", err) != 0 ||
+                  open_part(&file, &checkpoint, FRAMES_MANIFEST, FRAMES_READ, err) != 0 ||
                   read_whole_frame(&file, &bytes, err) != 0 || manifest_decode(bytes, manifest, err) != 0;
     frames_close(&file);
+    manifest->number = number;
     return failed ? -1 : 0;
 }
 
@@ -150,17 +153,14 @@ static int read_shard(struct frame_file *file, const struct shard_extent *extent
     return 0;
 }
 
-static int read_checkpoint(const char *folder, int64_t number, struct transaction *transaction,
-                           struct manifest *manifest, struct error *err)
+int archive_read_shards(const char *folder, const struct manifest *manifest, struct transaction *transaction,
+                        struct error *err)
 {
     struct path checkpoint;
     struct frame_file file;
-    if (path_join_numbered(&checkpoint, folder, number, "", err) != 0 ||
-        read_manifest(&checkpoint, manifest, err) != 0 ||
-        image_restore_catalog(transaction, manifest->epoch, buffer_slice(&manifest->catalog), err) != 0 ||
+    if (path_join_numbered(&checkpoint, folder, manifest->number, "", err) != 0 ||
         open_part(&file, &checkpoint, FRAMES_SHARDS, FRAMES_READ, err) != 0)
         return -1;
-    manifest->number = number;
     size_t count;
     const struct shard_extent *extents = manifest_extents(manifest, &count);
     int status = 0;
@@ -178,7 +178,9 @@ static int try_checkpoint(const char *folder, int64_t number, struct store *stor
     struct transaction *transaction = transaction_begin(store, err);
     if (!transaction)
         return -1;
-    if (read_checkpoint(folder, number, transaction, manifest, err) == 0) {
+    if (archive_read_manifest(folder, number, manifest, err) == 0 &&
+        image_restore_catalog(transaction, manifest->epoch, buffer_slice(&manifest->catalog), err) == 0 &&
+        archive_read_shards(folder, manifest, transaction, err) == 0) {
         transaction_commit(transaction);
         log_line(LOG_INFO, "restored checkpoint %" PRId64 " in %" PRId64 " ms", number,
                  (clock_monotonic_us() - start_us) / 1000);
@@ -208,12 +210,19 @@ static int remove_all_partial(const char *folder, struct buffer *list, struct er
     return 0;
 }
 
+int archive_tidy(const char *folder, struct error *err)
+{
+    struct buffer list = {0};
+    bool failed = folder_make(folder, err) != 0 || remove_all_partial(folder, &list, err) != 0;
+    buffer_free(&list);
+    return failed ? -1 : 0;
+}
+
 int archive_restore(const char *folder, struct store *store, struct manifest *manifest, int64_t *last_number,
                     struct error *err)
 {
     struct buffer list = {0};
-    bool failed = folder_make(folder, err) != 0 || remove_all_partial(folder, &list, err) != 0 ||
-                  folder_list_numbered(folder, "", &list, err) != 0;
+    bool failed = archive_tidy(folder, err) != 0 || folder_list_numbered(folder, "", &list, err) != 0;
     const int64_t *numbers = (const int64_t *)list.data;
     size_t left = failed ? 0 : list.size / sizeof *numbers;
     *last_number = left > 0 ? numbers[left - 1] : 0;

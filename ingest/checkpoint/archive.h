@@ -20,5 +20,13 @@ int archive_write(const char *folder, struct manifest *manifest, struct snapshot
 int archive_restore(const char *folder, struct store *store, struct manifest *manifest, int64_t *last_number,
                     struct error *err);
 
+/* The parts of that. The first makes the folder, and removes what was left unfinished. The manifest is
+ * zeroed, and must be freed even on failure. The transaction's catalog must give this node all of its shards,
+ * empty. */
+int archive_tidy(const char *folder, struct error *err);
+int archive_read_manifest(const char *folder, int64_t number, struct manifest *manifest, struct error *err);
+int archive_read_shards(const char *folder, const struct manifest *manifest, struct transaction *transaction,
+                        struct error *err);
+
 /* Removes every checkpoint but these two. */
 int archive_prune(const char *folder, int64_t newest, int64_t previous, struct error *err);

@@ -46,23 +46,31 @@ static int apply_definition(struct transaction *transaction, const struct change
     return error_set(err, "42704", NULL, "the index has just been dropped by another session");
 }
 
-static int apply_record(struct control *control, struct transaction *transaction,
-                        const struct control_record *record, uint64_t *failed_line, struct error *err)
+int control_replay(struct control *control, struct transaction *transaction,
+                   const struct control_record *record, uint64_t *failed_line, struct error *err)
 {
     if (record->kind == RECORD_ROWS)
-        return row_file_insert(control->rows_folder.text, &record->rows, transaction, failed_line, err);
+        return row_file_insert(control_rows(control), &record->rows, transaction, failed_line, err);
     for (size_t i = 0; i < record->change_count; i++)
         if (apply_definition(transaction, &record->changes[i], err) != 0)
             return -1;
     return 0;
 }
 
+int control_append_bytes(struct control *control, struct slice record, struct error *err)
+{
+    int status = control->topics ? control_topics_append(control->topics, record, err)
+                                 : frames_append_durably(&control->file, record, err);
+    control->is_unsure = control->topics ? status != 0 : control->file.broken;
+    return status;
+}
+
 int control_append(struct control *control, const struct control_record *record, struct error *err)
 {
     struct buffer bytes = {0};
     control_record_encode(record, &bytes);
-    int status = bytes.failed ? error_no_memory(err)
-                              : frames_append_durably(&control->file, buffer_slice(&bytes), err);
+    int status =
+        bytes.failed ? error_no_memory(err) : control_append_bytes(control, buffer_slice(&bytes), err);
     buffer_free(&bytes);
     return status;
 }
@@ -74,7 +82,8 @@ static bool has_table(const struct row_file_id *id, const void *catalog)
 
 void control_sweep(struct control *control, const struct catalog *catalog)
 {
-    row_files_sweep(control->rows_folder.text, has_table, catalog);
+    if (!control->topics)
+        row_files_sweep(control->rows_folder.text, has_table, catalog);
 }
 
 /* The log is read twice: first to learn which rows are still wanted, and then to apply it. */
@@ -130,7 +139,7 @@ int control_apply(struct control *control, struct transaction *transaction,
     for (size_t i = 0; record->change_count > 0 && i < catalog_table_count(catalog); i++)
         if (log_present_form(control, catalog_table_at(catalog, i), err) != 0)
             return -1;
-    return apply_record(control, transaction, record, failed_line, err);
+    return control_replay(control, transaction, record, failed_line, err);
 }
 
 static bool is_wanted(const struct row_file_id *id, const void *context)
@@ -172,7 +181,7 @@ static int replay_record(struct replay *replay, const struct control_record *rec
     if (!transaction)
         return -1;
     return end_transaction(transaction,
-                           apply_record(replay->control, transaction, record, &failed_line, err));
+                           control_replay(replay->control, transaction, record, &failed_line, err));
 }
 
 static int read_records(struct replay *replay,
@@ -255,6 +264,7 @@ int control_open(struct control *control, const char *data_folder, struct store 
 
 void control_close(struct control *control)
 {
+    control_topics_close(control->topics);
     frames_close(&control->file);
     buffer_free(&control->logged_forms);
 }
@@ -288,11 +298,7 @@ int control_trim(const char *data_folder, uint64_t position, struct error *err)
 
 static int note_topics(struct replay *replay, const struct control_record *record, struct error *err)
 {
-    for (size_t i = 0; i < record->change_count; i++) {
-        const struct change *change = &record->changes[i];
-        if (change->kind == CHANGE_CREATE_TABLE && change->table->topic)
-            buffer_append(replay->topics, change->table->topic, strlen(change->table->topic) + 1);
-    }
+    control_record_list_topics(record, replay->topics);
     return replay->topics->failed ? error_no_memory(err) : 0;
 }
 

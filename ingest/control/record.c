@@ -95,6 +95,8 @@ void control_record_encode(const struct control_record *record, struct buffer *o
         buffer_append_varint(out, record->rows.table_id);
         buffer_append_varint(out, record->rows.number);
         buffer_append_varint(out, record->rows.row_count);
+        buffer_append_varint(out, record->rows.first_offset);
+        buffer_append_varint(out, record->rows.end_offset);
         return;
     }
     buffer_append_varint(out, record->change_count);
@@ -211,6 +213,8 @@ bool control_record_decode(struct slice bytes, struct arena *arena, struct contr
         record->rows.table_id = (uint32_t)read_up_to(&in, UINT32_MAX);
         record->rows.number = reader_varint(&in);
         record->rows.row_count = reader_varint(&in);
+        record->rows.first_offset = reader_varint(&in);
+        record->rows.end_offset = reader_varint(&in);
     } else if (record->kind == RECORD_DEFINITIONS) {
         struct change *changes = read_array(&in, arena, bytes.size, sizeof *changes, &record->change_count);
         for (size_t i = 0; i < record->change_count; i++)
@@ -220,4 +224,13 @@ bool control_record_decode(struct slice bytes, struct arena *arena, struct contr
         return false;
     }
     return reader_finished(&in);
+}
+
+void control_record_list_topics(const struct control_record *record, struct buffer *topics)
+{
+    for (size_t i = 0; i < record->change_count; i++) {
+        const struct change *change = &record->changes[i];
+        if (change->kind == CHANGE_CREATE_TABLE && change->table->topic)
+            buffer_append(topics, change->table->topic, strlen(change->table->topic) + 1);
+    }
 }

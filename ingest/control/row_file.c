@@ -21,17 +21,19 @@ static int open_file(struct frame_file *file, const char *folder, const struct r
     return frames_open(file, path.text, FRAMES_ROWS, mode, err);
 }
 
-int row_writer_open(struct row_writer *writer, const char *folder, const struct table *table, uint64_t number,
-                    struct error *err)
+int row_writer_open(struct row_writer *writer, struct row_place place, const struct table *table,
+                    uint64_t number, struct error *err)
 {
-    *writer = (struct row_writer){.id = {table->id, number, .basis = change_basis(table)},
+    *writer = (struct row_writer){place.topics, .id = {table->id, number, .basis = change_basis(table)},
                                   .column_count = table->column_count};
     writer->types = calloc(table->column_count + 1, sizeof(const struct type *));
     if (!writer->types)
         return error_no_memory(err);
     for (size_t i = 0; i < table->column_count; i++)
         writer->types[i] = table->columns[i].type;
-    if (open_file(&writer->file, folder, &writer->id, FRAMES_APPEND, err) != 0)
+    if (place.topics)
+        return 0;
+    if (open_file(&writer->file, place.folder, &writer->id, FRAMES_APPEND, err) != 0)
         return -1;
     return frames_cut_tail(&writer->file, err);
 }
@@ -40,7 +42,10 @@ static int flush(struct row_writer *writer, struct error *err)
 {
     if (writer->frame.failed)
         return error_no_memory(err);
-    int status = writer->frame.size ? frames_append(&writer->file, buffer_slice(&writer->frame), err) : 0;
+    struct slice frame = buffer_slice(&writer->frame);
+    int status = frame.size == 0  ? 0
+                 : writer->topics ? control_topics_write_rows(writer->topics, &writer->id, frame, err)
+                                  : frames_append(&writer->file, frame, err);
     buffer_clear(&writer->frame);
     return status;
 }
@@ -65,7 +70,9 @@ int row_writer_add(struct row_writer *writer, const struct value *row, uint64_t 
 
 int row_writer_finish(struct row_writer *writer, struct error *err)
 {
-    return flush(writer, err) == 0 ? frames_sync(&writer->file, err) : -1;
+    if (flush(writer, err) != 0)
+        return -1;
+    return writer->topics ? 0 : frames_sync(&writer->file, err);
 }
 
 void row_writer_close(struct row_writer *writer, bool keep_file)
@@ -81,12 +88,13 @@ struct insertion {
     struct transaction *transaction;
     const struct table *table;
     struct value *row;
-    uint64_t line, row_count;
+    uint64_t line, row_count, *failed_line;
 };
 
 /* The frame has passed its checksum, so it holds what row_writer_add() wrote for this very table. */
-static int insert_frame(struct insertion *insertion, struct slice frame, struct error *err)
+static int insert_frame(void *context, struct slice frame, struct error *err)
 {
+    struct insertion *insertion = context;
     const struct table *table = insertion->table;
     for (const uint8_t *at = frame.data; at < frame.data + frame.size; insertion->row_count++) {
         uint64_t lines;
@@ -99,43 +107,49 @@ static int insert_frame(struct insertion *insertion, struct slice frame, struct 
                 at = value_load(table->columns[i].type, at, &insertion->row[i]);
         }
         insertion->line += lines;
-        if (transaction_insert(insertion->transaction, table, insertion->row, err) != 0)
+        transaction_set_line(insertion->transaction, insertion->line);
+        if (transaction_insert(insertion->transaction, table, insertion->row, err) != 0) {
+            *insertion->failed_line = transaction_line(insertion->transaction);
             return -1;
+        }
     }
     return 0;
 }
 
-static int insert_all(struct insertion *insertion, struct frame_file *file, uint64_t *failed_line,
-                      struct error *err)
+static int insert_file(struct insertion *insertion, const char *folder, const struct row_file_id *id,
+                       struct error *err)
 {
+    struct frame_file file;
     struct slice frame;
+    if (open_file(&file, folder, id, FRAMES_READ, err) != 0)
+        return -1;
     int status;
-    while ((status = frames_next(file, &frame, err)) > 0)
-        if (insert_frame(insertion, frame, err) != 0) {
-            *failed_line = insertion->line;
-            return -1;
-        }
+    while ((status = frames_next(&file, &frame, err)) > 0 &&
+           (status = insert_frame(insertion, frame, err)) == 0)
+        continue;
+    if (status == 0 && insertion->row_count != id->row_count)
+        status = frames_damaged(&file, "rows are missing", err);
+    frames_close(&file);
     return status;
 }
 
-int row_file_insert(const char *folder, const struct row_file_id *id, struct transaction *transaction,
+int row_file_insert(struct row_place place, const struct row_file_id *id, struct transaction *transaction,
                     uint64_t *failed_line, struct error *err)
 {
     struct insertion insertion = {transaction,
-                                  catalog_table_by_id(transaction_catalog(transaction), id->table_id)};
-    struct frame_file file;
+                                  catalog_table_by_id(transaction_catalog(transaction), id->table_id),
+                                  .failed_line = failed_line};
     if (!insertion.table)
         return error_set(err, "42P01", NULL, "the table was dropped during COPY");
     if (id->basis && id->basis != change_basis(insertion.table))
         return error_set(err, "40001", "Run the COPY again.", "the table was altered during COPY");
-    if (open_file(&file, folder, id, FRAMES_READ, err) != 0)
-        return -1;
     insertion.row = calloc(insertion.table->column_count + 1, sizeof *insertion.row);
-    int status = insertion.row ? insert_all(&insertion, &file, failed_line, err) : error_no_memory(err);
-    if (status == 0 && insertion.row_count != id->row_count)
-        status = frames_damaged(&file, "rows are missing", err);
+    int status = !insertion.row ? error_no_memory(err)
+                 : place.topics ? control_topics_read_rows(place.topics, id, insert_frame, &insertion, err)
+                                : insert_file(&insertion, place.folder, id, err);
     free(insertion.row);
-    frames_close(&file);
+    if (status == 0 && insertion.row_count != id->row_count)
+        return error_set(err, "XX001", NULL, "the cluster's topic of rows lacks some of a COPY's");
     return status;
 }
 

@@ -1,4 +1,5 @@
-/* ingest/control/row_file.h: the rows of one COPY, in the file rows/TABLE-NUMBER.log of the data folder.
+/* ingest/control/row_file.h: the rows of one COPY, in the file rows/TABLE-NUMBER.log of the data folder,
+ * or in a cluster's topic of rows.
  *
  * The client's thread writes it at the client's pace, holding nothing that others need. It counts only once
  * the control log names it. Frames hold whole rows:
@@ -8,11 +9,17 @@
  * Values are in the form of value_store(), so a change to that form needs a new FRAMES_VERSION. */
 #pragma once
 
-#include "ingest/control/record.h"
+#include "ingest/control/topics.h"
 #include "ingest/log/frames.h"
 #include "storage/transaction.h"
 
+struct row_place {
+    const char *folder;
+    struct control_topics *topics; /* if it is not NULL, the folder is not used */
+};
+
 struct row_writer {
+    struct control_topics *topics;
     struct row_file_id id;
     struct frame_file file;
     const struct type **types;
@@ -21,16 +28,17 @@ struct row_writer {
     uint64_t line;
 };
 
-/* `folder` holds the row files. The writer must be closed even if opening fails. */
-int row_writer_open(struct row_writer *writer, const char *folder, const struct table *table, uint64_t number,
-                    struct error *err);
+/* The writer must be closed even if opening fails. */
+int row_writer_open(struct row_writer *writer, struct row_place place, const struct table *table,
+                    uint64_t number, struct error *err);
 int row_writer_add(struct row_writer *writer, const struct value *row, uint64_t line, struct error *err);
 /* On success all the rows are durable. */
 int row_writer_finish(struct row_writer *writer, struct error *err);
 void row_writer_close(struct row_writer *writer, bool keep_file);
 
-/* Inserts the file's rows into its table. If the table refuses one, `failed_line` is set to its line. */
-int row_file_insert(const char *folder, const struct row_file_id *id, struct transaction *transaction,
+/* Inserts the file's rows into its table. If the table refuses one, `failed_line` is set to its line; in a
+ * cluster that may only show later, in transaction_line(). */
+int row_file_insert(struct row_place place, const struct row_file_id *id, struct transaction *transaction,
                     uint64_t *failed_line, struct error *err);
 
 /* Removes the row files that `keep` does not want. It is not told their row counts. */

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "ingest/control/control.h"
 #include "ingest/discovery/probe.h"
 #include "ingest/discovery/topics.h"
 #include "ingest/format/registry.h"
@@ -32,7 +31,6 @@ struct discovery {
     struct event_log *log;
     struct topic_lister *lister;
     struct schema_registry *registry;
-    struct path data_folder;
     char prefix[TOPIC_MAX_BYTES + 1], transaction_topic[TOPIC_MAX_BYTES + 1];
     int64_t list_every_us, list_due_us;
     bool has_listed;
@@ -54,7 +52,7 @@ static void report(struct discovery *discovery, const char *topic, const struct 
     snprintf(row.sqlstate, sizeof row.sqlstate, "%s", cause->sqlstate);
     snprintf(row.cause, sizeof row.cause, "no table was made for the topic: %s", cause->message);
     snprintf(row.hint, sizeof row.hint, "%s", cause->hint);
-    status_add_reject(ingest_status(discovery->ingest), &row);
+    status_add_reject(ingest_own_status(discovery->ingest), &row);
     log_line(LOG_ERROR, "no table was made for topic \"%s\": %s%s%s", topic, cause->message,
              cause->hint[0] ? ". " : "", cause->hint);
 }
@@ -105,7 +103,7 @@ static void list_topics(struct discovery *discovery)
         if (!is_new(discovery, topic))
             continue;
         knows_declared =
-            knows_declared || control_list_topics(discovery->data_folder.text, &declared, &fault.cause) == 0;
+            knows_declared || ingest_list_topics(discovery->ingest, &declared, &fault.cause) == 0;
         char *kept = strdup(topic);
         if (!kept || !tsearch(kept, &discovery->seen, compare_names))
             free(kept); /* The next listing tries again. */
@@ -160,14 +158,15 @@ static bool make_table(struct discovery *discovery, struct candidate *candidate)
 {
     struct buffer declared = {0};
     struct probe_fault fault = {.offset = OFFSET_START};
-    int status = control_list_topics(discovery->data_folder.text, &declared, &fault.cause);
+    int status = ingest_list_topics(discovery->ingest, &declared, &fault.cause);
     if (status == 0 && !is_listed(&declared, candidate->topic))
         status = define_table(discovery, *probe_table(candidate->probe), &fault.cause);
     buffer_free(&declared);
     if (status == 0 || error_is(&fault.cause, "57P01"))
         return true;
-    if (error_is(&fault.cause, "42P06") || error_is(&fault.cause, "3F000"))
-        return false; /* The schema has just been made or dropped. */
+    if (error_is(&fault.cause, "42P06") || error_is(&fault.cause, "3F000") ||
+        error_is(&fault.cause, "40003") || error_is(&fault.cause, "57P03") || error_is(&fault.cause, "58030"))
+        return false; /* The schema has just been made or dropped, or the cluster cannot do it for now. */
     if (!candidate->reported)
         report(discovery, candidate->topic, &fault);
     candidate->reported = true;
@@ -206,6 +205,11 @@ static void *run(void *argument)
     struct discovery *discovery = argument;
     struct event_log *log = discovery->log;
     while (!discovery->stopping) {
+        if (!ingest_is_leading(discovery->ingest)) {
+            poll(&(struct pollfd){discovery->wake_fd, POLLIN}, 1, TICK_MS);
+            wake_clear(discovery->wake_fd);
+            continue;
+        }
         if (clock_monotonic_us() >= discovery->list_due_us) {
             list_topics(discovery);
             for (struct candidate *candidate = discovery->candidates; candidate; candidate = candidate->next)
@@ -249,7 +253,6 @@ struct discovery *discovery_open(struct ingest *ingest, struct store *store,
     discovery->ingest = ingest;
     discovery->starting = true;
     discovery->list_every_us = options->kafka_brokers ? KAFKA_LIST_EVERY_US : TICK_MS * 1000;
-    snprintf(discovery->data_folder.text, sizeof discovery->data_folder.text, "%s", options->data_folder);
     snprintf(discovery->prefix, sizeof discovery->prefix, "%s", options->topic_prefix);
     snprintf(discovery->transaction_topic, sizeof discovery->transaction_topic, "%s",
              options->transaction_topic ? options->transaction_topic : "");

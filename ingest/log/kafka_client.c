@@ -104,26 +104,36 @@ static int set_option(rd_kafka_conf_t *conf, const char *option, struct error *e
                      result == RD_KAFKA_CONF_UNKNOWN ? "unknown" : "invalid value for", key);
 }
 
-static int connect_client(struct kafka_client *client, const char *brokers, const char *const *options,
-                          size_t option_count, struct error *err)
+rd_kafka_conf_t *kafka_configure(const char *brokers, const char *const *options, size_t option_count,
+                                 struct error *err)
 {
     char problem[200];
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
-    rd_kafka_conf_set_opaque(conf, client);
-    rd_kafka_conf_set_error_cb(conf, on_error);
     rd_kafka_conf_set_log_cb(conf, on_log);
     rd_kafka_conf_set(conf, "bootstrap.servers", brokers, problem, sizeof problem);
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         rd_kafka_conf_set(conf, settings[i].key, settings[i].value, problem, sizeof problem);
+    for (size_t i = 0; i < option_count; i++)
+        if (set_option(conf, options[i], err) != 0) {
+            rd_kafka_conf_destroy(conf);
+            return NULL;
+        }
+    return conf;
+}
 
-    int status = 0;
-    for (size_t i = 0; i < option_count && status == 0; i++)
-        status = set_option(conf, options[i], err);
-    if (status == 0 && !(client->handle = rd_kafka_new(RD_KAFKA_CONSUMER, conf, problem, sizeof problem)))
-        status = error_set(err, "22023", NULL, "could not set up Kafka: %s", problem);
-    if (status != 0)
-        rd_kafka_conf_destroy(conf);
-    return status;
+static int connect_client(struct kafka_client *client, const char *brokers, const char *const *options,
+                          size_t option_count, struct error *err)
+{
+    char problem[200];
+    rd_kafka_conf_t *conf = kafka_configure(brokers, options, option_count, err);
+    if (!conf)
+        return -1;
+    rd_kafka_conf_set_opaque(conf, client);
+    rd_kafka_conf_set_error_cb(conf, on_error);
+    if ((client->handle = rd_kafka_new(RD_KAFKA_CONSUMER, conf, problem, sizeof problem)))
+        return 0;
+    rd_kafka_conf_destroy(conf);
+    return error_set(err, "22023", NULL, "could not set up Kafka: %s", problem);
 }
 
 static void note_topic(struct kafka_client *client, const rd_kafka_metadata_topic_t *topic)

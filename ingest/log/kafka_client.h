@@ -17,6 +17,10 @@ struct kafka_watch {
     struct kafka_watch *next;
 };
 
+/* Our settings, and then the user's. The caller owns the result. */
+rd_kafka_conf_t *kafka_configure(const char *brokers, const char *const *options, size_t option_count,
+                                 struct error *err);
+
 /* The client writes to the eventfd `wake_fd` when it has news. */
 struct kafka_client *kafka_client_create(const char *brokers, const char *const *options, size_t option_count,
                                          int wake_fd, struct error *err);

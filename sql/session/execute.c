@@ -167,7 +167,9 @@ static enum portal_status write_to_log(struct session *session, const struct pre
     portal_close_running(session);
     xact_unpin(session);
     xact_pin(session);
-    enum portal_status status = run_command(session, statement, output, err);
+    enum portal_status status = snapshot_check_store(session->context.snapshot, err) == 0
+                                    ? run_command(session, statement, output, err)
+                                    : PORTAL_FAILED;
     xact_unpin(session);
     return status;
 }

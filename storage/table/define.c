@@ -262,6 +262,11 @@ int transaction_truncate(struct transaction *transaction, const struct table *ta
     return transaction_end_overdraft(writer, result);
 }
 
+bool transaction_is_blocked(const struct table *table)
+{
+    return ((const struct blockade *)chain_newest(&table->key.access->contents->blockades))->blocked;
+}
+
 int transaction_block_table(struct transaction *transaction, const struct table *table, const char *reason,
                             struct error *err)
 {
