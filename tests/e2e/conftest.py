@@ -6,7 +6,7 @@ import urllib.parse
 
 import pytest
 
-pytest.register_assert_rewrite("debezium", "harness", "pgwire")
+pytest.register_assert_rewrite("bank", "cluster", "debezium", "harness", "pgwire")
 
 from debezium import Debezium, MariaDB  # noqa: E402
 from harness import Node, Server, service  # noqa: E402
@@ -56,6 +56,13 @@ def kafka():
     """The broker's HOST:PORT. Tests share it, so each names topics of its own."""
     with service("kafka") as address:
         yield address
+
+
+@pytest.fixture(scope="session")
+def etcd():
+    """Its URL. Tests share it, so each names a cluster of its own."""
+    with service("etcd") as url:
+        yield url
 
 
 def new_database(server):

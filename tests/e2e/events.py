@@ -66,6 +66,12 @@ class Kafka:
 
         wait_until(known, f"{count} partitions")
 
+    def forget(self, topic, before_offset, partition=0):
+        """As retention would."""
+        place = confluent_kafka.TopicPartition(topic, partition, before_offset)
+        for deletion in self.admin.delete_records([place]).values():
+            deletion.result()
+
     def producer(self, **settings):
         return confluent_kafka.Producer(self.settings | {"enable.idempotence": True} | settings)
 

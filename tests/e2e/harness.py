@@ -53,26 +53,52 @@ def run(*command, stdin="", check=True, env=None):
     return done
 
 
+@dataclasses.dataclass
+class Service:
+    name: str
+    state: Path
+    host: str
+    address: str | None = None
+
+    def control(self, verb):
+        variables = {"SERVICES_DIR": str(self.state), "SERVICES_HOST": self.host}
+        return run(ROOT / "scripts/services", verb, self.name, env=variables).stdout
+
+    @property
+    def pid(self):
+        return int((self.state / self.name / "pid").read_text())
+
+
+@contextlib.contextmanager
+def controlled_service(name, host="127.0.0.1"):
+    """A private instance of one of scripts/services."""
+    with tempfile.TemporaryDirectory(prefix="ectype-services-") as state:
+        instance = Service(name, Path(state), host)
+        try:
+            instance.address = instance.control("up").splitlines()[-1]
+            yield instance
+        finally:
+            instance.control("down")
+
+
 @contextlib.contextmanager
 def service(name):
-    """A private instance of one of scripts/services. Yields its address."""
-    with tempfile.TemporaryDirectory(prefix="ectype-services-") as state:
-        script, env = ROOT / "scripts/services", {"SERVICES_DIR": state}
-        try:
-            yield run(script, "up", name, env=env).stdout.splitlines()[-1]
-        finally:
-            run(script, "down", name, env=env)
+    """The same, where only its address is needed."""
+    with controlled_service(name) as instance:
+        yield instance.address
 
 
 class Server:
-    """Anything that speaks PostgreSQL's protocol on a loopback port."""
+    """Anything that speaks PostgreSQL's protocol on a port."""
+
+    host = "127.0.0.1"
 
     def __init__(self, port=None, user="tester", database="ectype"):
         self.port, self.user, self.database = port, user, database
 
     @property
     def url(self):
-        return f"postgres://{self.user}@127.0.0.1:{self.port}/{self.database}"
+        return f"postgres://{self.user}@{self.host}:{self.port}/{self.database}"
 
     def connect(self, autocommit=True, **options):
         return psycopg.connect(self.url, autocommit=autocommit, **options)
@@ -100,6 +126,8 @@ class Server:
 class Node(Server):
     """One `ectype serve`. Every start takes new free ports and keeps the data folder."""
 
+    launcher = ()  # words before the command
+
     def __init__(self, folder, *flags, env=None):
         super().__init__()
         folder.mkdir(parents=True, exist_ok=True)
@@ -111,7 +139,7 @@ class Node(Server):
         places = ["--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--data", self.data]
         with self.log_path.open("wb") as log:
             self.process = subprocess.Popen(
-                [BINARY, "serve", *places, *self.flags],
+                [*self.launcher, BINARY, "serve", *places, *self.flags],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -139,7 +167,7 @@ class Node(Server):
 
     def http(self, path, method="GET"):
         """The status and the body."""
-        request = urllib.request.Request(f"http://127.0.0.1:{self.http_port}{path}", method=method)
+        request = urllib.request.Request(f"http://{self.host}:{self.http_port}{path}", method=method)
         try:
             response = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request)
         except urllib.error.HTTPError as refusal:

@@ -1,18 +1,17 @@
-"""The shop's queries get PostgreSQL's answer or 0A000, with sorted and with hashed tables."""
+"""The shop's queries get PostgreSQL's answer, with sorted and with hashed tables."""
 
 import re
 from pathlib import Path
 
 import pytest
-from harness import answer, assert_same, copy_tables
+from harness import assert_same, copy_tables
+
+from cluster import Cluster
 
 SHOP = Path(__file__).parent / "shop"
 QUERIES = [
     line for line in (SHOP / "queries.sql").read_text().splitlines() if line and not line.startswith("--")
 ]
-# Raise it as features arrive: it keeps a refusal from standing in for an answer.
-LEAST_ANSWERED = 288
-
 SCHEMA = (SHOP / "schema.sql").read_text()
 
 
@@ -23,14 +22,29 @@ def oracle(module_postgres):
         yield connection
 
 
-@pytest.mark.parametrize("layout", ["sorted", "hashed"])
-def test_shop_queries(node, oracle, layout):
+def load(node, oracle, layout):
     node.run_psql(stdin=SCHEMA.replace("\n);", f"\n) WITH (layout = '{layout}');"))
-    answered = 0
     with node.connect() as connection:
         copy_tables(oracle, connection)
+
+
+def compare(node, oracle):
+    with node.connect() as connection:
         for sql in QUERIES:
-            if answer(connection, sql).sqlstate != "0A000":
-                assert_same(connection, oracle, sql, ordered=bool(re.search(r"(?i)order by [^)]*$", sql)))
-                answered += 1
-    assert answered >= LEAST_ANSWERED
+            assert_same(connection, oracle, sql, ordered=bool(re.search(r"(?i)order by [^)]*$", sql)))
+
+
+@pytest.mark.parametrize("layout", ["sorted", "hashed"])
+def test_on_one_node(node, oracle, layout):
+    assert len(QUERIES) == 288
+    load(node, oracle, layout)
+    compare(node, oracle)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("layout", ["sorted", "hashed"])
+def test_on_three_nodes(tmp_path, kafka, etcd, oracle, layout):
+    with Cluster(tmp_path, kafka, etcd, "--shard-size", "16kB", "--copies", 1) as cluster:
+        nodes = cluster.grow(3)
+        load(nodes[1], oracle, layout)
+        compare(nodes[2], oracle)
