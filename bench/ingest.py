@@ -66,13 +66,8 @@ def figures(events: int, seconds: float, cpu: float) -> Figures:
     return {"events_per_second": events / seconds, "events_per_cpu_second": per_cpu_second(events, cpu)}
 
 
-def measure_ectype(
-    kafka: Server, stream: Stream, options: Options, events: int, rows: list[Account]
-) -> Figures:
-    with (
-        ectype(options.binary, "--kafka", kafka.address, *stream.flags) as node,
-        psycopg.connect(node.address, autocommit=True) as connection,
-    ):
+def measure_nodes(nodes: list[Server], stream: Stream, events: int, rows: list[Account]) -> Figures:
+    with psycopg.connect(nodes[-1].address, autocommit=True) as connection:
 
         def answers() -> bool | None:
             try:
@@ -81,12 +76,22 @@ def measure_ectype(
                 return None
             return True
 
-        cpu_before, start = cpu_seconds(node.pid), time.monotonic()
-        accounts.declare_fed_table(node, stream.topic)
+        def total_cpu_seconds() -> float:
+            return sum(cpu_seconds(node.pid) for node in nodes)
+
+        cpu_before, start = total_cpu_seconds(), time.monotonic()
+        accounts.declare_fed_table(nodes[0], stream.topic)
         wait_for(answers, "the table to load", 60 + events / SLOWEST_EVENTS_PER_SECOND)
-        seconds, cpu = time.monotonic() - start, cpu_seconds(node.pid) - cpu_before
-        accounts.check_table(node, rows)
+        seconds, cpu = time.monotonic() - start, total_cpu_seconds() - cpu_before
+        accounts.check_table(nodes[-1], rows)
     return figures(events, seconds, cpu)
+
+
+def measure_ectype(
+    kafka: Server, stream: Stream, options: Options, events: int, rows: list[Account]
+) -> Figures:
+    with ectype(options.binary, "--kafka", kafka.address, *stream.flags) as node:
+        return measure_nodes([node], stream, events, rows)
 
 
 def children_cpu_seconds() -> float:

@@ -39,9 +39,12 @@ def reported(pattern: str, output: str) -> str:
     return found[1]
 
 
-def run_pgbench(server: Server, protocol: str, options: Options, seconds: int) -> Load:
+def run_pgbench(
+    server: Server, protocol: str, options: Options, seconds: int, ids: range | None = None
+) -> Load:
+    ids = ids or range(options.rows)
     with scratch_folder() as folder:
-        (folder / "script").write_text(f"\\set id random(0, {options.rows - 1})\n{QUERY}\n")
+        (folder / "script").write_text(f"\\set id random({ids[0]}, {ids[-1]})\n{QUERY}\n")
         output = command(
             *("pgbench", "--no-vacuum", f"--file={folder}/script", f"--protocol={protocol}"),
             *(f"--client={options.connections}", f"--jobs={client_threads(options)}", f"--time={seconds}"),

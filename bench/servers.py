@@ -3,8 +3,9 @@
 import re
 import subprocess
 import tempfile
+import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -62,6 +63,18 @@ def ectype(binary: Path, *flags: str, data: Path | None = None) -> Iterator[Serv
         finally:
             process.kill()
             process.wait()
+
+
+class Cluster(ExitStack):
+    """Nodes that join one another, and are killed when its `with` block ends."""
+
+    def __init__(self, binary: Path, kafka: Server, etcd: Server, *flags: str) -> None:
+        super().__init__()
+        self.binary = binary
+        self.flags = ["--kafka", kafka.address, "--etcd", etcd.address, "--cluster", uuid.uuid4().hex, *flags]
+
+    def add(self, *flags: str) -> Server:
+        return self.enter_context(ectype(self.binary, *self.flags, *flags))
 
 
 def psql(server: Server, sql: str, stdin: str = "") -> str:
