@@ -53,7 +53,7 @@ static int add_row(struct step *step, const struct shard_view *from, struct cell
 static int fill_from_sorted(struct step *step, struct slice *position)
 {
     struct walk walk;
-    walk_start(&walk, shard_written(NULL), step->shards, probe_of(*position, position->size > 0),
+    walk_start(&walk, (struct shard_view){WRITER_VIEW}, step->shards, probe_of(*position, position->size > 0),
                probe_of(slice_of("", 0), true), false);
     for (struct cell cell; !step_is_spent(step) && walk_next(&walk, &cell);)
         if (add_row(step, &walk.from, cell) != 0)
