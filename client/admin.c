@@ -146,10 +146,10 @@ static int read_request(struct options *options, int argc, char **argv, struct r
         option_address(&options->values[HTTP], &request->http, err) != 0 ||
         option_switch(&options->values[JSON], &request->json, err) != 0)
         return -1;
-    if (!options->takes_operand)
+    if (options->max_operands == 0)
         return 0;
     union address node;
-    if (!options->operand || address_read(options->operand, &node, err) != 0)
+    if (options->operand_count == 0 || address_read(options->operands[0], &node, err) != 0)
         return error_set(err, "22023", "`ectype status` lists the names.",
                          "give the node's name, which is HOST:PORT");
     address_print(&node, request->node);
@@ -162,7 +162,7 @@ int admin_main(int argc, char **argv)
     for (; strcmp(verb->name, argv[0]) != 0; verb++)
         assert(verb + 1 < verbs + COUNT_OF(verbs));
     struct option_value values[OPTION_COUNT];
-    struct options options = {specs, values, OPTION_COUNT, .takes_operand = verb->takes_node};
+    struct options options = {specs, values, OPTION_COUNT, .max_operands = verb->takes_node};
     if (options_want_help(argc, argv)) {
         printf("usage: ectype %s%s [OPTION...]\n\n%s\n\n", verb->name, verb->takes_node ? " NODE" : "",
                verb->description);

@@ -14,6 +14,7 @@ static const struct {
     {"tables", "list the tables", admin_main},
     {"checkpoint", "take a checkpoint", admin_main},
     {"drain", "move a node's shards to the others, and end it", admin_main},
+    {"replay", "compare the answers to a file of queries with the source's", replay_main},
 };
 
 static void print_usage(FILE *out)

@@ -91,15 +91,16 @@ static int read_variable(struct options *options, int option, struct error *err)
 /* `--name value` or `--name=value`; a switch may stand alone. */
 static int read_flags(struct options *options, int argc, char **argv, struct error *err)
 {
-    options->operand = NULL;
+    options->operand_count = 0;
     for (int i = 1; i < argc; i++) {
         const char *word = argv[i];
         size_t size = strcspn(word, "=");
-        if (word[0] != '-' && options->takes_operand && !options->operand) {
-            options->operand = word;
+        bool is_operand = word[0] != '-' || !word[1];
+        if (is_operand && options->operand_count < options->max_operands) {
+            options->operands[options->operand_count++] = word;
             continue;
         }
-        if (word[0] != '-')
+        if (is_operand)
             return error_set(err, "22023", NULL, "argument %d is not an option", i);
         int option = word[1] == '-' ? options_find(options, slice_of(word + 2, size - 2)) : -1;
         if (option < 0)

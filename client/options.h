@@ -24,13 +24,15 @@ struct option_value {
     bool given; /* by the user, and not by default */
 };
 
+enum { OPTIONS_MAX_OPERANDS = 3 };
+
 struct options {
     const struct option_spec *specs;
     struct option_value *values; /* one for each spec, zeroed */
     size_t count;
-    struct arena arena;  /* holds the values; the caller frees it */
-    bool takes_operand;  /* one argument that is not an option */
-    const char *operand; /* that argument, or NULL */
+    struct arena arena;                 /* holds the values; the caller frees it */
+    size_t max_operands, operand_count; /* of arguments that are not options */
+    const char *operands[OPTIONS_MAX_OPERANDS];
 };
 
 /* Whether --help or -h is among the arguments. */
