@@ -237,6 +237,19 @@ static int check_call(struct binder *binder, const PgQuery__FuncCall *call, cons
     return 0;
 }
 
+/* Where ties are excluded from a frame that lacks the current row, PostgreSQL 15 looks for that row all the
+ * same, and gives a wrong NULL or an internal error. */
+static int check_ties(struct binder *binder, const struct frame *frame, const char *name, int location)
+{
+    bool picks_row =
+        strcmp(name, "first_value") == 0 || strcmp(name, "last_value") == 0 || strcmp(name, "nth_value") == 0;
+    if (!picks_row || frame->unit != FRAME_ROWS || frame->exclusion != EXCLUDE_TIES ||
+        (frame->start.kind != BOUND_FOLLOWING && frame->end.kind != BOUND_PRECEDING))
+        return 0;
+    return bind_error(binder, location, "0A000",
+                      "%s with EXCLUDE TIES is not supported in a ROWS frame without the current row", name);
+}
+
 struct expr *bind_window_call(struct binder *binder, const PgQuery__FuncCall *syntax, struct expr *as_call)
 {
     struct window_call *call = bind_alloc(binder, 1, sizeof *call);
@@ -246,7 +259,7 @@ struct expr *bind_window_call(struct binder *binder, const PgQuery__FuncCall *sy
     const PgQuery__WindowDef *over = syntax->over;
     const struct window_definition *definition =
         over->name[0] ? need_definition(binder, over->name, over->location) : bind_definition(binder, over);
-    if (!definition)
+    if (!definition || check_ties(binder, &definition->frame, as_call->routine->name, syntax->location) != 0)
         return NULL;
     call->frame = definition->frame;
     struct list *known = &definition->window->calls;

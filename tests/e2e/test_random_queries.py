@@ -112,12 +112,14 @@ class Generator:
             on += f" AND {self.condition(left_names + right_names, 0)}"
         return f"({left} {kind} JOIN {right} ON {on})", left_names + right_names
 
-    def frame(self, unit):
+    def frame(self, unit, call):
         offsets = [self.random.choice([0, 1, 2, 5, 40]) for _ in range(2)]
         bounds = ["UNBOUNDED PRECEDING", "{} PRECEDING", "CURRENT ROW", "{} FOLLOWING", "UNBOUNDED FOLLOWING"]
         start = self.random.randrange(4)
         end = self.random.randrange(max(start, 1), 5)
         exclude = self.random.choice(["NO OTHERS"] * 3 + ["CURRENT ROW", "GROUP", "TIES"])
+        if exclude == "TIES" and "_value" in call and (start == 3 or end == 1):  # It would be refused.
+            exclude = "GROUP"
         return f"{unit} BETWEEN {bounds[start]} AND {bounds[end]} EXCLUDE {exclude}".format(*offsets)
 
     def window_call(self, columns):
@@ -132,7 +134,8 @@ class Generator:
         if unit == "ROWS":
             calls += ["lag({})", "lead({}, 2)", "first_value({})", "last_value({})", "nth_value({}, 3)"]
             calls += ["ntile(4)", "array_agg({})", "row_number()"]
-        return f"{choose(calls).format(value)} OVER ({partition} ORDER BY {order} {self.frame(unit)})"
+        call = choose(calls).format(value)
+        return f"{call} OVER ({partition} ORDER BY {order} {self.frame(unit, call)})"
 
     def grouping(self, columns, names):
         choose, value = self.random.choice, self.column(names)

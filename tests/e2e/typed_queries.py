@@ -308,10 +308,10 @@ class TypedGenerator:
         source, scope = self.source(outer, depth)
         return f"SELECT {self.outputs(kinds, scope + outer, picked)} FROM {source}"
 
-    def staged(self, outer, depth):
+    def staged(self, outer, depth, tail=""):
         """A subquery whose equal values are alike."""
         kinds = self.kinds() + self.kinds()
-        return self.named(f"({self.plain(kinds, outer, depth, picked=True)})", kinds)
+        return self.named(f"({self.plain(kinds, outer, depth, picked=True)} {tail})", kinds)
 
     def call(self, calls, scope, suffix=""):
         column, kind = self.choose(scope)
@@ -331,10 +331,11 @@ class TypedGenerator:
         return f"SELECT {self.outputs(kinds, scope, picked, 1)} FROM {source} WHERE {where}"
 
     def grouped(self, outer, depth):
-        source, scope = self.staged(outer, depth)
+        sets = self.choose(["{0}", "{0}", "ROLLUP ({0})", "CUBE ({0})", "GROUPING SETS (({0}), {0}, ())"])
+        # Once it flattens a subquery, PostgreSQL 15 confuses keys of grouping sets that are one column.
+        source, scope = self.staged(outer, depth, "" if sets == "{0}" else "OFFSET 0")
         keys = self.random.sample(scope, self.random.randint(0, 2))
         values = keys + [self.call(AGGREGATES + ORDERED_AGGREGATES, scope) for _ in range(2)]
-        sets = self.choose(["{0}", "{0}", "ROLLUP ({0})", "CUBE ({0})", "GROUPING SETS (({0}), {0}, ())"])
         listed = ", ".join(column for column, _ in keys)
         if keys:
             values.append((f"GROUPING({listed})", "int"))
