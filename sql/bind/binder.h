@@ -219,7 +219,7 @@ struct expr *bind_grouping(struct binder *binder, const PgQuery__GroupingFunc *s
 
 /* window.c */
 int bind_window_clause(struct binder *binder, const PgQuery__SelectStmt *syntax);
-struct expr *bind_window_call(struct binder *binder, const PgQuery__FuncCall *call, struct expr *as_call);
+struct expr *bind_window_call(struct binder *binder, const PgQuery__FuncCall *syntax, struct expr *as_call);
 /* Fails if the expression has a window function or a set-returning one. */
 int check_row_by_row(struct binder *binder, const struct expr *expr, const char *clause);
 
