@@ -9,6 +9,8 @@
 
 enum { READ_BYTES = 64 << 10 };
 
+static const char utf8_mark[] = "\xef\xbb\xbf";
+
 static int read_bytes(const char *path, struct buffer *bytes, struct error *err)
 {
     FILE *input = strcmp(path, "-") == 0 ? stdin : fopen(path, "rbe");
@@ -69,8 +71,7 @@ int query_file_read(struct query_file *file, const char *path, struct error *err
         convert_utf16(&file->text, err) != 0)
         return -1;
     text = buffer_slice(&file->text);
-    size_t mark_size = starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
-    file->rest = slice_of(text.data + mark_size, text.size - mark_size);
+    file->rest = text;
     file->counted = text.data;
     while (text.size > 0) {
         struct slice line = take_line(&text);
@@ -92,6 +93,12 @@ bool query_file_next(struct query_file *file, struct slice *statement)
 {
     const uint8_t *start = NULL, *end = NULL;
     for (struct token token; (token = lexer_next(&file->rest)).kind != TOKEN_END;) {
+        /* Files that have been joined have a byte order mark before each part. */
+        if (!start && starts_with(token.text, utf8_mark)) {
+            const uint8_t *after = token.text.data + strlen(utf8_mark);
+            file->rest = slice_of(after, (size_t)(file->text.data + file->text.size - after));
+            continue;
+        }
         bool is_command = token_is_symbol(&token, '\\');
         if (is_command)
             take_line(&file->rest);

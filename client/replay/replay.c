@@ -30,7 +30,7 @@ struct replay {
     struct trial_setup setup;
     bool strict;
     size_t counts[VERDICT_NONE + 1];
-    bool failed;
+    bool has_compared, failed;
     struct error err;
 };
 
@@ -66,23 +66,28 @@ static void note_settings(const struct trial_setup *setup)
     }
 }
 
+static void report(struct replay *replay, struct finding *finding)
+{
+    replay->counts[finding->verdict]++;
+    if (finding->verdict < VERDICT_SKIPPED && !finding->is_syntax_error)
+        replay->has_compared = true;
+    if (finding->remark.size > 0)
+        printf("%s:%zu: %s: %s\n", replay->path, replay->file.line, verdict_names[finding->verdict],
+               buffer_string(&finding->remark));
+}
+
 static void *try_statements(void *argument)
 {
     struct replay *replay = argument;
-    struct buffer remark = {0};
-    enum verdict verdict;
-    for (struct slice statement; query_file_next(&replay->file, &statement); buffer_clear(&remark)) {
-        if (trial_run(&replay->setup, statement, &verdict, &remark, &replay->err) != 0) {
+    for (struct slice statement; !replay->failed && query_file_next(&replay->file, &statement);) {
+        struct finding finding = {0};
+        replay->failed = trial_run(&replay->setup, statement, &finding, &replay->err) != 0;
+        if (replay->failed)
             error_context(&replay->err, "%s:%zu", replay->path, replay->file.line);
-            replay->failed = true;
-            break;
-        }
-        replay->counts[verdict]++;
-        if (remark.size > 0)
-            printf("%s:%zu: %s: %s\n", replay->path, replay->file.line, verdict_names[verdict],
-                   buffer_string(&remark));
+        else
+            report(replay, &finding);
+        buffer_free(&finding.remark);
     }
-    buffer_free(&remark);
     return NULL;
 }
 
@@ -116,7 +121,7 @@ static int run(struct replay *replay, const char *const *operands)
         return error_set(err, "58030", NULL, "could not write the output");
     if (counts[VERDICT_DIFFERENT] > 0)
         note_settings(&replay->setup);
-    if (status == 0 && counts[VERDICT_SAME] + counts[VERDICT_REFUSED] + counts[VERDICT_DIFFERENT] == 0)
+    if (status == 0 && !replay->has_compared)
         return error_set(err, "22023", "End each query with a semicolon.",
                          "\"%s\" has no query that could be compared", replay->path);
     return status;

@@ -13,17 +13,17 @@ enum { SHOWN_ROW_BYTES = 300 };
 struct trial {
     struct trial_setup *setup;
     const char *sql;
-    const PgQuery__SelectStmt *query; /* NULL for a setting */
+    const PgQuery__SelectStmt *query; /* NULL for a setting, or if it does not parse */
+    bool is_setting;
     struct answer source, target;
-    enum verdict verdict;
-    struct buffer *remark;
+    struct finding *finding;
     struct arena arena;
     struct error *err;
 };
 
 /* Gives the verdict and its remark, and is worth 0. */
 #define conclude(trial, outcome, ...)                                                                        \
-    ((trial)->verdict = (outcome), buffer_printf((trial)->remark, __VA_ARGS__), 0)
+    ((trial)->finding->verdict = (outcome), buffer_printf(&(trial)->finding->remark, __VA_ARGS__), 0)
 
 /* The caller ends the transaction. */
 static int begin(struct trial *trial, struct database *database)
@@ -44,7 +44,7 @@ static int end(struct trial *trial, struct database *database)
 
 static int ask(struct trial *trial, struct database *database, struct answer *answer)
 {
-    if (end(trial, database) != 0 || (trial->query && begin(trial, database) != 0))
+    if (end(trial, database) != 0 || (!trial->is_setting && begin(trial, database) != 0))
         return -1;
     return database_ask(database, trial->sql, answer, trial->err);
 }
@@ -67,8 +67,8 @@ static void describe_outcome(const char *role, const struct answer *answer, stru
 static int differ_in_outcome(struct trial *trial, const char *what)
 {
     (void)conclude(trial, VERDICT_DIFFERENT, "%s", what);
-    describe_outcome("source", &trial->source, trial->remark);
-    describe_outcome("target", &trial->target, trial->remark);
+    describe_outcome("source", &trial->source, &trial->finding->remark);
+    describe_outcome("target", &trial->target, &trial->finding->remark);
     return 0;
 }
 
@@ -132,7 +132,7 @@ static int check_steady(struct trial *trial)
     if (answered && again.row_count == count)
         status = find_strays(trial, &again, &stray, &ignored);
     if (answered && (again.row_count != count || stray < count)) {
-        buffer_clear(trial->remark);
+        buffer_clear(&trial->finding->remark);
         (void)conclude(trial, VERDICT_SKIPPED, "the source's own answer changes from run to run");
     }
     answer_free(&again);
@@ -157,8 +157,8 @@ static int judge_ties(struct trial *trial)
         return conclude(trial, VERDICT_DIFFERENT,
                         "the rows or their order, though ties could not be checked: %s", cause.message);
     (void)conclude(trial, VERDICT_DIFFERENT, "row %zu", row + 1);
-    describe_row("source", answer_row(&trial->source, row), trial->remark);
-    describe_row("target", answer_row(&trial->target, row), trial->remark);
+    describe_row("source", answer_row(&trial->source, row), &trial->finding->remark);
+    describe_row("target", answer_row(&trial->target, row), &trial->finding->remark);
     return 0;
 }
 
@@ -168,7 +168,8 @@ static int judge_rows(struct trial *trial)
         return differ_in_outcome(trial, "the number of rows");
     if (same_sequence(&trial->source, &trial->target))
         return 0;
-    if (trial->query->n_sort_clause > 0 || trial->query->limit_count || trial->query->limit_offset)
+    const PgQuery__SelectStmt *query = trial->query;
+    if (query && (query->n_sort_clause > 0 || query->limit_count || query->limit_offset))
         return judge_ties(trial);
     size_t of_source, of_target;
     if (find_strays(trial, &trial->target, &of_source, &of_target) != 0)
@@ -176,8 +177,8 @@ static int judge_rows(struct trial *trial)
     if (of_target == trial->target.row_count)
         return 0;
     (void)conclude(trial, VERDICT_DIFFERENT, "each has a row that the other lacks");
-    describe_row("source", answer_row(&trial->source, of_source), trial->remark);
-    describe_row("target", answer_row(&trial->target, of_target), trial->remark);
+    describe_row("source", answer_row(&trial->source, of_source), &trial->finding->remark);
+    describe_row("target", answer_row(&trial->target, of_target), &trial->finding->remark);
     return 0;
 }
 
@@ -191,20 +192,20 @@ static int judge(struct trial *trial)
     if (answer_is_error(source))
         return conclude(trial, VERDICT_SAME, "both fail: %s %s", source->refusal.sqlstate,
                         source->refusal.message);
-    trial->verdict = trial->query ? VERDICT_SAME : VERDICT_NONE;
-    if (!trial->query)
+    trial->finding->verdict = trial->is_setting ? VERDICT_NONE : VERDICT_SAME;
+    if (trial->is_setting)
         return 0;
     if (answer_is_too_large(source) || answer_is_too_large(target))
         return conclude(trial, VERDICT_SKIPPED, "its answer is larger than 1 GiB");
     if (!same_columns(source->heading, target->heading)) {
         (void)conclude(trial, VERDICT_DIFFERENT, "the columns");
-        describe_columns("source", source->heading, trial->remark);
-        describe_columns("target", target->heading, trial->remark);
+        describe_columns("source", source->heading, &trial->finding->remark);
+        describe_columns("target", target->heading, &trial->finding->remark);
         return 0;
     }
     if (judge_rows(trial) != 0)
         return -1;
-    return trial->verdict == VERDICT_DIFFERENT ? check_steady(trial) : 0;
+    return trial->finding->verdict == VERDICT_DIFFERENT ? check_steady(trial) : 0;
 }
 
 static bool has_parameters(struct slice statement)
@@ -215,25 +216,35 @@ static bool has_parameters(struct slice statement)
     return false;
 }
 
-static int try_statement(struct trial *trial, struct slice statement)
+/* Why the statement is not to be sent, or NULL. A query that does not parse is sent, for the source may. */
+static const char *examine(struct trial *trial, struct slice statement)
 {
-    static const char *const openings[] = {"select", "with", "values", "table", "set", "reset", NULL};
+    static const char *const queries[] = {"select", "with", "values", "table", NULL};
+    static const char *const settings[] = {"set", "reset", NULL};
     struct slice rest = statement;
     struct token first = lexer_next(&rest);
-    /* The parser's errors quote the text, and other statements may hold passwords. */
-    if (!token_is_one_of(&first, openings) && !token_is_symbol(&first, '('))
-        return conclude(trial, VERDICT_SKIPPED, "not a query");
+    trial->is_setting = token_is_one_of(&first, settings);
+    if (!trial->is_setting && !token_is_one_of(&first, queries) && !token_is_symbol(&first, '('))
+        return memmem(first.text.data, first.text.size, "\u00a0", 2)
+                   ? "its first word has a non-breaking space"
+                   : "not a query";
+    if (has_parameters(statement))
+        return "it has parameters; write their values in";
     struct error fault;
     const PgQuery__ParseResult *tree = parse_sql(statement, &trial->arena, &fault);
+    trial->finding->is_syntax_error = !tree && error_is(&fault, "42601");
     if (!tree)
-        return conclude(trial, is_refusal(&fault) ? VERDICT_REFUSED : VERDICT_SKIPPED, "%s %.*s",
-                        fault.sqlstate, (int)strcspn(fault.message, "\r\n"), fault.message);
+        return trial->is_setting ? "not a valid setting" : NULL;
     const PgQuery__Node *node = tree->n_stmts == 1 ? tree->stmts[0]->stmt : NULL;
-    if (!node || !(NODE_IS(node, SELECT_STMT) || NODE_IS(node, VARIABLE_SET_STMT)))
-        return conclude(trial, VERDICT_SKIPPED, "not a query");
-    if (has_parameters(statement))
-        return conclude(trial, VERDICT_SKIPPED, "it has parameters; write their values in");
-    trial->query = NODE_IS(node, SELECT_STMT) ? node->select_stmt : NULL;
+    trial->query = node && NODE_IS(node, SELECT_STMT) ? node->select_stmt : NULL;
+    return trial->query || (node && NODE_IS(node, VARIABLE_SET_STMT)) ? NULL : "not a query";
+}
+
+static int try_statement(struct trial *trial, struct slice statement)
+{
+    const char *objection = examine(trial, statement);
+    if (objection)
+        return conclude(trial, VERDICT_SKIPPED, "%s", objection);
     if (!(trial->sql = arena_string(&trial->arena, statement)))
         return error_no_memory(trial->err);
 
@@ -247,12 +258,10 @@ static int try_statement(struct trial *trial, struct slice statement)
     return end(trial, &trial->setup->source);
 }
 
-int trial_run(struct trial_setup *setup, struct slice statement, enum verdict *verdict, struct buffer *remark,
-              struct error *err)
+int trial_run(struct trial_setup *setup, struct slice statement, struct finding *finding, struct error *err)
 {
-    struct trial trial = {.setup = setup, .remark = remark, .err = err};
+    struct trial trial = {.setup = setup, .finding = finding, .err = err};
     int status = try_statement(&trial, statement);
-    *verdict = trial.verdict;
     answer_free(&trial.source);
     answer_free(&trial.target);
     arena_free(&trial.arena);

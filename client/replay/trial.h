@@ -14,7 +14,12 @@ struct trial_setup {
     int64_t timeout_us; /* for each statement, or 0 */
 };
 
-/* Appends to `remark` whatever there is to say. A setting that both take gets VERDICT_NONE. Fails only if the
- * run cannot go on. The thread needs a stack of SQL_STACK_BYTES. */
-int trial_run(struct trial_setup *setup, struct slice statement, enum verdict *verdict, struct buffer *remark,
-              struct error *err);
+struct finding {
+    enum verdict verdict; /* VERDICT_NONE for a setting that both take */
+    bool is_syntax_error;
+    struct buffer remark; /* whatever there is to say */
+};
+
+/* Fills a zeroed finding, whose remark the caller frees. Fails only if the run cannot go on. The thread needs
+ * a stack of SQL_STACK_BYTES. */
+int trial_run(struct trial_setup *setup, struct slice statement, struct finding *finding, struct error *err);

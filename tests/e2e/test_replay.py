@@ -64,8 +64,8 @@ def test_the_report(replay):
         '  target: 42P01 relation "uncached" does not exist\n'
         "q.sql:6: skipped: the source's own answer changes from run to run\n"
         "q.sql:6: skipped: it has parameters; write their values in\n"
-        'q.sql:6: skipped: 42601 syntax error at or near "FROM"\n'
-        "q.sql:6: skipped: not a query\n" + summary(2, 1, 4, 4)
+        'q.sql:6: same: both fail: 42601 syntax error at or near "FROM"\n'
+        "q.sql:6: skipped: not a query\n" + summary(3, 1, 4, 3)
     )
     assert done.returncode == 1
 
@@ -178,6 +178,13 @@ SELECT 2 \\gx
 def test_files_as_people_save_them(replay, encoding, line_end):
     done = replay(FILE.replace("\n", line_end).encode(encoding))
     assert done.stdout == "q.sql:7: refused: 0A000 type money is not supported\n" + summary(2, 1)
+
+
+def test_invisible_characters(replay):
+    done = replay("\ufeffSELECT 1;\n\ufeff-- a second file\nSELECT\u00a02;")
+    assert done.stdout == "q.sql:3: skipped: its first word has a non-breaking space\n" + summary(
+        1, skipped=1
+    )
 
 
 def test_standard_input_and_files_that_cannot_be_read(both, replay, tmp_path):

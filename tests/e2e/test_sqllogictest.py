@@ -41,4 +41,5 @@ def test_corpus(node, postgres, name):
         answered = [sql for sql in queries if answer(ours, sql).sqlstate != "0A000"]
         for sql in answered:
             assert_same(ours, theirs, sql, ordered=False)
+    print(f"{name}: {len(answered)} same, {len(queries) - len(answered)} refused")
     assert len(answered) >= 0.99 * len(queries) > 0
