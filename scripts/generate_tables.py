@@ -82,12 +82,13 @@ TABLES = {
     "sql/catalog/tables/relations.inc": """
         SELECT format('{"%s", "%s", %s, %L, %s, COLUMNS(%s)},', relnamespace::regnamespace, relname, c.oid,
                       relkind, relisshared::int,
-                      string_agg(format('{"%s", %s, %s, %s}', attname,
+                      string_agg(format('{"%s", %s, %s, %s%s}', attname,
                                         CASE typtype WHEN 'd' THEN typbasetype ELSE t.oid END,
-                                        greatest(atttypmod, typtypmod), attnotnull::int),
+                                        greatest(atttypmod, typtypmod), attnotnull::int,
+                                        CASE WHEN attnum = ANY (conkey) THEN ', 1' END),
                                  ', ' ORDER BY attnum))
         FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0
-             JOIN pg_type t ON t.oid = atttypid
+             JOIN pg_type t ON t.oid = atttypid LEFT JOIN pg_constraint ON conrelid = c.oid AND contype = 'p'
         WHERE c.oid < 16384 AND relkind IN ('r', 'v') GROUP BY c.oid ORDER BY c.oid
     """,
     "sql/catalog/tables/types.inc": f"""

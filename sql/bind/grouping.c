@@ -10,26 +10,27 @@ static bool has_slot(const struct list *columns, size_t slot)
     return false;
 }
 
-/* A catalog that has OIDs has them first, as its key. */
-static bool is_grouped_by_oid(const struct select *select, const struct range *range)
+static bool is_in_every_set(const struct select *select, size_t slot)
 {
-    bool is_grouped = range->system->kind == 'r' && strcmp(range->system->columns[0].name, "oid") == 0;
     for (size_t set = 0; set < select->grouping_sets.count; set++)
-        is_grouped = is_grouped && has_slot(select->grouping_sets.items[set], range->first_slot);
-    return is_grouped;
+        if (!has_slot(select->grouping_sets.items[set], slot))
+            return false;
+    return true;
 }
 
 /* Grouping by a table's primary key, in every set, fixes all its columns. */
 static bool is_determined(const struct select *select, const struct range *range)
 {
-    if (range->system)
-        return is_grouped_by_oid(select, range);
-    const struct index *key = range->table ? &range->table->key : NULL;
-    for (size_t i = 0; key && i < key->column_count; i++)
-        for (size_t set = 0; set < select->grouping_sets.count; set++)
-            if (!has_slot(select->grouping_sets.items[set], range->first_slot + key->columns[i].column))
-                return false;
-    return key && key->column_count > 0;
+    size_t key_count = range->table ? range->table->key.column_count : 0;
+    for (size_t i = 0; i < key_count; i++)
+        if (!is_in_every_set(select, range->first_slot + range->table->key.columns[i].column))
+            return false;
+    for (size_t i = 0; range->system && i < range->count; i++) {
+        key_count += range->system->columns[i].is_in_key;
+        if (range->system->columns[i].is_in_key && !is_in_every_set(select, range->first_slot + i))
+            return false;
+    }
+    return key_count > 0;
 }
 
 static int carry_column(struct binder *binder, const struct expr *column)

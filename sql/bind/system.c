@@ -4,48 +4,31 @@
 #include "sql/functions/row_functions.h"
 #include "types/array.h"
 
-static struct from *bind_listed(struct binder *binder, const struct system_relation *system,
-                                struct list *columns)
+static struct target *fit_column(struct binder *binder, const struct list *given, const struct column *column)
 {
-    struct from *from = make_join(binder, FROM_VIEW, NULL, NULL);
-    struct column *definitions = bind_alloc(binder, system->column_count, sizeof *definitions);
-    if (!from || !definitions || !(from->range = make_range(binder, NULL, system->column_count)))
-        return NULL;
-    from->system = from->range->system = system;
-    for (size_t i = 0; i < system->column_count; i++)
-        definitions[i] = system_relation_column(system, i);
-    return list_table_columns(binder, from->range, definitions, system->oid, columns) == 0 ? from : NULL;
+    for (size_t i = 0; i < given->count; i++) {
+        const struct target *target = given->items[i];
+        if (strcmp(target->name, column->name) == 0)
+            return make_target(binder, coerce(binder, target->expr, column->type, CAST_EXPLICIT),
+                               column->name);
+    }
+    return make_target(binder, make_null(binder, column->type, -1), column->name);
 }
 
-static struct expr *fit_column(struct binder *binder, const struct list *given, const struct column *column)
-{
-    struct expr *expr = NULL;
-    for (size_t i = 0; i < given->count; i++)
-        if (strcmp(((const struct target *)given->items[i])->name, column->name) == 0)
-            expr = ((const struct target *)given->items[i])->expr;
-    expr = expr ? coerce(binder, expr, column->type, CAST_EXPLICIT) : make_null(binder, column->type, -1);
-    set_collation(expr, column->collation);
-    if (expr)
-        expr->typmod = column->typmod;
-    return expr;
-}
-
-static struct from *bind_defined(struct binder *binder, const struct system_relation *system,
-                                 const char *query, struct list *columns)
+/* The query's targets are replaced by the relation's columns, so it may not sort them or be DISTINCT. */
+static struct from *bind_definition(struct binder *binder, const char *query, const struct column *columns,
+                                    size_t count)
 {
     struct stored_statement stored = {slice_of_string(query), format_default, binder->default_collation};
-    struct list given = {0};
-    struct from *from = bind_stored_query(binder, &stored, &given);
-    for (size_t i = 0; from && i < system->column_count; i++) {
-        struct column column = system_relation_column(system, i);
-        struct target *target = make_target(binder, fit_column(binder, &given, &column), column.name);
-        if (bind_push(binder, columns, target) != 0)
+    struct from *from = bind_stored_query(binder, &stored, &(struct list){0});
+    struct list targets = {0};
+    if (!from)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        if (bind_push(binder, &targets, fit_column(binder, &from->select->targets, &columns[i])) != 0)
             return NULL;
-        target->table_id = system->oid;
-        target->column_number = (int16_t)(i + 1);
-    }
-    if (from)
-        from->range->system = system;
+    from->select->targets = targets;
+    from->select->visible_count = count;
     return from;
 }
 
@@ -55,9 +38,22 @@ struct from *bind_system_relation(struct binder *binder, const struct system_rel
     const struct system_contents *contents = system_contents_of(system);
     if (!contents)
         return bind_fail(binder, location, "0A000", "system catalog \"%s\" is not supported", system->name);
+    size_t count = system->column_count;
+    struct column *columns = bind_alloc(binder, count, sizeof *columns);
+    if (!columns)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        columns[i] = system_relation_column(system, i);
+    struct from *from = contents->query ? bind_definition(binder, contents->query, columns, count)
+                                        : make_join(binder, FROM_VIEW, NULL, NULL);
+    if (!from || !(from->range = make_range(binder, NULL, count)))
+        return NULL;
+    if (from->select)
+        from->select->result = from->range;
+    from->range->system = system;
     relation->schema = system->schema;
-    return contents->query ? bind_defined(binder, system, contents->query, &relation->columns)
-                           : bind_listed(binder, system, &relation->columns);
+    return list_table_columns(binder, from->range, columns, system->oid, &relation->columns) == 0 ? from
+                                                                                                  : NULL;
 }
 
 struct expansion {

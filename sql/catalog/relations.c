@@ -57,6 +57,16 @@ static const struct index *index_at(const struct table *table, size_t position)
     return position < table->index_count + table->filling_count ? &table->indexes[position] : NULL;
 }
 
+static size_t count_older_tables(const struct catalog *catalog, uint32_t oid)
+{
+    size_t older = 0;
+    for (size_t step = catalog_table_count(catalog); step > 0; step /= 2)
+        while (older + step <= catalog_table_count(catalog) &&
+               catalog_table_at(catalog, older + step - 1)->id < oid)
+            older += step;
+    return older;
+}
+
 bool relation_by_oid(const struct catalog *catalog, uint32_t oid, struct catalog_relation *found)
 {
     size_t count;
@@ -67,9 +77,9 @@ bool relation_by_oid(const struct catalog *catalog, uint32_t oid, struct catalog
     const struct table *table = catalog_table_by_id(catalog, oid);
     if (table)
         return describe(table, NULL, found);
-    /* An index is younger than its table. */
-    for (size_t i = 0; i < catalog_table_count(catalog) && (table = catalog_table_at(catalog, i))->id < oid;
-         i++) {
+    /* An index is younger than its table, and mostly just so. */
+    for (size_t i = count_older_tables(catalog, oid); i-- > 0;) {
+        table = catalog_table_at(catalog, i);
         const struct index *index;
         for (size_t k = 0; (index = index_at(table, k)); k++)
             if (index->id == oid)

@@ -35,7 +35,7 @@ static inline bool relation_is_hash_index(const struct catalog_relation *relatio
 /* With no `schema` it follows the search path. With no `catalog` it finds only system relations. */
 bool relation_find(const struct catalog *catalog, const struct environment *environment, const char *schema,
                    const char *name, struct catalog_relation *found);
-/* For an index it takes time in proportion to the catalog's size. */
+/* For an index it can take time in proportion to the catalog's size. */
 bool relation_by_oid(const struct catalog *catalog, uint32_t oid, struct catalog_relation *found);
 
 /* Whether its bare name leads to it. */

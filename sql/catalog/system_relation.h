@@ -8,7 +8,7 @@ struct system_column {
     const char *name;
     uint32_t type_oid;
     int32_t typmod;
-    bool not_null;
+    bool not_null, is_in_key;
 };
 
 struct system_relation {

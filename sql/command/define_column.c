@@ -150,6 +150,8 @@ int define_column(struct command *command, const PgQuery__ColumnDef *definition,
     if (type_names_objects(column->type) && column->type != &type_regtype &&
         column->type->element != &type_regtype)
         return command_refuse(command, -1, "a column that holds the OIDs of the source's objects");
+    if (column->type == &type_aclitem || column->type->element == &type_aclitem)
+        return command_refuse(command, -1, "a column of type aclitem");
     if (column->type == &type_name || column->type->element == &type_name)
         column->collation = &collation_c;
     if (collation && parse_collation(collation->collname, collation->n_collname, column->type,

@@ -326,7 +326,7 @@ static struct node *plan_item(struct joining *joining, size_t next, struct wish 
     }
     /* VALUES and set operations are alone in their query, which is kept as a whole if at all. */
     bool keep = wish->repeated && !item->is_correlated && !follows_outer_row &&
-                (item->from->select || kind == FROM_FUNCTIONS || kind == FROM_FULL_JOIN);
+                (item->from->select || kind == FROM_VIEW || kind == FROM_FUNCTIONS || kind == FROM_FULL_JOIN);
     struct wish inner = {.repeated = wish->repeated && !keep};
     if (!keep && is_planned_in_place(item->from) && push_order(planner, item->from, wish, &inner) != 0)
         return NULL;

@@ -46,16 +46,15 @@ static inline bool generator_returns_set(const struct generator *generator)
 
 struct from {
     enum from_kind kind;
-    struct range *range; /* what it writes; NULL for a join */
-    const struct system_view *view;
-    const struct system_relation *system; /* VIEW: in place of `view` */
-    struct select *select;                /* SUBQUERY and COMMON_TABLE */
-    struct common_query *common;          /* COMMON_TABLE, WORKING_TABLE, and a UNION that is recursive */
-    struct list generators;               /* FUNCTIONS: struct generator */
-    bool ordinality;                      /* FUNCTIONS: the last column counts the rows */
-    struct from *left, *right;            /* joins; and set operations, whose sides are subqueries */
-    struct expr *on;                      /* joins; may be NULL */
-    bool all;                             /* set operations */
+    struct range *range;            /* what it writes; NULL for a join */
+    const struct system_view *view; /* VIEW, unless its range is a system relation's */
+    struct select *select;          /* SUBQUERY and COMMON_TABLE */
+    struct common_query *common;    /* COMMON_TABLE, WORKING_TABLE, and a UNION that is recursive */
+    struct list generators;         /* FUNCTIONS: struct generator */
+    bool ordinality;                /* FUNCTIONS: the last column counts the rows */
+    struct from *left, *right;      /* joins; and set operations, whose sides are subqueries */
+    struct expr *on;                /* joins; may be NULL */
+    bool all;                       /* set operations */
     /* An array of an expression for each slot: one for each row of VALUES, or side of a set operation. */
     struct list rows;
 };

@@ -78,8 +78,8 @@ static void name_node(const struct node *node, struct buffer *out)
         buffer_append_string(out, "Left Join: ");
     if (node->kind == NODE_SCAN)
         name_scan(node->scan, out);
-    else if (node->kind == NODE_VIEW && node->from->system)
-        buffer_printf(out, "Catalog Scan on %s", node->from->system->name);
+    else if (node->kind == NODE_VIEW && node->from->range->system)
+        buffer_printf(out, "Catalog Scan on %s", node->from->range->system->name);
     else if (node->kind == NODE_VIEW)
         buffer_printf(out, "View Scan on ectype.%s", node->from->view->name);
     else if (node->kind == NODE_GENERATE && node->generate.from)

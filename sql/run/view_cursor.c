@@ -18,8 +18,8 @@ static int start(struct cursor *cursor)
     self->is_read = true;
     const struct from *from = cursor->node->from;
     struct call call = execution_call(execution, NULL, NULL, &execution->arena);
-    if (from->system)
-        return listing_read(from->system, from->range->used, &call, &self->rows);
+    if (from->range->system)
+        return listing_read(from->range->system, from->range->used, &call, &self->rows);
     return from->view->read(execution->environment->node->self, execution->snapshot, &execution->arena,
                             &self->rows, execution->err);
 }

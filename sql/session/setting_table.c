@@ -228,6 +228,8 @@ const struct setting setting_table[SETTING_COUNT] = {
         WORDS("debug5", "debug4", "debug3", "debug2", "debug1", "log", "info", "notice", "warning", "error")},
     [SETTING_DATE_STYLE] = {"DateStyle", "ISO, MDY", REPORTED | SETTING_IS_LIST,
         "How dates are read and printed.", read_date_style},
+    [SETTING_DEFAULT_TABLE_ACCESS_METHOD] = {"default_table_access_method", "heap", 0,
+        "What pg_class shows for every table.", read_choice, WORDS("heap")},
     [SETTING_DEFAULT_TRANSACTION_DEFERRABLE] = {"default_transaction_deferrable", "off", 0,
         "Has no effect.", read_bool},
     [SETTING_DEFAULT_TRANSACTION_ISOLATION] = {"default_transaction_isolation", "repeatable read", 0,

@@ -145,6 +145,12 @@ SELECT data_type, count(*), max(c.numeric_scale) FROM information_schema.columns
 SELECT t.table_name, t.table_type, t IS NULL FROM (VALUES ('orders'), ('none')) v (name) LEFT JOIN information_schema.tables t ON table_name = name
 SELECT c.relname, count(*) FROM pg_class c JOIN pg_index ON indrelid = c.oid WHERE c.oid >= 16384 AND relkind = 'r' GROUP BY c.oid
 SELECT relkind FROM pg_class GROUP BY relname
+SELECT attname FROM pg_attribute WHERE attrelid = 'stock'::regclass AND attnum > 0 GROUP BY attrelid, attnum
+SELECT attname FROM pg_attribute GROUP BY attrelid
+SELECT commit_action FROM information_schema.tables GROUP BY table_name
+SELECT (SELECT max(t.commit_action)) FROM information_schema.tables t
+SELECT (SELECT table_type), count(*) FROM information_schema.tables WHERE table_schema = 'public' GROUP BY table_type
+SELECT t::text FROM information_schema.tables t WHERE table_name = 'stock'
 SELECT amname FROM pg_am WHERE oid = 2 GROUP BY oid
 SELECT pg_catalog.pg_class.relname FROM pg_catalog.pg_class WHERE oid = 'orders'::regclass
 SELECT * FROM pg_nothing
@@ -292,10 +298,19 @@ def test_index_expressions(node, postgres):
         "SELECT set_config('transaction_isolation', 'serializable', true)",
         "CREATE VIEW named AS SELECT 'orders'::regclass::oid",
         "CREATE TABLE named (relation regclass)",
+        "CREATE TABLE named (rights aclitem[])",
     ],
 )
 def test_refusals(both, sql):
     assert answer(both[0], sql).sqlstate == "0A000"
+
+
+def test_joins_and_subqueries_look_catalogs_up_by_hash(both):
+    """Scans within loops would take minutes on a few thousand tables."""
+    default = "(SELECT adbin FROM pg_attrdef WHERE adrelid = attrelid AND adnum = attnum)"
+    for sql in f"SELECT {default} FROM pg_attribute", "SELECT * FROM information_schema.columns":
+        plan = "\n".join(line for (line,) in both[0].execute(f"EXPLAIN {sql}"))
+        assert plan.count("Hash Lookup") == plan.count("Catalog Scan") - 1 > 0, plan
 
 
 def test_the_catalog_follows_changes_snapshots_and_restarts(node):
@@ -317,3 +332,15 @@ def test_the_catalog_follows_changes_snapshots_and_restarts(node):
         assert node.execute(described) == before
         assert node.execute("SELECT conname, contype FROM pg_constraint") == [("t_a_key", "u")]
         assert node.execute("TABLE names") == [("a", 1, False), ("c", 2, False)]
+
+
+def test_indexes_under_a_locale(start_node):
+    node = start_node("--collation", "en_US.UTF-8")
+    node.execute("CREATE TABLE t (a text PRIMARY KEY, b text UNIQUE) WITH (layout = 'hashed')")
+    node.execute("CREATE INDEX bytes ON t (b text_pattern_ops, lower(a))")
+    assert node.psql("SELECT indexdef FROM pg_indexes ORDER BY indexname").splitlines() == [
+        'CREATE INDEX bytes ON public.t USING btree (b COLLATE "C", lower(a))',
+        "CREATE UNIQUE INDEX t_b_key ON public.t USING btree (b)",
+        "CREATE UNIQUE INDEX t_pkey ON public.t USING btree (a)",
+    ]
+    assert node.psql(r"\l") == "ectype|tester|UTF8|en_US.UTF-8|en_US.UTF-8||libc|"

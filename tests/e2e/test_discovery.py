@@ -268,3 +268,14 @@ def test_a_real_source_is_followed_through_its_alterations(debezium, postgres, s
     wait_until(agrees, "the renamed column")
     replay(node)
     wait_until(agrees, "the replay")
+
+
+def test_the_catalogs_show_what_was_discovered(node):
+    table = "sales." + "t" * 60  # too long to have a key named after it
+    feed(node, f"shop.{table}", [change([ID, enum("mood", "sad,glad")], 1, "glad")])
+    expect(node, table, [(1, "glad")])
+    labels = """SELECT attname, typnamespace::regnamespace, enumlabel FROM pg_attribute
+        JOIN pg_type t ON t.oid = atttypid JOIN pg_enum ON enumtypid = t.oid ORDER BY enumsortorder"""
+    assert node.psql(labels).split() == ["mood|sales|sad", "mood|sales|glad"]
+    key = "SELECT conname = 'pkey_' || oid, conrelid::regclass, pg_get_constraintdef(oid) FROM pg_constraint"
+    assert node.psql(key) == f"t|{table}|PRIMARY KEY (id)"
