@@ -74,10 +74,15 @@ char *arena_string(struct arena *arena, struct slice text)
     return copy;
 }
 
+static bool is_first_chunk(const struct arena_chunk *chunk)
+{
+    return !chunk->older && chunk->size == FIRST_CHUNK_BYTES;
+}
+
 static void free_chunks(struct arena *arena, bool keep_first)
 {
     struct arena_chunk *chunk = arena->chunks;
-    while (chunk && !(keep_first && !chunk->older && chunk->size == FIRST_CHUNK_BYTES)) {
+    while (chunk && !(keep_first && is_first_chunk(chunk))) {
         struct arena_chunk *older = chunk->older;
         if (arena->budget)
             arena->budget->used_bytes -= chunk->size;
@@ -87,12 +92,17 @@ static void free_chunks(struct arena *arena, bool keep_first)
     use_chunk(arena, chunk);
 }
 
+/* Most arenas of a short query have nothing to free, and these two then make no call. */
 void arena_reset(struct arena *arena)
 {
-    free_chunks(arena, true);
+    if (arena->chunks && !is_first_chunk(arena->chunks))
+        free_chunks(arena, true);
+    else
+        use_chunk(arena, arena->chunks);
 }
 
 void arena_free(struct arena *arena)
 {
-    free_chunks(arena, false);
+    if (arena->chunks)
+        free_chunks(arena, false);
 }

@@ -51,13 +51,18 @@ int execution_begin(struct execution *execution)
     execution->budget.limit_bytes = execution->limits.memory_bytes;
     *arena = execution_arena(execution);
     execution_allow_steps(execution, INT64_MAX);
-    if (!(execution->slots = arena_array(arena, plan->slot_count, sizeof(struct value))) ||
-        !(execution->memos = arena_array(arena, plan->memo_count + 1, sizeof(struct memo))) ||
-        !(execution->sets = arena_array(arena, plan->set_count, sizeof(struct value_set *))) ||
-        !(execution->subqueries =
-              arena_array(arena, plan->subqueries.count, sizeof(struct subquery_state *))) ||
-        !(execution->cursors = arena_array(arena, plan->node_count, sizeof(struct cursor *))))
+    /* One allocation for the five arrays, since a point read is short enough to feel each. */
+    size_t pointer_count = plan->set_count + plan->subqueries.count + plan->node_count;
+    execution->slots =
+        arena_array(arena, 1,
+                    plan->slot_count * sizeof(struct value) + (plan->memo_count + 1) * sizeof(struct memo) +
+                        pointer_count * sizeof(void *));
+    if (!execution->slots)
         return execution_no_memory(execution);
+    execution->memos = (struct memo *)(execution->slots + plan->slot_count);
+    execution->sets = (struct value_set **)(execution->memos + plan->memo_count + 1);
+    execution->subqueries = (struct subquery_state **)(execution->sets + plan->set_count);
+    execution->cursors = (struct cursor **)(execution->subqueries + plan->subqueries.count);
 
     for (size_t i = 0; i < plan->tables.count; i++)
         if (snapshot_check_table(execution->snapshot, plan->tables.items[i], execution->err) != 0)

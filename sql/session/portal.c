@@ -207,7 +207,7 @@ static int bind_params(struct portal *portal, const struct bind_request *request
 static int bind_formats(struct portal *portal, const struct bind_request *request, struct error *err)
 {
     size_t given = request->binary_result_count, columns = portal->description.shape->column_count;
-    if (given == 0 || !portal->description.returns_rows)
+    if (given == 0 || (given == 1 && !request->binary_results[0]) || !portal->description.returns_rows)
         return 0;
     if (given > 1 && given != columns)
         return error_set(err, "08P01", NULL, "bind message has %zu result formats but query has %zu columns",

@@ -130,6 +130,8 @@ def test_min_position_times_out_and_cannot_move_within_a_snapshot(shop):
         assert answer(connection, "SELECT id FROM t").sqlstate == "25001"
         connection.execute("ROLLBACK; SET ectype.min_position = '0/20'; SET ectype.position_timeout = 20")
         assert answer(connection, "SELECT id FROM t").sqlstate == "57014"
+        for sql in "DECLARE c CURSOR WITH HOLD FOR TABLE t", "PREPARE p AS TABLE t; EXECUTE p":
+            assert answer(connection, sql).sqlstate == "57014"
         assert answer(connection, "SELECT count(*) FROM ectype.tables").rows == [("1",)]
 
 
