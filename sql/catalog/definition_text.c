@@ -99,17 +99,11 @@ struct printing {
 static int print_part(struct binder *binder, const PgQuery__IndexStmt *syntax, void *context)
 {
     struct printing *printing = context;
-    const PgQuery__Node *node = printing->place < syntax->n_index_params
-                                    ? syntax->index_params[printing->place]->index_elem->expr
-                                    : syntax->where_clause;
-    bool needs_brackets = printing->as_key && !NODE_IS(node, FUNC_CALL) && !NODE_IS(node, COALESCE_EXPR) &&
-                          !NODE_IS(node, COLUMN_REF);
     printing->printer.binder = binder;
-    buffer_append_string(printing->printer.out, needs_brackets ? "(" : "");
-    int status = expression_print(&printing->printer, node,
-                                  printing->place < syntax->n_index_params ? NULL : &type_bool);
-    buffer_append_string(printing->printer.out, needs_brackets ? ")" : "");
-    return status;
+    if (printing->place >= syntax->n_index_params)
+        return expression_print(&printing->printer, syntax->where_clause, &type_bool, false);
+    return expression_print(&printing->printer, syntax->index_params[printing->place]->index_elem->expr, NULL,
+                            printing->as_key);
 }
 
 static int append_part(const struct call *call, const struct catalog_relation *relation, size_t place,

@@ -116,11 +116,35 @@ static bool is_compound(const PgQuery__Node *node)
            NODE_IS(node, BOOLEAN_TEST);
 }
 
+static const PgQuery__Node *without_casts(const PgQuery__Node *node)
+{
+    while (NODE_IS(node, TYPE_CAST))
+        node = node->type_cast->arg;
+    return node;
+}
+
+/* A cast that changes nothing leaves no trace. NULL on failure. */
+static const PgQuery__Node *without_idle_casts(const struct expression_printer *printer,
+                                               const PgQuery__Node *node)
+{
+    for (; NODE_IS(node, TYPE_CAST) && !NODE_IS(node->type_cast->arg, A_ARRAY_EXPR);
+         node = node->type_cast->arg) {
+        const struct expr *cast = bind_expr(printer->binder, node);
+        const struct expr *operand = cast ? bind_expr(printer->binder, node->type_cast->arg) : NULL;
+        if (!operand)
+            return NULL;
+        if (cast->type != operand->type || cast->typmod != operand->typmod)
+            break;
+    }
+    return node;
+}
+
 /* Prints the node as a value of the type. `typmod` is NULL unless the cast is written. */
 static int print_as(const struct expression_printer *printer, const PgQuery__Node *node,
                     const struct type *type, const int32_t *typmod, enum place place)
 {
-    struct expr *expr = call_charge(printer->call, 10) == 0 ? bind_expr(printer->binder, node) : NULL;
+    node = call_charge(printer->call, 10) == 0 ? without_idle_casts(printer, node) : NULL;
+    struct expr *expr = node ? bind_expr(printer->binder, node) : NULL;
     if (!expr)
         return -1;
     int32_t wanted = typmod ? *typmod : NO_TYPMOD;
@@ -130,19 +154,20 @@ static int print_as(const struct expression_printer *printer, const PgQuery__Nod
                    : -1;
     if (!type || (expr->type == type && (!typmod || expr->typmod == wanted)))
         return print_node(printer, node, place);
-    struct builtin_cast cast;
-    if (!find_cast(expr->type, type->oid, &cast) || (wanted >= 0 && NODE_IS(node, A_CONST)) ||
-        (NODE_IS(node, TYPE_CAST) && is_compound(node->type_cast->arg) && printer->pretty &&
-         cast.method != CAST_BY_FUNCTION))
+    struct builtin_cast cast = {.method = CAST_BY_FUNCTION};
+    if (expr->type != type && !find_cast(expr->type, type->oid, &cast))
         return refuse(printer);
-    /* Only a cast by a function stands as one piece whatever it holds. */
-    bool encloses = printer->pretty && place != IN_LIST && is_compound(node) &&
-                    cast.method != CAST_BY_FUNCTION && wanted < 0;
-    put(printer, encloses || !printer->pretty ? "(" : "");
-    if (print_node(printer, node, IN_OTHER) != 0)
-        return -1;
-    return put(printer, printer->pretty ? "" : ")") || print_label(printer, type, wanted) ||
-           put(printer, encloses ? ")" : "");
+    /* In the pretty form, only a cast by a function stands as one piece whatever it holds. */
+    bool is_loose = printer->pretty && cast.method != CAST_BY_FUNCTION;
+    if ((wanted >= 0 && NODE_IS(without_casts(node), A_CONST)) ||
+        (is_loose && NODE_IS(node, TYPE_CAST) && is_compound(without_casts(node))))
+        return refuse(printer);
+    is_loose = is_loose && is_compound(node);
+    bool encloses_operand = !printer->pretty || (is_loose && wanted >= 0);
+    bool encloses_all = is_loose && wanted < 0 && place != IN_LIST;
+    return put(printer, encloses_operand || encloses_all ? "(" : "") || print_node(printer, node, IN_OTHER) ||
+           put(printer, encloses_operand ? ")" : "") || print_label(printer, type, wanted) ||
+           put(printer, encloses_all ? ")" : "");
 }
 
 /* Each as the type that `bound` takes it for. */
@@ -262,8 +287,10 @@ static int print_compound(const struct expression_printer *printer, const PgQuer
     if (NODE_IS(node, BOOLEAN_TEST))
         return print_as(printer, node->boolean_test->arg, &type_bool, NULL, IN_OTHER) ||
                put(printer, tests[node->boolean_test->booltesttype]);
+    if (NODE_IS(node->null_test->arg, A_CONST))
+        return refuse(printer);
     bool is_null = node->null_test->nulltesttype == PG_QUERY__NULL_TEST_TYPE__IS_NULL;
-    return print_node(printer, node->null_test->arg, IN_OTHER) ||
+    return print_as(printer, node->null_test->arg, NULL, NULL, IN_OTHER) ||
            put(printer, is_null ? " IS NULL" : " IS NOT NULL");
 }
 
@@ -302,7 +329,13 @@ static int print_node(const struct expression_printer *printer, const PgQuery__N
 }
 
 int expression_print(const struct expression_printer *printer, const PgQuery__Node *node,
-                     const struct type *type)
+                     const struct type *type, bool as_key)
 {
-    return print_as(printer, node, type, NULL, IN_LIST) == 0 ? 0 : -1;
+    if (!(node = without_idle_casts(printer, node)))
+        return -1;
+    bool encloses =
+        as_key && !NODE_IS(node, FUNC_CALL) && !NODE_IS(node, COALESCE_EXPR) && !NODE_IS(node, COLUMN_REF);
+    bool failed = put(printer, encloses ? "(" : "") || print_as(printer, node, type, NULL, IN_LIST) ||
+                  put(printer, encloses ? ")" : "");
+    return failed ? -1 : 0;
 }

@@ -11,8 +11,8 @@ struct expression_printer {
     struct binder *binder; /* which has the index's table in scope; constants need none */
 };
 
-/* `type` is what its place takes, or NULL for any. */
+/* `type` is what its place takes, or NULL for any. `as_key` adds the brackets that CREATE INDEX needs. */
 int expression_print(const struct expression_printer *printer, const PgQuery__Node *node,
-                     const struct type *type);
+                     const struct type *type, bool as_key);
 int constant_print(const struct expression_printer *printer, const struct type *type, int32_t typmod,
                    const struct value *value);

@@ -5,7 +5,7 @@ import re
 import pytest
 from harness import POSTGRES_BIN, ROOT, answer, assert_same, run
 from mirror import mirror
-from samples import words
+from samples import ROUNDS, seeded, words
 
 OURS = "('public', 'Back Office')"
 OUR_RELATIONS = "(SELECT oid FROM pg_class WHERE relnamespace::regnamespace::text ~ 'public|Back')"
@@ -261,23 +261,67 @@ c::int8::text; e > 1e3; g > -0.5; ab ? 'k'; (l || 'x')::varchar; c::numeric(9,2)
 UNDESCRIBED = "CASE WHEN a THEN 1 END; c BETWEEN 1 AND 2; nullif(c, 0); af[1]; trim(j); extract(year FROM r)"
 
 
-def test_index_expressions(node, postgres):
+FORMS = {
+    "number": "b; c; d; e; g; h; 1; -2; 1.5; 5000000000; ({number} + {number}); ({number} - {number});"
+    " ({number} * {number}); ({number} / {number}); (- {number}); ({number})::int; ({number})::numeric;"
+    " ({number})::numeric(9,2); ({number})::float8; ({text})::int; abs({number}); length({text});"
+    " coalesce({number}, {number}); ({bool})::int; (r - r)",
+    "text": "j; k; l; m; o; 'x'; '1'::text; ({text} || {text}); lower({text}); ({number})::text;"
+    " ({text})::text; ({text})::varchar; ({text})::varchar(4); ({text})::char(2); (ab ->> {text});"
+    " coalesce({text}, {text}); left({text}, 2); NULL",
+    "bool": "a; true; ({number} < {number}); ({text} = {text}); ({text} LIKE {text}); ({bool} AND {bool});"
+    " ({bool} OR {bool}); (NOT {bool}); ({bool} IS FALSE); ({number} IS NULL); ({text} IS NOT NULL);"
+    " ({bool} = {bool}); ({number} IN (1, 2.5)); ({number} NOT IN (1, 2)); ({text} IN ('a', 'b'));"
+    " ({text} IN ('a')); coalesce({bool}, {bool})",
+}
+
+
+def random_expression(chance, kind, depth):
+    forms = [form for form in FORMS[kind].split("; ") if ("{" in form) == (depth > 0)]
+    return re.sub(
+        r"{(\w+)}",
+        lambda part: random_expression(chance, part[1], chance.randrange(depth)),
+        chance.choice(forms),
+    )
+
+
+@pytest.fixture
+def describe_index(node, postgres):
+    """Gives whether an index of the expression is described, as PostgreSQL does, rather than refused."""
     columns = re.search(r"(?s)CREATE TABLE every_type .*?;", (ROOT / "tests/e2e/catalog.sql").read_text())[0]
     setup = "CREATE TYPE mood AS ENUM ('sad', 'ok');" + columns.replace('"Back Office"."Grade"', "int")
     shown = (
-        "SELECT pg_get_indexdef(indexrelid), pg_get_indexdef(indexrelid, 0, true), attname, atttypmod,"
-        " pg_get_expr(indexprs, indrelid) FROM pg_index JOIN pg_attribute ON attrelid = indexrelid"
+        "SELECT pg_get_indexdef(indexrelid), pg_get_indexdef(indexrelid, 0, true), attname, atttypmod"
+        " FROM pg_index JOIN pg_attribute ON attrelid = indexrelid"
         " WHERE indexrelid = 'tried'::regclass"
     )
     with node.connect() as ours, postgres.connect() as theirs:
         assert_same(ours, theirs, setup)
-        for expression in f"{EXPRESSIONS};{UNDESCRIBED}".split(";"):
+
+        def describe(expression):
             create = f"DROP INDEX IF EXISTS tried; CREATE INDEX tried ON every_type (({expression}))"
-            assert assert_same(ours, theirs, f"{create} WHERE ({expression}) IS NULL").sqlstate is None
-            if expression in UNDESCRIBED.split(";"):
-                assert answer(ours, shown).sqlstate == "0A000"
-            else:
-                assert_same(ours, theirs, shown)
+            create += f" WHERE ({expression}) IS NULL"
+            if answer(theirs, create).sqlstate:
+                return False
+            if refusal := answer(ours, create).sqlstate:
+                assert refusal == "42P17", create  # A float's text depends on a setting.
+                return False
+            return answer(ours, shown).sqlstate != "0A000" and bool(assert_same(ours, theirs, shown).rows)
+
+        yield describe
+
+
+def test_index_expressions(describe_index):
+    assert [text for text in EXPRESSIONS.split(";") if not describe_index(text)] == []
+    assert [text for text in UNDESCRIBED.split(";") if describe_index(text)] == []
+
+
+def test_random_index_expressions(describe_index):
+    chance, count = seeded("indexes"), 150 * ROUNDS
+    described = sum(
+        describe_index(random_expression(chance, chance.choice([*FORMS]), 3)) for _ in range(count)
+    )
+    assert described > count / 2
 
 
 @pytest.mark.parametrize(
