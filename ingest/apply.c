@@ -154,6 +154,7 @@ static int read_field(const struct planning *p, const struct field *field, size_
     struct reading *reading = &applier->columns[column].reading;
     reading->dialect = p->event->dialect;
     reading->connector = applier->connector;
+    reading->exact = p->event->origin.clone_part != CLONE_NONE;
     const struct column *declared = &p->table->columns[column], *read_as = declared;
     const struct type *narrower = narrower_type(p->table, declared, field);
     struct column former;
@@ -239,7 +240,8 @@ static int find_replaced(const struct planning *p, const struct value **old, boo
 static int check_null_array(const struct planning *p, size_t column, const struct value *old, bool *fetched)
 {
     const struct field *before = find_field(p, &p->event->before, column);
-    if (p->event->origin.connector != CONNECTOR_POSTGRESQL || (before && before->value.kind != JSON_NULL))
+    if (p->event->origin.connector != CONNECTOR_POSTGRESQL || p->event->origin.clone_part ||
+        (before && before->value.kind != JSON_NULL))
         return 0;
     if (find_replaced(p, &old, fetched) != 0)
         return -1;

@@ -1,5 +1,6 @@
 /* The readers' lives, and the ends of epochs. */
 #include "ingest/assembly/parts.h"
+#include "ingest/discovery/announcement.h"
 
 #include "base/clock.h"
 
@@ -165,6 +166,7 @@ static int follow(struct sources *sources, struct transaction *transaction, cons
     if (!follower)
         return -1;
     follower->assembled = is_assembled(sources, table);
+    follower->copied_at = table_is_announced(table) ? table->lineage.place.position : 0;
     marks_introduce(sources, follower);
     snprintf(follower->schema, sizeof follower->schema, "%s", table->schema);
     snprintf(follower->name, sizeof follower->name, "%s", table->name);

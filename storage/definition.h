@@ -27,7 +27,7 @@ struct key_column {
 };
 
 /* A way to find rows: a table's own key, or a secondary index. */
-struct index {
+struct index {   /* NOLINT(clang-analyzer-optin.performance.Padding): there are few */
     uint32_t id; /* never reused; shared with tables */
     const char *name;
     enum layout layout;

@@ -1,7 +1,11 @@
 /* Decodes the message at the head of an inbox, and applies it to its table. */
 #include "ingest/assembly/parts.h"
 
+#include "ingest/discovery/announcement.h"
 #include "ingest/discovery/evolve.h"
+#include "storage/alteration.h"
+
+#include <inttypes.h>
 
 enum {
     COLLECTIONS_MAX = 65536,      /* source tables that one topic may carry */
@@ -148,10 +152,42 @@ static int renew_applier(struct follower *follower, const struct table *table, s
     return follower->applier ? 0 : -1;
 }
 
+static int retire(struct sources *sources, struct follower *follower, enum clone_part part)
+{
+    const struct table *table = follower_table(sources, follower);
+    struct arena arena = {0};
+    struct alteration *next = alteration_begin(table, 0, &arena);
+    if (next)
+        next->table.lineage.schema_hash = part == CLONE_DROPPED ? ANNOUNCED_DROPPED : ANNOUNCED_REPLACED;
+    int status = next ? transaction_alter_table(sources->transaction, table, &next->table, sources->err)
+                      : error_no_memory(sources->err);
+    arena_free(&arena);
+    return status == 0 ? loading_close(sources, follower) : -1;
+}
+
+/* A load shows only if the rows that were consumed are as many as those that were produced. */
+static int follow_clone(struct sources *sources, struct follower *follower, const struct event *event,
+                        bool *spoiled)
+{
+    enum clone_part part = event->origin.clone_part;
+    uint64_t *rows = &follower->now.snapshot_rows;
+    *rows = part == CLONE_OPENING ? 0 : *rows + (event->op == EVENT_READ);
+    if (part == CLONE_CLOSING && *rows != event->origin.row_count)
+        return error_set(sources->err, "22000", "Clone the table again.",
+                         "%" PRIu64 " rows were produced, but %" PRIu64 " were consumed",
+                         event->origin.row_count, *rows);
+    if (part != CLONE_REPLACED && part != CLONE_DROPPED)
+        return 0;
+    *spoiled = true;
+    return retire(sources, follower, part);
+}
+
 static int follow_schema(struct sources *sources, struct follower *follower, struct cursor *cursor,
                          bool *spoiled)
 {
     const struct table *table = follower_table(sources, follower), *wanted;
+    if (cursor->event.origin.clone_part)
+        return follow_clone(sources, follower, &cursor->event, spoiled);
     if (!table->lineage.discovered)
         return 0;
     const struct message *head = cursor->inbox.head;

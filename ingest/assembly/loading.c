@@ -3,6 +3,7 @@
 #include "ingest/assembly/parts.h"
 
 #include "base/log.h"
+#include "ingest/discovery/announcement.h"
 
 #include <stdio.h>
 
@@ -306,6 +307,8 @@ static bool is_paid_up(const struct sources *sources, struct follower *follower)
 static bool may_open(struct sources *sources, struct follower *follower)
 {
     const struct follower_state *state = &follower->now;
+    if (table_is_retired(follower_table(sources, follower)))
+        return false;
     FOR_EACH_CURSOR (cursor, follower)
         if (is_stopped(cursor) && (state->snapshotting || cursor->inbox.fetch_offset == OFFSET_START))
             return false;

@@ -110,7 +110,8 @@ void marks_introduce(const struct sources *sources, struct follower *follower)
     for (const char *dot = follower->source->name; follower->assembled && (dot = strchr(dot, '.'));) {
         uint64_t collection = place_hash(slice_of_string(++dot));
         const struct mention *mention = &sources->mentions[mention_slot(collection)];
-        if (mention->collection != collection)
+        if (mention->collection != collection ||
+            (follower->copied_at && mention->position <= follower->copied_at))
             continue;
         state->owed_id = mention->id;
         state->owed_count = state->owed_left = mention->event_count;
@@ -128,7 +129,7 @@ void marks_finish_commit(struct sources *sources)
     for (size_t i = 0; i < mark->collection_count; i++) {
         uint64_t collection = place_hash(mark->collections[i].name);
         sources->mentions[mention_slot(collection)] =
-            (struct mention){collection, commit->id, mark->collections[i].event_count};
+            (struct mention){collection, commit->id, mark->collections[i].event_count, commit->position};
     }
     state->last_stream = commit->stream;
     state->last_position = commit->position;

@@ -73,9 +73,10 @@ struct follower_state {
     int64_t owed_count, owed_left;
     int64_t debt; /* events that all commits since `debt_after` have counted, and that have not come */
     rank debt_after;
-    bool has_gaps;         /* its offsets do, so that events may be gone for good */
-    int64_t credit;        /* messages that were passed over, and may have been events */
-    struct watermark mark; /* across partitions, for rows without a key, which may come again in another */
+    bool has_gaps;          /* its offsets do, so that events may be gone for good */
+    int64_t credit;         /* messages that were passed over, and may have been events */
+    uint64_t snapshot_rows; /* since the opening, if ectype's clone writes the topic */
+    struct watermark mark;  /* across partitions, for rows without a key, which may come again in another */
 };
 
 struct skip {
@@ -102,6 +103,7 @@ struct follower {
     bool assembled;            /* its events belong to the source of the transaction topic */
     struct buffer collections; /* the hashes of the names under which ENDs count its events */
     uint64_t last_collection;
+    rank copied_at; /* of a table that ectype's clone has announced: commits up to it are in its snapshot */
 
     /* In the commit whose turn it is. */
     int64_t wanted, taken, unsure;
@@ -151,6 +153,7 @@ struct shared_state {
 struct mention {
     uint64_t collection, id;
     int64_t event_count;
+    rank position;
 };
 
 struct sources {

@@ -61,7 +61,7 @@ struct place place_of(const struct event *event)
 {
     const struct origin *origin = &event->origin;
     struct place place = {.op = event->op};
-    if (origin->snapshot == SNAPSHOT_INCREMENTAL || event->op == EVENT_NOTHING)
+    if (origin->snapshot == SNAPSHOT_INCREMENTAL || (event->op == EVENT_NOTHING && !origin->clone_part))
         return place;
     place.snapshot = origin->snapshot;
     place.step = origin->position;

@@ -4,7 +4,7 @@
 
 #include "base/codec.h"
 
-enum { SAVED_VERSION = 1 };
+enum { SAVED_VERSION = 2 };
 
 static void code_rank(struct codec *codec, rank *value)
 {
@@ -76,6 +76,7 @@ static void code_mention(struct codec *codec, struct mention *mention)
         return;
     CODE(codec, mention->id);
     CODE(codec, mention->event_count);
+    code_rank(codec, &mention->position);
 }
 
 /* `open` is left out: the catalog says which tables are, and after a restart none is until it has caught up.
@@ -94,6 +95,7 @@ static void code_follower(struct codec *codec, struct follower_state *state)
     CODE(codec, state->debt);
     code_rank(codec, &state->debt_after);
     CODE(codec, state->credit);
+    CODE(codec, state->snapshot_rows);
     code_watermark(codec, &state->mark);
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "ingest/discovery/announcement.h"
 #include "ingest/discovery/probe.h"
 #include "ingest/discovery/topics.h"
 #include "ingest/format/registry.h"
@@ -9,12 +10,14 @@
 #include "ingest/wake.h"
 #include "storage/snapshot.h"
 
+#include <inttypes.h>
 #include <poll.h>
 #include <search.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 enum { TICK_MS = DECODER_RETRY_MS, KAFKA_LIST_EVERY_US = 1000000, ITEMS_PER_TURN = 4096 };
 
@@ -34,7 +37,8 @@ struct discovery {
     char prefix[TOPIC_MAX_BYTES + 1], transaction_topic[TOPIC_MAX_BYTES + 1];
     int64_t list_every_us, list_due_us;
     bool has_listed;
-    void *seen; /* a tsearch() tree of the names that have been dealt with, or are candidates */
+    uint64_t swept_version; /* of the catalog, when retired tables were last looked for */
+    void *seen;             /* a tsearch() tree of the names that have been dealt with, or are candidates */
     struct candidate *candidates;
 
     int wake_fd;
@@ -123,29 +127,60 @@ static bool is_reserved_schema(const char *schema)
            strcmp(schema, "ectype") == 0;
 }
 
+/* `replaced` is the table that is about to go, or NULL. */
+static bool is_taken(const struct catalog *catalog, const struct table *replaced, const char *schema,
+                     const char *name)
+{
+    const struct table *owner = NULL;
+    return catalog_find_table(catalog, schema, name) ||
+           (catalog_find_index(catalog, schema, name, &owner) && owner != replaced);
+}
+
+/* An index whose name is taken gets another, since other databases name them table by table. */
+static void name_indexes(const struct catalog *catalog, const struct table *replaced, struct table *table,
+                         struct index *indexes, char (*names)[NAME_MAX_BYTES + 1])
+{
+    for (size_t i = 0; i < table->index_count; i++) {
+        indexes[i] = table->indexes[i];
+        if (indexes[i].name && strcmp(indexes[i].name, table->name) != 0 &&
+            !is_taken(catalog, replaced, table->schema, indexes[i].name))
+            continue;
+        snprintf(names[i], sizeof names[i], "index_%016" PRIx64 "_%zu",
+                 (uint64_t)XXH3_64bits(table->topic, strlen(table->topic)), i);
+        indexes[i].name = names[i];
+    }
+    table->indexes = indexes;
+}
+
 /* PostgreSQL's name if that is free and fits. Otherwise the key goes without one. */
-static const char *name_key(const struct catalog *catalog, const struct table *table,
-                            char name[static NAME_MAX_BYTES + 1])
+static const char *name_key(const struct catalog *catalog, const struct table *replaced,
+                            const struct table *table, char name[static NAME_MAX_BYTES + 1])
 {
     if (table->key.column_count == 0 ||
         snprintf(name, NAME_MAX_BYTES + 1, "%s_pkey", table->name) > NAME_MAX_BYTES ||
-        catalog_find_table(catalog, table->schema, name) ||
-        catalog_find_index(catalog, table->schema, name, NULL))
+        is_taken(catalog, replaced, table->schema, name))
         return NULL;
     return name;
 }
 
 static int define_table(struct discovery *discovery, struct table table, struct error *err)
 {
-    char key_name[NAME_MAX_BYTES + 1];
+    char key_name[NAME_MAX_BYTES + 1], index_names[TABLE_MAX_INDEXES][NAME_MAX_BYTES + 1];
+    struct index indexes[TABLE_MAX_INDEXES];
     struct error notice = {0};
     struct change changes[] = {{CHANGE_CREATE_SCHEMA, table.schema}, {CHANGE_CREATE_TABLE, .table = &table}};
     if (is_reserved_schema(table.schema))
         return error_set(err, "42939", "Declare a table for the topic in another schema.",
                          "schema \"%s\" is reserved", table.schema);
     snapshot_pin(discovery->view);
-    size_t first = catalog_has_schema(snapshot_catalog(discovery->view), table.schema);
-    table.key.name = name_key(snapshot_catalog(discovery->view), &table, key_name);
+    const struct catalog *catalog = snapshot_catalog(discovery->view);
+    const struct table *old = catalog_find_table(catalog, table.schema, table.name);
+    old = old && table_is_retired(old) ? old : NULL;
+    if (old)
+        changes[0] = (struct change){CHANGE_DROP_TABLE, .table_id = old->id};
+    size_t first = !old && catalog_has_schema(catalog, table.schema);
+    table.key.name = name_key(catalog, old, &table, key_name);
+    name_indexes(catalog, old, &table, indexes, index_names);
     snapshot_unpin(discovery->view);
     if (ingest_define(discovery->ingest, changes + first, COUNT_OF(changes) - first, &notice, err) != 0)
         return -1;
@@ -153,11 +188,53 @@ static int define_table(struct discovery *discovery, struct table table, struct 
     return 0;
 }
 
+/* The copies of one table take turns: each until its topic says that it is out of date. */
+static bool awaits_turn(struct discovery *discovery, const struct table *table)
+{
+    if (table->lineage.schema_hash != ANNOUNCED_CURRENT)
+        return false;
+    snapshot_pin(discovery->view);
+    const struct table *old =
+        catalog_find_table(snapshot_catalog(discovery->view), table->schema, table->name);
+    bool waits = old && old->lineage.schema_hash == ANNOUNCED_CURRENT;
+    snapshot_unpin(discovery->view);
+    for (const struct candidate *other = discovery->candidates; other && !waits; other = other->next) {
+        const struct table *rival = probe_table(other->probe);
+        waits = rival->lineage.schema_hash == ANNOUNCED_CURRENT && strcmp(rival->name, table->name) == 0 &&
+                strcmp(rival->schema, table->schema) == 0 &&
+                rival->lineage.place.time_ms < table->lineage.place.time_ms;
+    }
+    return waits;
+}
+
+/* One that a view needs stays, and refuses queries. */
+static void drop_retired(struct discovery *discovery)
+{
+    struct buffer ids = {0};
+    snapshot_pin(discovery->view);
+    const struct catalog *catalog = snapshot_catalog(discovery->view);
+    for (size_t i = 0;
+         catalog_version(catalog) != discovery->swept_version && i < catalog_table_count(catalog); i++)
+        if (catalog_table_at(catalog, i)->lineage.schema_hash == ANNOUNCED_DROPPED)
+            buffer_append_be32(&ids, catalog_table_at(catalog, i)->id);
+    discovery->swept_version = catalog_version(catalog);
+    snapshot_unpin(discovery->view);
+    for (size_t at = 0; at < ids.size; at += sizeof(uint32_t)) {
+        struct change change = {CHANGE_DROP_TABLE, .table_id = load_be32(ids.data + at)};
+        struct error notice = {0}, err;
+        if (ingest_define(discovery->ingest, &change, 1, &notice, &err) != 0)
+            log_line(LOG_WARNING, "a table that the source no longer has was not dropped: %s", err.message);
+    }
+    buffer_free(&ids);
+}
+
 /* Returns whether the candidate is done with. A session may have declared a table since the listing. */
 static bool make_table(struct discovery *discovery, struct candidate *candidate)
 {
     struct buffer declared = {0};
     struct probe_fault fault = {.offset = OFFSET_START};
+    if (awaits_turn(discovery, probe_table(candidate->probe)))
+        return false;
     int status = ingest_list_topics(discovery->ingest, &declared, &fault.cause);
     if (status == 0 && !is_listed(&declared, candidate->topic))
         status = define_table(discovery, *probe_table(candidate->probe), &fault.cause);
@@ -170,7 +247,8 @@ static bool make_table(struct discovery *discovery, struct candidate *candidate)
     if (!candidate->reported)
         report(discovery, candidate->topic, &fault);
     candidate->reported = true;
-    return strncmp(fault.cause.sqlstate, "53", 2) != 0; /* Room may yet be made. */
+    /* Room may yet be made, and a view on the table that is replaced may yet be dropped. */
+    return strncmp(fault.cause.sqlstate, "53", 2) != 0 && !error_is(&fault.cause, "2BP01");
 }
 
 static void remove_candidate(struct candidate **link)
@@ -211,6 +289,7 @@ static void *run(void *argument)
             continue;
         }
         if (clock_monotonic_us() >= discovery->list_due_us) {
+            drop_retired(discovery);
             list_topics(discovery);
             for (struct candidate *candidate = discovery->candidates; candidate; candidate = candidate->next)
                 probe_retry(candidate->probe);

@@ -1,5 +1,6 @@
 #include "ingest/discovery/probe.h"
 
+#include "ingest/discovery/announcement.h"
 #include "ingest/discovery/evolve.h"
 #include "ingest/discovery/topics.h"
 
@@ -93,8 +94,19 @@ static int describe_table(const struct topic_probe *probe, struct decoder *decod
                     .schema_hash = event->schema_hash,
                     .place = evolve_place_of(item, event)},
     };
+    if (origin->clone_part) {
+        if (text_check(origin->schema, err) != 0 || text_check(origin->table, err) != 0)
+            return -1;
+        table->schema = arena_string(arena, origin->schema);
+        table->name = arena_string(arena, origin->table);
+        table->lineage.place.position = origin->position.minor;
+    }
     if (!table->schema || !table->name)
         return error_no_memory(err);
+    if (origin->clone_part == CLONE_OPENING)
+        return announcement_read(item->value, arena, table, err);
+    if (origin->clone_part)
+        return error_set(err, "22000", "Clone into a new prefix.", "the start of the topic has expired");
     if (evolve_derive(decoder, item->key, event, table->name, arena, &derived, err) != 0)
         return -1;
     table->columns = derived.columns;
@@ -111,7 +123,9 @@ static int examine(struct topic_probe *probe, const struct log_item *item, struc
     struct event event;
     struct table table;
     int status = decoder ? decoder_decode(decoder, item->key, item->value, &event, err) : -1;
-    if (status == 0 && event.op != EVENT_NOTHING && event.op != EVENT_TOMBSTONE && event.op != EVENT_TRUNCATE)
+    if (status == 0 &&
+        (event.origin.clone_part == CLONE_OPENING ||
+         (event.op != EVENT_NOTHING && event.op != EVENT_TOMBSTONE && event.op != EVENT_TRUNCATE)))
         status = describe_table(probe, decoder, item, &event, &arena, &table, err) == 0 ? 1 : -1;
     if (status > 0 &&
         (!probe->table.columns || evolve_is_earlier(&table.lineage.place, &probe->table.lineage.place))) {

@@ -298,7 +298,11 @@ static int convert(struct conversion *c)
     c->text = c->value.text;
     if (c->value.escaped && json_string(&c->value, c->arena, &c->text, c->err) != 0)
         return -1;
-    switch (c->type->family) {
+    enum key_family family = c->type->family;
+    if (c->reading->exact && c->value.kind == JSON_STRING && family != KEY_BYTEA && family != KEY_DATE &&
+        family != KEY_TIMESTAMP && family != KEY_TIMESTAMPTZ)
+        return conversion_parse(c, c->text);
+    switch (family) {
     case KEY_BOOL:
         return convert_bool(c);
     case KEY_INTEGER:

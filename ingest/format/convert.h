@@ -13,6 +13,7 @@ struct reading {
         decimals; /* if it is unstated, the first value that can be read in only one way sets it */
     enum binary_mode binaries;
     enum time_mode times;
+    bool exact; /* the event is one of ectype's own; see enum clone_part */
 };
 
 /* The value may point into the event or `arena`. */

@@ -91,6 +91,17 @@ static enum snapshot_mark snapshot_of(const struct json_value *value)
     return SNAPSHOT_NO;
 }
 
+const char *const clone_part_names[CLONE_PART_COUNT] = {"",        "row",      "opening",
+                                                        "closing", "replaced", "dropped"};
+
+enum clone_part clone_part_of(const struct json_value *name)
+{
+    for (int part = CLONE_ROW; part < CLONE_PART_COUNT; part++)
+        if (json_is(name, clone_part_names[part]))
+            return (enum clone_part)part;
+    return CLONE_NONE;
+}
+
 static struct slice *name_slot(const struct json_value *member, struct origin *origin)
 {
     return json_is(member, "db")       ? &origin->database
@@ -123,6 +134,10 @@ JSON_HOT_LOOP int origin_read(struct json *json, struct arena *arena, struct ori
             origin->transaction_number = origin_number(&value);
         else if (json_is(&member, "lsn"))
             origin->position.minor = origin_number(&value);
+        else if (json_is(&member, "ectype"))
+            origin->clone_part = clone_part_of(&value);
+        else if (json_is(&member, "rows"))
+            origin->row_count = origin_number(&value);
         else if (json_is(&member, "file"))
             file = value.text;
         else if (json_is(&member, "pos"))

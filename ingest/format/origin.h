@@ -20,6 +20,21 @@ enum snapshot_mark {
     SNAPSHOT_INCREMENTAL,
 };
 
+/* What an event is to ectype's own clone, which names it in the member "ectype" of the source block. In such
+ * an event a string is the value as PostgreSQL prints it, unless it is bytes, a date or a timestamp. */
+enum clone_part {
+    CLONE_NONE,
+    CLONE_ROW,
+    CLONE_OPENING,  /* begins a snapshot, and has the table's definition */
+    CLONE_CLOSING,  /* ends it, and counts its rows */
+    CLONE_REPLACED, /* the topic is out of date, and another will take its place */
+    CLONE_DROPPED,  /* the same, and none will */
+    CLONE_PART_COUNT
+};
+
+extern const char *const clone_part_names[CLONE_PART_COUNT];
+enum clone_part clone_part_of(const struct json_value *name);
+
 /* A place in one source's stream of changes. It never falls along the stream, but events may share it: the
  * rows of a COPY, those of a snapshot, and the two halves of a change of key.
  *
@@ -52,6 +67,8 @@ struct origin {
     struct slice gtid;                    /* MySQL's "uuid:n", or MariaDB's "domain-server-n" */
     uint64_t transaction_number;          /* PostgreSQL's txId, or Maxwell's xid */
     int64_t time_ms;                      /* since 1970, on the database's clock */
+    enum clone_part clone_part;
+    uint64_t row_count; /* of CLONE_CLOSING */
 };
 
 /* Reads Debezium's "source" block, which is next in `json`. Names may point into `arena`. */

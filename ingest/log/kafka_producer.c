@@ -37,7 +37,7 @@ static void on_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, v
 }
 
 /* Outages are reported by the node's consumer, and by each send that fails. */
-static void ignore_error(rd_kafka_t *handle, int code, const char *reason, void *opaque)
+void kafka_ignore_error(rd_kafka_t *handle, int code, const char *reason, void *opaque)
 {
     (void)handle;
     (void)code;
@@ -58,7 +58,7 @@ struct kafka_producer *kafka_producer_open(const char *brokers, const char *cons
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         rd_kafka_conf_set(conf, fixed[i][0], fixed[i][1], problem, sizeof problem);
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
-    rd_kafka_conf_set_error_cb(conf, ignore_error);
+    rd_kafka_conf_set_error_cb(conf, kafka_ignore_error);
     struct kafka_producer *producer = malloc(sizeof *producer);
     if (producer && (producer->handle = rd_kafka_new(RD_KAFKA_PRODUCER, conf, problem, sizeof problem)))
         return producer;
@@ -92,21 +92,23 @@ static int check_creation(rd_kafka_event_t *event, const char *topic, struct err
                      "could not make topic \"%s\": %s", topic, rd_kafka_err2str(code));
 }
 
-int kafka_producer_make_topic(struct kafka_producer *producer, const char *topic, struct error *err)
+int kafka_make_topic(rd_kafka_t *handle, const char *topic, int max_message_bytes, struct error *err)
 {
-    char problem[200];
+    char problem[200], size[16];
     rd_kafka_NewTopic_t *wanted = rd_kafka_NewTopic_new(topic, 1, -1, problem, sizeof problem);
     if (!wanted)
         return error_set(err, "22023", NULL, "could not make topic \"%s\": %s", topic, problem);
     rd_kafka_NewTopic_set_config(wanted, "cleanup.policy", "delete");
     rd_kafka_NewTopic_set_config(wanted, "retention.ms", "-1");
     rd_kafka_NewTopic_set_config(wanted, "retention.bytes", "-1");
-    rd_kafka_AdminOptions_t *options =
-        rd_kafka_AdminOptions_new(producer->handle, RD_KAFKA_ADMIN_OP_CREATETOPICS);
+    snprintf(size, sizeof size, "%d", max_message_bytes);
+    if (max_message_bytes > 0)
+        rd_kafka_NewTopic_set_config(wanted, "max.message.bytes", size);
+    rd_kafka_AdminOptions_t *options = rd_kafka_AdminOptions_new(handle, RD_KAFKA_ADMIN_OP_CREATETOPICS);
     rd_kafka_AdminOptions_set_request_timeout(options, ADMIN_TIMEOUT_MS, problem, sizeof problem);
     rd_kafka_AdminOptions_set_operation_timeout(options, ADMIN_TIMEOUT_MS, problem, sizeof problem);
-    rd_kafka_queue_t *queue = rd_kafka_queue_new(producer->handle);
-    rd_kafka_CreateTopics(producer->handle, &wanted, 1, options, queue);
+    rd_kafka_queue_t *queue = rd_kafka_queue_new(handle);
+    rd_kafka_CreateTopics(handle, &wanted, 1, options, queue);
     rd_kafka_event_t *event = rd_kafka_queue_poll(queue, 2 * ADMIN_TIMEOUT_MS);
     int status = check_creation(event, topic, err);
     if (event)
@@ -115,6 +117,11 @@ int kafka_producer_make_topic(struct kafka_producer *producer, const char *topic
     rd_kafka_AdminOptions_destroy(options);
     rd_kafka_NewTopic_destroy(wanted);
     return status;
+}
+
+int kafka_producer_make_topic(struct kafka_producer *producer, const char *topic, struct error *err)
+{
+    return kafka_make_topic(producer->handle, topic, 0, err);
 }
 
 static int refuse(const char *topic, rd_kafka_resp_err_t code, struct error *err)

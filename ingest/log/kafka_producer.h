@@ -4,6 +4,8 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
+#include <librdkafka/rdkafka.h>
+
 enum { PRODUCER_MAX_VALUE_BYTES = 900 << 10, PRODUCER_TIMEOUT_MS = 10000 };
 
 struct kafka_producer;
@@ -22,6 +24,11 @@ void kafka_producer_close(struct kafka_producer *producer);
 
 /* Makes a topic of one partition that keeps everything, unless it exists. */
 int kafka_producer_make_topic(struct kafka_producer *producer, const char *topic, struct error *err);
+
+/* The same, for any client. A size of 0 leaves the broker's limit. */
+int kafka_make_topic(rd_kafka_t *handle, const char *topic, int max_message_bytes, struct error *err);
+/* An error callback for a client whose calls report outages themselves. */
+void kafka_ignore_error(rd_kafka_t *handle, int code, const char *reason, void *opaque);
 
 /* Waits until every in-sync replica has the message. After a failure it may still arrive. */
 int kafka_producer_send(struct kafka_producer *producer, const char *topic, struct slice key,
