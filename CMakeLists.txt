@@ -30,7 +30,7 @@ find_package(Threads REQUIRED)
 include(cmake/folder.cmake)
 include(cmake/protobuf.cmake)
 
-foreach(folder base types storage cluster ingest sql server client)
+foreach(folder base types storage cluster ingest clone sql server client)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

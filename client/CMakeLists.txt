@@ -1,4 +1,4 @@
-ectype_folder(client USES base types storage ingest sql server PACKAGES yaml-0.1 libcurl libpq libutf8proc)
+ectype_folder(client USES base types storage ingest clone sql server PACKAGES yaml-0.1 libcurl libpq libutf8proc)
 
 add_executable(ectype main.c)
 target_link_libraries(ectype PRIVATE ectype_client)

@@ -14,6 +14,9 @@ static const struct {
     {"tables", "list the tables", admin_main},
     {"checkpoint", "take a checkpoint", admin_main},
     {"drain", "move a node's shards to the others, and end it", admin_main},
+    {"clone", "copy tables from one database to another, once or continuously", clone_main},
+    {"verify", "compare the tables of two databases", verify_main},
+    {"slots", "list a source's replication slots, or remove one", slots_main},
     {"replay", "compare the answers to a file of queries with the source's", replay_main},
 };
 

@@ -1,4 +1,5 @@
 /* ectype serve: turns options into a node's configuration, and runs the node. */
+#include "client/clone/source.h"
 #include "client/machine.h"
 #include "client/option_values.h"
 #include "client/verb.h"
@@ -17,6 +18,9 @@ enum {
     LISTEN,
     HTTP,
     DATA,
+    SOURCE,
+    SOURCE_TABLES,
+    SOURCE_SLOT,
     KAFKA,
     KAFKA_OPTION,
     TOPIC_PREFIX,
@@ -48,6 +52,9 @@ static const struct option_spec specs[OPTION_COUNT] = {
     [LISTEN] = {"listen", "HOST:PORT", "where PostgreSQL clients connect", "127.0.0.1:5439"},
     [HTTP] = {"http", "HOST:PORT", "where health checks and admin requests are served", "127.0.0.1:9439"},
     [DATA] = {"data", "DIR", "holds definitions, checkpoints and the embedded log", "./ectype-data"},
+    [SOURCE] = {"source", "URL", "clone this PostgreSQL database, and follow it"},
+    [SOURCE_TABLES] = {"source-tables", "A,B", "only these of its tables [all, present and future]"},
+    [SOURCE_SLOT] = {"source-slot", "NAME", "its replication slot and publication [named after --data]"},
     [KAFKA] = {"kafka", "BROKERS", "read changes from Kafka, not from the embedded log"},
     [KAFKA_OPTION] = {"kafka-option", "KEY=VALUE", "a librdkafka property; may be repeated",
                       .repeatable = true},
@@ -197,6 +204,15 @@ int serve_main(int argc, char **argv)
     int status = EXIT_DONE;
     if (options_read(&options, argc, argv, &err) != 0 || configure(values, &config, &err) != 0)
         status = verb_fail("serve", &err, EXIT_USAGE);
+    else if (values[SOURCE].text)
+        status = serve_source(&config,
+                              &(struct source_flags){values[SOURCE].text, values[SOURCE_TABLES].text,
+                                                     values[SOURCE_SLOT].text, values[COLLATION].given},
+                              argv);
+    else if (values[SOURCE_TABLES].text || values[SOURCE_SLOT].text)
+        status =
+            verb_fail("serve", &(struct error){.message = "--source-tables and --source-slot need --source"},
+                      EXIT_USAGE);
     else if (node_run(&config, &err) != 0)
         status = verb_fail("serve", &err, EXIT_FAILED);
     arena_free(&options.arena);

@@ -9,6 +9,9 @@ enum exit_status { EXIT_DONE = 0, EXIT_FAILED = 1, EXIT_USAGE = 2 };
 int verb_fail(const char *verb, const struct error *err, enum exit_status status);
 
 int serve_main(int argc, char **argv);
+int clone_main(int argc, char **argv);
+int verify_main(int argc, char **argv);
+int slots_main(int argc, char **argv);
 int replay_main(int argc, char **argv);
 /* status, tables, checkpoint and drain. */
 int admin_main(int argc, char **argv);

@@ -28,13 +28,29 @@ wal_level = logical
 fsync = off
 shared_buffers = 512MB
 END
-    postgres_run pg_ctl start --wait --silent --log="$data/server.log" </dev/null ||
-        die "PostgreSQL did not start: $(tail "$data/server.log")"
+    service_start
     address=postgres://postgres@127.0.0.1:$port/postgres
 }
 
+# Every process of the server works in the data folder. Those of a killed server end by themselves.
+postgres_has_ended() {
+    local folder
+    for folder in /proc/[0-9]*/cwd; do
+        [[ ! $folder -ef $state/data ]] || return 1
+    done
+}
+
+# The lock file is removed, since a killed server that nobody has reaped would pass for a living one.
+service_start() {
+    wait_until 30 postgres_has_ended || die "the killed PostgreSQL has not ended"
+    rm -f "$state/data/postmaster.pid"
+    postgres_run pg_ctl start --wait --silent --log="$(readlink "$state/data")/server.log" </dev/null ||
+        die "PostgreSQL did not start: $(tail "$state/data/server.log")"
+    head -1 "$state/data/postmaster.pid" >"$state/pid"
+}
+
 service_running() {
-    postgres_run pg_ctl status >/dev/null 2>&1
+    postgres_run pg_ctl status >/dev/null 2>&1 && ! process_gone "$(head -1 "$state/data/postmaster.pid")"
 }
 
 service_down() {

@@ -6,7 +6,7 @@ import urllib.parse
 
 import pytest
 
-pytest.register_assert_rewrite("bank", "cluster", "debezium", "harness", "pgwire")
+pytest.register_assert_rewrite("bank", "cloning", "cluster", "debezium", "harness", "pgwire")
 
 from debezium import Debezium, MariaDB  # noqa: E402
 from harness import Node, Server, service  # noqa: E402

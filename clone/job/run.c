@@ -1,0 +1,242 @@
+/* Runs a job. With both halves, rows stream from the source to the target, and no file is written. */
+#include "clone/job/job.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "clone/json_text.h"
+#include "ingest/log/files.h"
+
+#include <hiredis.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+enum { REDIS_TIMEOUT_S = 5, CODE_DONE = 200, CODE_REFUSED = 400, CODE_FAILED = 500 };
+
+struct running {
+    struct job job;
+    struct endpoint *source, *target, *files;
+    struct clone_table *tables; /* as the source has them */
+    const char **file_names;
+    struct copy copy;
+};
+
+static int choose_table(struct running *r, size_t at, const struct clone_tables *described, struct error *err)
+{
+    const struct job *job = &r->job;
+    const char *name = job->source_names ? job->source_names[at] : job->custom_tables[at].name;
+    const struct clone_table *found = r->source ? tables_find(described, name, err) : NULL;
+    if (r->source && !found) {
+        error_context(err, "\"%s\"", job->source_names ? "sourceTableNames" : "customTables");
+        return -1;
+    }
+    struct clone_table *table = &r->tables[at];
+    *table = job->custom_tables ? job->custom_tables[at] : found ? *found : (struct clone_table){0};
+    table->schema = found ? found->schema : NULL;
+    table->name = found ? found->name : name;
+    for (size_t i = 0; found && i < table->column_count; i++)
+        if (table_find_column(found, table->columns[i].name) < 0)
+            return error_set(err, "42703", NULL,
+                             "\"customTables\" gives table \"%s\" a column \"%s\" that the source's lacks",
+                             name, table->columns[i].name);
+    if (!job->creates_keys)
+        table->key = (struct clone_index){0};
+    struct buffer text = {0};
+    buffer_printf(&text, "Export_from_%s_%s.csv", job->source_kind, name);
+    r->file_names[at] = buffer_keep(&text, &r->job.arena, err);
+    if (r->file_names[at] && job->file_name)
+        r->file_names[at] = job->file_name;
+    return r->file_names[at] ? 0 : -1;
+}
+
+static int open_endpoints(struct running *r, struct error *err)
+{
+    struct job *job = &r->job;
+    return (job->exports != job->loads && !(r->files = endpoint_open(&job->files, err))) ||
+                   (job->source.scheme && !(r->source = endpoint_open(&job->source, err))) ||
+                   (job->target.scheme && !(r->target = endpoint_open(&job->target, err)))
+               ? -1
+               : 0;
+}
+
+static int choose_tables(struct running *r, struct error *err)
+{
+    struct job *job = &r->job;
+    struct clone_tables described = {0};
+    if (!(r->tables = arena_array(&job->arena, 2 * job->table_count, sizeof *r->tables)) ||
+        !(r->file_names = arena_array(&job->arena, job->table_count, sizeof *r->file_names)))
+        return error_no_memory(err);
+    if (r->source && r->source->methods->describe(r->source, &described, err) != 0)
+        return -1;
+    for (size_t i = 0; i < job->table_count; i++)
+        if (choose_table(r, i, &described, err) != 0)
+            return -1;
+    return 0;
+}
+
+/* A source table that is named twice goes to its file once. */
+static int plan(struct running *r, struct copy *copy, struct endpoint *from, struct endpoint *to,
+                struct error *err)
+{
+    const struct job *job = &r->job;
+    copy->source = from;
+    copy->target = to;
+    copy->load_count = 0;
+    if (!(copy->loads = arena_array(&r->job.arena, job->table_count, sizeof *copy->loads)))
+        return error_no_memory(err);
+    for (size_t i = 0; i < job->table_count; i++) {
+        struct clone_table *table = &r->tables[i];
+        size_t first = 0;
+        while (strcmp(r->file_names[first], r->file_names[i]) != 0)
+            first++;
+        if (from && from == r->files) {
+            table += job->table_count;
+            *table = r->tables[i];
+            table->schema = NULL;
+            table->name = r->file_names[i];
+        }
+        if (to != r->files)
+            copy->loads[copy->load_count++] = (struct table_load){
+                table, to->location.schema, job->target_names ? job->target_names[i] : table->name,
+                !job->creates_tables};
+        else if (first == i)
+            copy->loads[copy->load_count++] = (struct table_load){table, NULL, r->file_names[i]};
+    }
+    return copy_plan(copy, err);
+}
+
+static int save_text(const struct job *job, const char *side, const char *kind, const char *table,
+                     const char *text, struct error *err)
+{
+    char name[NAME_MAX + 1];
+    struct path path;
+    snprintf(name, sizeof name, "%s_%s_%s.sql", side, kind, table);
+    for (char *slash; (slash = strchr(name, '/'));)
+        *slash = '_';
+    if (folder_make(job->files.path, err) != 0 || path_join(&path, job->files.path, name, err) != 0)
+        return -1;
+    FILE *file = fopen(path.text, "we");
+    bool written = file && fprintf(file, "%s;\n", text) > 0;
+    return file && fclose(file) == 0 && written ? 0 : file_error("write", path.text, err);
+}
+
+/* Each is what a clone into that kind of database would make. */
+static int save_definitions(struct running *r, struct endpoint *endpoint, struct error *err)
+{
+    const struct job *job = &r->job;
+    bool is_source = endpoint == r->source;
+    for (size_t i = 0; i < job->table_count; i++) {
+        const struct clone_table *table = &r->tables[i];
+        struct table_load load = {table, is_source ? table->schema : endpoint->location.schema,
+                                  is_source || !job->target_names ? table->name : job->target_names[i]};
+        if (endpoint->methods->plan(endpoint, &load, err) != 0 ||
+            (load.definition &&
+             save_text(job, is_source ? "Source" : "Clone", is_source ? job->source_kind : job->target_kind,
+                       load.name, load.definition, err) != 0))
+            return -1;
+    }
+    return 0;
+}
+
+static int execute(struct running *r, bool dry_run, struct error *err)
+{
+    const struct job *job = &r->job;
+    if (!dry_run && ((job->saves_source_sql && r->source && save_definitions(r, r->source, err) != 0) ||
+                     (job->saves_target_sql && save_definitions(r, r->target, err) != 0)))
+        return -1;
+    if (!job->exports && !job->loads)
+        return 0;
+    if (!job->exports && r->source)
+        r->source->methods->release(r->source);
+    if (plan(r, &r->copy, job->exports ? r->source : r->files, job->loads ? r->target : r->files, err) != 0)
+        return -1;
+    if (dry_run) {
+        copy_print_plan(&r->copy, stdout);
+        return 0;
+    }
+    if (copy_run(&r->copy, err) != 0)
+        return -1;
+    struct path path;
+    for (size_t i = 0; job->deletes_files && !job->exports && i < job->table_count; i++)
+        if (path_join(&path, job->files.path, r->file_names[i], err) == 0)
+            unlink(path.text);
+    return 0;
+}
+
+/* The tables of a job succeed or fail together. */
+static void write_message(const struct job *job, enum job_outcome outcome, int64_t duration_us,
+                          const struct error *err, struct buffer *out)
+{
+    size_t count = outcome == JOB_REFUSED ? 1 : job->table_count;
+    char cause[sizeof err->context + sizeof err->message + 2] = "SUCCESS!";
+    if (outcome != JOB_DONE)
+        snprintf(cause, sizeof cause, "%s%s%s", err->context, err->context[0] ? ": " : "", err->message);
+    buffer_append(out, "[", count > 1);
+    for (size_t i = 0; i < count; i++) {
+        json_append_number(out, i ? ",{\"code\":" : "{\"code\":",
+                           outcome == JOB_DONE      ? CODE_DONE
+                           : outcome == JOB_REFUSED ? CODE_REFUSED
+                                                    : CODE_FAILED);
+        json_append_text(out, ",\"message\":", cause);
+        json_append_number(out, ",\"totalTime\":", (uint64_t)duration_us / 1000);
+        if (outcome != JOB_REFUSED)
+            json_append_text(out, ",\"table\":",
+                             job->target_names && job->loads ? job->target_names[i]
+                             : job->source_names             ? job->source_names[i]
+                                                             : job->custom_tables[i].name);
+        buffer_append_byte(out, '}');
+    }
+    buffer_append(out, "]", count > 1);
+}
+
+static bool is_accepted(const redisContext *redis, redisReply *reply)
+{
+    bool accepted = reply && reply->type != REDIS_REPLY_ERROR;
+    if (!accepted)
+        log_line(LOG_ERROR, "Redis did not take the job's message: %s",
+                 reply   ? reply->str
+                 : redis ? redis->errstr
+                         : "out of memory");
+    if (reply)
+        freeReplyObject(reply);
+    return accepted;
+}
+
+static bool send_to_redis(const struct job *job, const char *message)
+{
+    const struct timeval timeout = {REDIS_TIMEOUT_S};
+    redisContext *redis = redisConnectWithTimeout(job->redis.host, (int)job->redis.port, timeout);
+    bool sent =
+        (redis && !redis->err && redisSetTimeout(redis, timeout) == REDIS_OK) || is_accepted(redis, NULL);
+    sent =
+        sent &&
+        (!job->redis.password || is_accepted(redis, redisCommand(redis, "AUTH %s", job->redis.password))) &&
+        is_accepted(redis,
+                    redisCommand(redis, "SET %s %s EX %d", job->redis.path, message, (int)job->expiry_s));
+    redisFree(redis);
+    return sent;
+}
+
+enum job_outcome job_run_file(const char *path, const struct copy *pattern, bool dry_run, struct error *err)
+{
+    int64_t began_us = clock_monotonic_us();
+    struct running r = {.copy = *pattern};
+    enum job_outcome outcome =
+        job_read(path, &r.job, err) == 0 && open_endpoints(&r, err) == 0 ? JOB_DONE : JOB_REFUSED;
+    if (r.job.debug)
+        log_set_level(LOG_DEBUG);
+    if (outcome == JOB_DONE && choose_tables(&r, err) != 0)
+        outcome = strncmp(err->sqlstate, "42", 2) == 0 && !error_is(err, "42501") ? JOB_REFUSED : JOB_FAILED;
+    if (outcome == JOB_DONE && execute(&r, dry_run, err) != 0)
+        outcome = JOB_FAILED;
+    struct buffer message = {0};
+    write_message(&r.job, outcome, clock_monotonic_us() - began_us, err, &message);
+    if (r.job.sends_message && !dry_run &&
+        !(r.job.redis.host && send_to_redis(&r.job, buffer_string(&message))))
+        log_line(LOG_INFO, "%s", buffer_string(&message));
+    buffer_free(&message);
+    endpoint_close(r.target);
+    endpoint_close(r.files);
+    endpoint_close(r.source);
+    arena_free(&r.job.arena);
+    return outcome;
+}

@@ -1,0 +1,27 @@
+/* clone/location.h: where an endpoint is. No error from here repeats any part of a URL but its scheme. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+/* What is not given is NULL or 0. */
+struct location {
+    const char *scheme;
+    const char *host; /* of kafka://, all the brokers with their ports */
+    unsigned port;
+    const char *user, *password;
+    const char *path;           /* the database, the prefix of topics, or the file */
+    const char *schema;         /* the only one that is read, and the one that is written */
+    const char *const *options; /* the query's, each as KEY=VALUE */
+    size_t option_count;
+};
+
+int location_parse(const char *url, struct arena *arena, struct location *location, struct error *err);
+
+/* The value of the last option of that name, or NULL. */
+const char *location_option(const struct location *location, const char *name);
+/* Fails for an option that is not among `known`, which ends with NULL. */
+int location_check_options(const struct location *location, const char *const *known, struct error *err);
+
+/* Overwrites the password of a URL among the program's arguments, so that `ps` does not show it. */
+void location_hide_password(char *url);

@@ -1,0 +1,189 @@
+/* A node of ectype's, through its SQL port. It cannot rename a table, so one that exists is replaced only
+ * once all the rows are in a second table beside it, from which they are then copied. */
+#include "clone/postgres/postgres.h"
+
+#include "types/collation.h"
+
+/* The `own` of a load. */
+struct node_load {
+    struct postgres_table columns;
+    bool beside; /* its rows go to the second table first */
+};
+
+static const char *written_name(const struct table_load *load, struct staged_name *staged)
+{
+    *staged = load_staged_name(load, "new");
+    return ((const struct node_load *)load->own)->beside ? staged->text : load->name;
+}
+
+static int read_rows(PGconn *session, const char *schema, const char *name, const struct clone_table *table,
+                     struct row_sink *sink, struct error *err)
+{
+    struct buffer sql = {0};
+    buffer_append_string(&sql, "COPY (SELECT ");
+    sql_append_columns(&sql, table);
+    buffer_append_string(&sql, " FROM ");
+    sql_append_qualified(&sql, schema, name);
+    buffer_append_string(&sql, ") TO STDOUT");
+    return session_copy_out(session, &sql, sink, err);
+}
+
+static int read_part(struct endpoint *endpoint, size_t worker, const struct table_part *part,
+                     struct row_sink *sink, struct error *err)
+{
+    PGconn *session = postgres_session((struct postgres *)endpoint, worker, err);
+    if (!session || (PQtransactionStatus(session) == PQTRANS_IDLE && session_run(session, "BEGIN", err) != 0))
+        return -1;
+    return read_rows(session, part->table->schema, part->table->name, part->table, sink, err);
+}
+
+static int check_old_table(PGconn *session, struct table_load *load, struct error *err)
+{
+    struct buffer sql = {0};
+    char state[2];
+    buffer_append_string(&sql, "SELECT CASE WHEN topic IS NULL THEN 'c' ELSE 't' END FROM ectype.tables"
+                               " WHERE table_name = $1 AND schema_name = ");
+    sql_append_literal(&sql, slice_of_string(load->schema));
+    int status = session_value(session, buffer_string(&sql), load->name, state, sizeof state, err);
+    buffer_free(&sql);
+    if (status != 0)
+        return -1;
+    if (state[0] == 't')
+        return error_set(err, "25006", "Drop it first.", "the node fills \"%s\" from a topic", load->name);
+    if (!state[0] && load->appends)
+        return error_set(err, "42P01", NULL, "the target has no table \"%s\"", load->name);
+    ((struct node_load *)load->own)->beside = state[0] && !load->appends;
+    return 0;
+}
+
+static int plan(struct endpoint *endpoint, struct table_load *load, struct error *err)
+{
+    const struct clone_table *table = load->table;
+    PGconn *session = postgres_session((struct postgres *)endpoint, 0, err);
+    struct node_load *own = load->own = arena_array(&endpoint->arena, 1, sizeof *own);
+    const char **texts = arena_array(&endpoint->arena, 2 * table->column_count, sizeof *texts);
+    load->schema = load->schema ? load->schema : "public";
+    if (!own || !texts)
+        return error_no_memory(err);
+    if (!session || definition_check_names(load, err) != 0 || check_old_table(session, load, err) != 0)
+        return -1;
+    own->columns.column_types = texts;
+    own->columns.column_collations = texts + table->column_count;
+    for (size_t i = 0; i < table->column_count; i++)
+        if (type_is_collatable(table->columns[i].type))
+            texts[table->column_count + i] = table->columns[i].collation;
+    table_note_foreign(table);
+    struct buffer sql = {0};
+    definition_append_table(&sql, load, load->name, &own->columns, true);
+    return (load->definition = buffer_keep(&sql, &endpoint->arena, err)) ? 0 : -1;
+}
+
+static int drop_table(PGconn *session, const struct table_load *load, const char *name, struct error *err)
+{
+    struct buffer sql = {0};
+    buffer_append_string(&sql, "DROP TABLE IF EXISTS ");
+    sql_append_qualified(&sql, load->schema, name);
+    return session_run_built(session, &sql, err);
+}
+
+static int make_table(PGconn *session, const struct table_load *load, const char *name, struct error *err)
+{
+    struct buffer sql = {0};
+    if (drop_table(session, load, name, err) != 0)
+        return -1;
+    definition_append_table(&sql, load, name, &((const struct node_load *)load->own)->columns, true);
+    return session_run_built(session, &sql, err);
+}
+
+static int stage(struct endpoint *endpoint, struct table_load *load, struct error *err)
+{
+    PGconn *session = ((struct postgres *)endpoint)->sessions[0];
+    struct staged_name staged;
+    if (load->appends)
+        return 0;
+    if (definition_make_needs(session, load, err) != 0)
+        return -1;
+    return make_table(session, load, written_name(load, &staged), err);
+}
+
+static struct row_writer *write_part(struct endpoint *endpoint, size_t worker, struct table_load *load,
+                                     const struct table_part *part, struct error *err)
+{
+    PGconn *session = postgres_session((struct postgres *)endpoint, worker, err);
+    struct staged_name staged;
+    return session ? session_copy_in(session, load->schema, written_name(load, &staged), part, err) : NULL;
+}
+
+static int replace_table(struct postgres *node, struct table_load *load, struct error *err)
+{
+    struct staged_name staged = load_staged_name(load, "new");
+    PGconn *reading = postgres_session(node, 1, err), *writing = node->sessions[0];
+    if (!reading || make_table(writing, load, load->name, err) != 0)
+        return -1;
+    struct row_writer *writer =
+        session_copy_in(writing, load->schema, load->name, &(struct table_part){load->table}, err);
+    if (!writer)
+        return -1;
+    int status = read_rows(reading, load->schema, staged.text, load->table, &writer->sink, err);
+    if (status == 0)
+        status = writer->end(writer, err);
+    writer->free(writer);
+    if (status == 0)
+        return drop_table(writing, load, staged.text, err);
+    error_context(err, "table %s, whose rows are in %s", load->name, staged.text);
+    load->own = NULL;
+    return -1;
+}
+
+static int make_indexes(PGconn *session, const struct table_load *load, struct error *err)
+{
+    const struct clone_table *table = load->table;
+    for (const struct clone_index *index = table->indexes; index < table->indexes + table->index_count;
+         index++) {
+        int status = 0;
+        for (int named = 1; named >= 0 && index->column_count > 0; named--) {
+            struct buffer sql = {0};
+            definition_append_index(&sql, load, load->name, index, named ? index->name : NULL, false);
+            if ((status = session_run_built(session, &sql, err)) == 0 || !error_is(err, "42P07"))
+                break;
+        }
+        if (status != 0 && strncmp(err->sqlstate, "42", 2) != 0 && !error_is(err, "0A000"))
+            return -1;
+        if (status != 0)
+            table_note(table, NULL, "index \"%s\" is left out: %s", index->name, err->message);
+    }
+    return 0;
+}
+
+static int commit(struct endpoint *endpoint, struct table_load *loads, size_t count, struct error *err)
+{
+    struct postgres *node = (struct postgres *)endpoint;
+    for (struct table_load *load = loads; load < loads + count; load++) {
+        if (((const struct node_load *)load->own)->beside && replace_table(node, load, err) != 0)
+            return -1;
+        load->own = NULL; /* There is nothing left to abandon. */
+        if (!load->appends && make_indexes(node->sessions[0], load, err) != 0)
+            return -1;
+    }
+    return 0;
+}
+
+static void abandon(struct endpoint *endpoint, struct table_load *load)
+{
+    struct staged_name staged;
+    struct error ignored;
+    if (load->own && !load->appends)
+        drop_table(((struct postgres *)endpoint)->sessions[0], load, written_name(load, &staged), &ignored);
+}
+
+struct endpoint *ectype_open(const struct location *location, struct error *err)
+{
+    static const struct endpoint_methods methods = {
+        "ectype",         postgres_close,     .read = read_part,
+        .plan = plan,     .stage = stage,     .write = write_part,
+        .commit = commit, .abandon = abandon, .takes_one_part = true};
+    struct endpoint *endpoint = endpoint_create(sizeof(struct postgres), &methods, location, err);
+    if (endpoint)
+        ((struct postgres *)endpoint)->purpose = SESSION_NODE;
+    return endpoint;
+}
