@@ -7,7 +7,7 @@ import signal
 import sys
 from pathlib import Path
 
-from bench import cluster, freshness, ingest, memory, reads, restart
+from bench import clone, cluster, freshness, ingest, memory, reads, restart
 from bench.processes import ROOT, BenchError, command
 from bench.results import Options, Result, describe_machine, format_table
 
@@ -17,6 +17,9 @@ BENCHMARKS = {
     "ingest": ingest.run,
     "freshness": freshness.run,
     "restart": restart.run,
+    "clone-postgres": clone.run_postgres,
+    "clone-mariadb": clone.run_mariadb,
+    "clone-follow": clone.run_follow,
     "cluster-memory": cluster.run_memory,
     "cluster-reads": cluster.run_reads,
     "cluster-ingest": cluster.run_ingest,
