@@ -3,9 +3,10 @@
 
 #include "base/bytes.h"
 
-/* A limit that several arenas share. */
+/* A limit that several arenas share, on any threads. */
 struct budget {
-    size_t used_bytes, limit_bytes;
+    _Atomic size_t used_bytes;
+    size_t limit_bytes;
 };
 
 /* Returns false, and charges nothing, if the limit would be passed. */

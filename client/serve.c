@@ -31,6 +31,7 @@ enum {
     THREADS,
     MEMORY,
     MAX_CONNECTIONS,
+    FRAGMENT_COST,
     ALLOW_INSECURE_NETWORK,
     ETCD,
     ETCD_USER, /* from here to RESTART_WAIT, they need --etcd */
@@ -68,6 +69,7 @@ static const struct option_spec specs[OPTION_COUNT] = {
     [THREADS] = {"threads", "N", "event loops [one for each core]"},
     [MEMORY] = {"memory", "SIZE", "for rows and indexes, such as 8GB [80% of the machine or cgroup]"},
     [MAX_CONNECTIONS] = {"max-connections", "N", "sessions at one time", "1000"},
+    [FRAGMENT_COST] = {"fragment-cost", "N", "work, in rows read, from which threads share a query", "40000"},
     [ALLOW_INSECURE_NETWORK] = {"allow-insecure-network", NULL,
                                 "let ports listen beyond loopback, unprotected"},
     [ETCD] = {"etcd", "URLS", "join a cluster through this etcd; needs --kafka"},
@@ -179,6 +181,7 @@ static int configure(const struct option_value *values, struct node_config *conf
         read_port(values, HTTP, &config->http, err) != 0 ||
         option_count(&values[THREADS], NODE_MAX_THREADS, &config->threads, err) != 0 ||
         option_count(&values[MAX_CONNECTIONS], NODE_MAX_CONNECTIONS, &config->max_connections, err) != 0 ||
+        option_count(&values[FRAGMENT_COST], INT32_MAX, &config->fragment_cost, err) != 0 ||
         option_size(&values[MEMORY], MIN_MEMORY_BYTES, &config->memory_bytes, err) != 0 ||
         !(config->collation = collation_find(values[COLLATION].text, err)) ||
         read_log_options(values, &config->ingest, err) != 0)

@@ -10,6 +10,7 @@
 
 #include "base/buffer.h"
 #include "cluster/view.h"
+#include "storage/snapshot.h"
 #include "storage/transaction.h"
 
 #include <semaphore.h>
@@ -29,6 +30,16 @@ struct holding {
     size_t shard_count;
 };
 
+/* What another node has asked with cluster_forward(). */
+struct cluster_fragment {
+    struct slice request;
+    atomic_bool is_cancelled;
+
+    struct cluster_fragment *next;
+    uint64_t view_number, epoch, number;
+    size_t from;
+};
+
 struct cluster_host {
     void *self;
     int64_t (*now_us)(void *self); /* monotonic; on any thread */
@@ -42,6 +53,9 @@ struct cluster_host {
     void (*link)(void *self, const struct cluster_view *view, size_t place); /* which may be NO_MEMBER */
     void (*probe)(void *self, const struct cluster_view *view);
     void (*drained)(void *self); /* the node has left for good */
+    /* Returns false if it is too busy. Otherwise another thread must call cluster_finish_fragment(). May be
+     * NULL. */
+    bool (*run_fragment)(void *self, struct cluster_fragment *fragment);
 
     /* A wake that comes before the wait counts. Waits may end early. */
     void (*wake_writer)(void *self);
@@ -134,6 +148,15 @@ int cluster_call(struct cluster *cluster, struct slice request, struct buffer *r
 int cluster_checkpoint(struct cluster *cluster, struct error *err);
 /* `failure` is NULL if this node's part is durable. */
 void cluster_saved(struct cluster *cluster, uint64_t epoch, const struct error *failure);
+
+/* Has a member work on a request, at an epoch that the caller has pinned, and waits for the reply. */
+int cluster_forward(struct cluster *cluster, uint64_t member_id, uint64_t epoch, struct slice request,
+                    const struct patience *patience, struct buffer *reply, struct error *err);
+/* The member's side. The snapshot is from sharing_create_snapshot(). `failure` may be NULL. */
+int cluster_pin_fragment(struct cluster *cluster, struct cluster_fragment *fragment,
+                         struct snapshot *snapshot, struct error *err);
+void cluster_finish_fragment(struct cluster *cluster, struct cluster_fragment *fragment, struct slice reply,
+                             const struct error *failure);
 
 /* Starts to move every copy off the member of that name, which then leaves. */
 int cluster_drain(struct cluster *cluster, const char *name, struct error *err);

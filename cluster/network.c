@@ -53,6 +53,7 @@ void network_install(struct cluster *cluster, const struct cluster_view *view, u
     while (cluster->waiters)
         waiter_finish(cluster, cluster->waiters, VIEW_ENDED);
     pthread_mutex_unlock(&cluster->mutex);
+    fragments_cancel(cluster, NO_MEMBER, 0);
     cluster->host.wake_writer(cluster->host.self);
 }
 
@@ -121,6 +122,7 @@ void cluster_lose_link(struct cluster *cluster, size_t member, enum link_loss lo
                                          [LINK_SILENT] = "the node is silent"};
     log_line(loss == LINK_RESET ? LOG_INFO : LOG_WARNING, "lost the link to %s: %s",
              cluster->view.members[member].name, causes[loss]);
+    fragments_cancel(cluster, member, 0);
     membership_lose_link(&cluster->membership, member, loss, cluster_now_us(cluster));
     pthread_mutex_lock(&cluster->mutex);
     cluster->link_lost[member] = true;

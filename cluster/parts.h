@@ -31,7 +31,7 @@ struct letters {
     struct letter *first, *last;
 };
 
-/* A thread that waits for a PUT or a REPLY. It is in the cluster's list until it is finished. */
+/* A thread that waits for a PUT, a REPLY or ROWS. It is in the cluster's list until it is finished. */
 struct waiter {
     struct waiter *next;
     uint64_t request;
@@ -118,6 +118,7 @@ struct cluster {
     /* Under the mutex for all. */
     struct letters inbox;
     struct waiter *waiters;
+    struct cluster_fragment *fragments; /* that are being worked on */
     uint64_t last_request, wished_drain_id;
     struct buffer served; /* of struct served_epoch; only the writer changes it */
 
@@ -204,7 +205,15 @@ struct line_source sharer_source(void);
 bool sharer_take_put(struct cluster *cluster, size_t from, const Peer__Message *put);
 void sharer_take_inv(struct cluster *cluster, size_t from, const Peer__Message *inv);
 
+/* fragments.c */
+void fragments_take_request(struct cluster *cluster, size_t from, const Peer__Message *message);
+void fragments_take_rows(struct cluster *cluster, size_t from, const Peer__Message *rows);
+/* NO_MEMBER stands for all members, and 0 for all of a member's requests. */
+void fragments_cancel(struct cluster *cluster, size_t from, uint64_t number);
+
 /* coherence/home.c */
+/* Fails (72000) unless other nodes may read that epoch. */
+int home_pin(struct cluster *cluster, struct snapshot *snapshot, uint64_t epoch, struct error *err);
 bool home_take_get(struct cluster *cluster, size_t from, const Peer__Message *get);
 /* Sends an INV to the sharers of each line that the open epoch has changed, and counts them in `invacks_due`.
  */

@@ -137,6 +137,15 @@ static bool answer_at_once(struct cluster *cluster, size_t from, const Peer__Mes
     case PEER__KIND__BEAT:
     case PEER__KIND__BEAT_ACK:
         return beat_receive(cluster, from, message);
+    case PEER__KIND__FRAGMENT:
+        fragments_take_request(cluster, from, message);
+        return true;
+    case PEER__KIND__ROWS:
+        fragments_take_rows(cluster, from, message);
+        return true;
+    case PEER__KIND__CANCEL:
+        fragments_cancel(cluster, from, message->request);
+        return true;
     default:
         return false;
     }

@@ -265,6 +265,7 @@ struct cluster *cluster_create(struct store *store, const struct cluster_options
 void cluster_interrupt(struct cluster *cluster)
 {
     cluster->stopping = true;
+    fragments_cancel(cluster, NO_MEMBER, 0);
     cluster->host.wake_writer(cluster->host.self);
 }
 

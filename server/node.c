@@ -113,8 +113,8 @@ static int start_threads(struct node *node, struct error *err)
     node->loops = calloc(count, sizeof *node->loops);
     if (!node->loops)
         return error_no_memory(err);
-    if (!(node->query_workers = workers_create("ectype-query", count * QUERY_WORKERS_PER_LOOP, err)) ||
-        !(node->command_workers = workers_create("ectype-command", COMMAND_WORKERS, err)))
+    if (!(node->query_workers = workers_create("ectype-query", count * QUERY_WORKERS_PER_LOOP, true, err)) ||
+        !(node->command_workers = workers_create("ectype-command", COMMAND_WORKERS, false, err)))
         return -1;
     for (; node->loop_count < count; node->loop_count++) {
         struct loop *loop = &node->loops[node->loop_count];
@@ -164,7 +164,13 @@ static int start_data(struct node *node, struct error *err)
     if (!(node->ingest = ingest_start(node->store, &node->ingest_options, err)))
         return -1;
     sources->status = ingest_status(node->ingest);
-    return node->member ? member_start(node->member, config, err) : 0;
+    if (!(sources->statements = statements_create()))
+        return error_no_memory(err);
+    node->facts = node_facts_over(sources);
+    node->facts.collation = config->collation;
+    node->facts.fragment_cost = config->fragment_cost;
+    node->facts.thread_count = config->threads;
+    return node->member ? member_start(node->member, config, &node->facts, err) : 0;
 }
 
 /* The ports come first, so that one in use is reported before a long replay. */
@@ -178,8 +184,6 @@ static int start(struct node *node, struct error *err)
         http_open(&node->http, &node->uv, &config->http, err) != 0 || start_data(node, err) != 0)
         return -1;
     node->log = log_writer_over(node->ingest);
-    node->facts = node_facts_over(&node->sources);
-    node->facts.collation = config->collation;
     if (start_threads(node, err) != 0)
         return -1;
     node->http.admin = (struct admin){.store = node->store, .facts = &node->facts, .log = &node->log};
@@ -221,6 +225,7 @@ static void stop(struct node *node)
     if (node->ingest)
         ingest_stop(node->ingest);
     member_close(node->member);
+    statements_destroy(node->sources.statements);
     if (node->store)
         store_destroy(node->store);
 

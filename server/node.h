@@ -18,7 +18,7 @@ struct node_config {
     union address listen, http;
     struct ingest_options ingest;
     struct cluster_config cluster;
-    size_t threads, max_connections;
+    size_t threads, max_connections, fragment_cost;
     size_t memory_bytes;
     const struct collation *collation;
 };

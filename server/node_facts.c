@@ -169,6 +169,20 @@ static int64_t fresh_as_of_us(void *node)
     return status_fresh_as_of_us(status_of(node));
 }
 
+static int read_statements(void *node, struct snapshot *snapshot, struct arena *arena, struct view_rows *rows,
+                           struct error *err)
+{
+    (void)snapshot;
+    return statements_read(((struct node_sources *)node)->statements, arena, rows, err);
+}
+
+static int forward(void *node, uint64_t member, uint64_t epoch, struct slice request,
+                   const struct patience *patience, struct buffer *reply, struct error *err)
+{
+    return cluster_forward(((struct node_sources *)node)->cluster, member, epoch, request, patience, reply,
+                           err);
+}
+
 struct node_facts node_facts_over(struct node_sources *sources)
 {
     const struct system_view views[NODE_VIEW_COUNT] = {
@@ -176,9 +190,16 @@ struct node_facts node_facts_over(struct node_sources *sources)
         {"sources", source_columns, COUNT_OF(source_columns), read_sources},
         {"batches", batch_columns, COUNT_OF(batch_columns), read_batches},
         {"rejects", reject_columns, COUNT_OF(reject_columns), read_rejects},
+        {"statements", statement_columns, STATEMENT_COLUMN_COUNT, read_statements},
         view_of_nodes(),
         view_of_shards(),
     };
     memcpy(sources->views, views, sizeof views);
-    return (struct node_facts){sources, sources->views, COUNT_OF(views), has_reached, fresh_as_of_us};
+    return (struct node_facts){sources,
+                               sources->views,
+                               COUNT_OF(views),
+                               has_reached,
+                               fresh_as_of_us,
+                               .statements = sources->statements,
+                               .forward = sources->cluster ? forward : NULL};
 }

@@ -4,13 +4,14 @@
 
 #include "cluster/cluster.h"
 #include "ingest/status.h"
-#include "sql/node_facts.h"
+#include "sql/statements.h"
 
-enum { NODE_VIEW_COUNT = 6 };
+enum { NODE_VIEW_COUNT = 7 };
 
 struct node_sources {
     struct store *store;
     struct status *status;
+    struct statements *statements;
     struct cluster *cluster; /* NULL on a lone node */
     struct member self;      /* what a lone node shows of itself */
     struct system_view views[NODE_VIEW_COUNT];

@@ -3,13 +3,17 @@
 #include "base/log.h"
 
 #include <stdlib.h>
+#include <sys/resource.h>
+
+/* Linux applies it to the thread alone, and to the threads that it starts. */
+enum { NICENESS = 12 };
 
 struct workers {
     pthread_mutex_t mutex;
     pthread_cond_t changed;
     struct task_queue queue;
     const char *name;
-    bool stopping;
+    bool give_way, stopping;
     size_t idle, count, max;
     pthread_t threads[];
 };
@@ -17,6 +21,8 @@ struct workers {
 static void *work(void *argument)
 {
     struct workers *workers = argument;
+    if (workers->give_way)
+        setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
     pthread_mutex_lock(&workers->mutex);
     while (workers->queue.count > 0 || !workers->stopping) {
         struct task *task = task_pop(&workers->queue);
@@ -44,7 +50,7 @@ static int add_thread(struct workers *workers, struct error *err)
     return 0;
 }
 
-struct workers *workers_create(const char *name, size_t max_threads, struct error *err)
+struct workers *workers_create(const char *name, size_t max_threads, bool give_way, struct error *err)
 {
     struct workers *workers = calloc(1, sizeof *workers + max_threads * sizeof *workers->threads);
     if (!workers) {
@@ -54,6 +60,7 @@ struct workers *workers_create(const char *name, size_t max_threads, struct erro
     pthread_mutex_init(&workers->mutex, NULL);
     pthread_cond_init(&workers->changed, NULL);
     workers->name = name;
+    workers->give_way = give_way;
     workers->max = max_threads;
 
     /* With one thread from the start, every task is sure to run. */

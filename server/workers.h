@@ -7,8 +7,9 @@
 
 struct workers;
 
-/* `name` is borrowed. */
-struct workers *workers_create(const char *name, size_t max_threads, struct error *err);
+/* `name` is borrowed. Threads that give way get a core only when the loops and ingest leave one, or nearly.
+ */
+struct workers *workers_create(const char *name, size_t max_threads, bool give_way, struct error *err);
 /* Waits for the tasks that were submitted. Accepts NULL. */
 void workers_destroy(struct workers *workers);
 

@@ -39,8 +39,9 @@ static int begin(struct index_program *program, struct error *err)
     }
     program->execution = (struct execution){&program->plan, .environment = &environment, .literals = values,
                                             .err = err, .limits.memory_bytes = PROGRAM_MAX_BYTES};
+    int status = execution_begin(&program->execution);
     program->scratch = execution_arena(&program->execution);
-    return execution_begin(&program->execution);
+    return status;
 }
 
 static struct index_program *compile(const struct table *table, const struct index *index, struct error *err)

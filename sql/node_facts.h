@@ -1,5 +1,5 @@
 /* sql/node_facts.h: what SQL can learn about the node beyond its snapshot: the views in the schema `ectype`,
- * and how far the copy has come. server/ supplies it. Any thread may call, and no call waits. */
+ * and how far the copy has come. server/ supplies it. Any thread may call, and only one call waits. */
 #pragma once
 
 #include "storage/snapshot.h"
@@ -31,4 +31,11 @@ struct node_facts {
     int64_t (*fresh_as_of_us)(void *self);
 
     const struct collation *collation; /* of text that has no other, as a database's locale is */
+    size_t thread_count;               /* that one statement may use */
+    size_t fragment_cost;              /* from which they share it; at 1, whatever can be shared is */
+    struct statements *statements;     /* may be NULL */
+
+    /* NULL on a lone node. Has another node give the request to fragment_serve(), and waits for the reply. */
+    int (*forward)(void *self, uint64_t member, uint64_t epoch, struct slice request,
+                   const struct patience *patience, struct buffer *reply, struct error *err);
 };

@@ -14,14 +14,21 @@ struct instance {
     size_t references; /* its query's, and its runs' */
     struct shared_plan *shared;
     struct value *literals;
+    bool is_tailored_to_it; /* the plan was made for these literals */
 };
 
 struct query {
     struct instance *first; /* it holds the query itself, its source and its shape */
     struct instance *current;
     struct query_source source;
+    bool has_outrun; /* its last run was too long for a loop */
 };
 
 /* A new reference to an instance that suits the context, planning again if need be. NULL on failure. */
-struct instance *query_instance(const struct query_context *context, struct query *query, struct error *err);
+struct instance *query_instance(const struct query_context *context, struct query *query,
+                                const struct value *params, struct error *err);
+/* The plan that another node made of that source, with one reference; or NULL. */
+struct shared_plan *query_plan_from_notes(const struct query_context *context,
+                                          const struct query_source *source, struct slice notes,
+                                          struct error *err);
 void instance_release(struct instance *instance);

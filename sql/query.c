@@ -6,10 +6,13 @@
 #include "sql/plan/planner.h"
 #include "sql/prepared.h"
 #include "sql/run/vm.h"
+#include "sql/statements.h"
 
 #include <stdlib.h>
 
 enum { INLINE_NAMES_BYTES = 128 };
+/* A run that takes less would gain little from a plan of its own, which costs up to a millisecond a table. */
+enum { WORTH_TAILORING_US = 5000 };
 
 struct engine *engine_create(struct error *err)
 {
@@ -87,43 +90,137 @@ static int keep_names(struct shared_plan *shared, const struct query_context *co
     return shared->names.data ? 0 : error_no_memory(err);
 }
 
-static struct shared_plan *make_plan(const struct query_context *context, const struct query_source *source,
-                                     const PgQuery__Node *statement, struct fingerprint *fingerprint,
-                                     struct error *err)
+/* What a plan is made from. */
+struct order {
+    const struct query_source *source;
+    struct slice statement;         /* a part of the source's text */
+    const PgQuery__Node *tree;      /* NULL if only the cache is to be asked */
+    const struct instance *earlier; /* of the same statement, whose literals keep their values; or NULL */
+    const struct value *params;     /* if the plan is to be made for these, whatever the cache has */
+};
+
+static struct shared_plan *bind_plan(const struct query_context *context, const struct order *order,
+                                     struct fingerprint *fingerprint, struct error *err)
 {
     struct shared_plan *shared = shared_plan_create();
     if (!shared) {
         error_no_memory(err);
         return NULL;
     }
-    struct bind_input input = {snapshot_catalog(context->snapshot), context->environment, source,
+    struct bind_input input = {snapshot_catalog(context->snapshot), context->environment, order->source,
                                fingerprint};
-    if (snapshot_check_store(context->snapshot, err) != 0 ||
-        bind_statement(&input, statement, &shared->arena, &shared->plan, &shared->shape, err) != 0 ||
-        plan_build(&shared->plan, context->snapshot, &shared->arena, err) != 0 ||
-        keep_names(shared, context, err) != 0) {
-        shared_plan_release(shared);
-        return NULL;
-    }
-    plan_cache_add(context->engine->plans, fingerprint, shared);
-    return shared;
+    if (snapshot_check_store(context->snapshot, err) == 0 &&
+        bind_statement(&input, order->tree, &shared->arena, &shared->plan, &shared->shape, err) == 0 &&
+        keep_names(shared, context, err) == 0)
+        return shared;
+    shared_plan_release(shared);
+    return NULL;
 }
 
-/* From the cache, or else from `tree` if there is one. Returns 1, 0 if it takes a tree, or -1. */
-static int instantiate(const struct query_context *context, const struct query_source *source,
-                       struct slice statement, const PgQuery__Node *tree, struct instance **instance,
-                       struct error *err)
+/* A literal such as 'now' was read when the statement was prepared. */
+static int keep_literals(struct instance *instance, const struct instance *earlier, struct error *err)
+{
+    const struct list *literals = &instance->shared->plan.literals, *before = &earlier->shared->plan.literals;
+    bool are_same =
+        literals->count == before->count && slice_equal(instance->shared->names, earlier->shared->names);
+    for (size_t i = 0; are_same && i < literals->count; i++) {
+        const struct literal *literal = literals->items[i], *other = before->items[i];
+        if (literal->token < 0 || literal->token != other->token || literal->type != other->type ||
+            literal->negated != other->negated)
+            continue;
+        instance->literals[i] = earlier->literals[i];
+        if (!value_keep(&instance->literals[i], &instance->arena))
+            return error_no_memory(err);
+    }
+    return 0;
+}
+
+static int finish_plan(const struct query_context *context, const struct order *order,
+                       struct fingerprint *fingerprint, struct instance *instance, struct error *err)
+{
+    struct shared_plan *shared = instance->shared;
+    struct plan_input input = {context->snapshot, context->environment, fingerprint, instance->literals,
+                               order->params};
+    if (plan_build(&shared->plan, &input, &shared->arena, err) != 0)
+        return -1;
+    if (shared->plan.gathers.count > 0) {
+        struct slice text = slice_of(arena_copy(&shared->arena, order->statement.data, order->statement.size),
+                                     order->statement.size);
+        shared->source = (struct query_source){text, shared->shape.param_types, shared->shape.param_count,
+                                               order->source->allow_params};
+        if (!text.data)
+            return error_no_memory(err);
+    }
+    instance->is_tailored_to_it = true;
+    struct statements *statements = context->environment->node->statements;
+    shared->record = statements ? statements_find(statements, order->statement) : NULL;
+    return 0;
+}
+
+static bool is_cheaper(const struct instance *instance, const struct instance *other)
+{
+    return instance->shared->plan.root->cost < other->shared->plan.root->cost;
+}
+
+/* From the cache, or else from the tree if there is one. Returns 1, 0 if it takes a tree, or -1.
+ *
+ * Of plans that are tailored to different values, the cache keeps the cheapest. A run that it does not suit
+ * soon outgrows its loop, and then gets its own. */
+static int instantiate(const struct query_context *context, const struct order *order,
+                       struct instance **instance, struct error *err)
 {
     struct fingerprint fingerprint;
-    int status = fingerprint_take(&fingerprint, context, source, statement, err);
+    int status = fingerprint_take(&fingerprint, context, order->source, order->statement, err);
     struct shared_plan *shared =
-        status == 0 ? plan_cache_find(context->engine->plans, &fingerprint, context->snapshot) : NULL;
-    if (status == 0 && !shared && tree && !(shared = make_plan(context, source, tree, &fingerprint, err)))
+        status == 0 && !order->params
+            ? plan_cache_find(context->engine->plans, &fingerprint, context->snapshot)
+            : NULL;
+    bool is_new = status == 0 && !shared && order->tree;
+    if (is_new && !(shared = bind_plan(context, order, &fingerprint, err)))
         status = -1;
     if (shared)
         status = (*instance = make_instance(shared, &fingerprint, context->environment, err)) ? 1 : -1;
+    if (shared && status > 0 &&
+        ((order->earlier && keep_literals(*instance, order->earlier, err) != 0) ||
+         (is_new && finish_plan(context, order, &fingerprint, *instance, err) != 0))) {
+        instance_release(*instance);
+        *instance = NULL;
+        status = -1;
+    }
+    if (shared && status > 0 && is_new && !shared->shape.explain &&
+        (!order->params || is_cheaper(*instance, order->earlier)))
+        plan_cache_add(context->engine->plans, &fingerprint, shared);
     fingerprint_free(&fingerprint);
     return status;
+}
+
+struct shared_plan *query_plan_from_notes(const struct query_context *context,
+                                          const struct query_source *source, struct slice notes,
+                                          struct error *err)
+{
+    struct arena arena = {0};
+    struct fingerprint fingerprint;
+    const PgQuery__ParseResult *tree = fingerprint_take(&fingerprint, context, source, source->text, err) == 0
+                                           ? parse_sql(source->text, &arena, err)
+                                           : NULL;
+    if (tree && tree->n_stmts != 1)
+        error_describe(err, "08P01", NULL, "a fragment is not one statement");
+    struct shared_plan *shared =
+        tree && tree->n_stmts == 1
+            ? bind_plan(context, &(struct order){source, source->text, tree->stmts[0]->stmt}, &fingerprint,
+                        err)
+            : NULL;
+    struct plan_input input = {context->snapshot, context->environment, &fingerprint, .notes = notes};
+    if (shared && plan_build(&shared->plan, &input, &shared->arena, err) == 0) {
+        shared->source = *source;
+        shared->plan.notes = notes;
+    } else {
+        shared_plan_release(shared);
+        shared = NULL;
+    }
+    fingerprint_free(&fingerprint);
+    arena_free(&arena);
+    return shared;
 }
 
 static int make_query(const struct query_context *context, const struct query_source *source,
@@ -131,7 +228,7 @@ static int make_query(const struct query_context *context, const struct query_so
                       struct error *err)
 {
     struct instance *instance = NULL;
-    int status = instantiate(context, source, statement, tree, &instance, err);
+    int status = instantiate(context, &(struct order){source, statement, tree}, &instance, err);
     if (!instance)
         return status;
     struct query *query = arena_alloc(&instance->arena, sizeof *query);
@@ -206,29 +303,57 @@ static bool same_columns(const struct query_shape *a, const struct query_shape *
     return same;
 }
 
-static int plan_again(const struct query_context *context, struct query *query, struct error *err)
+static struct instance *plan_again(const struct query_context *context, struct query *query,
+                                   const struct value *params, struct error *err)
 {
     struct arena arena = {0};
     struct instance *fresh = NULL;
     const PgQuery__ParseResult *tree = parse_sql(query->source.text, &arena, err);
     if (tree)
-        instantiate(context, &query->source, query->source.text, tree->stmts[0]->stmt, &fresh, err);
+        instantiate(
+            context,
+            &(struct order){&query->source, query->source.text, tree->stmts[0]->stmt, query->current, params},
+            &fresh, err);
     arena_free(&arena);
-    if (!fresh)
-        return -1;
-    if (!same_columns(&fresh->shared->shape, query_shape(query))) {
-        instance_release(fresh);
-        return error_set(err, "0A000", NULL, "cached plan must not change result type");
-    }
-    instance_release(query->current);
-    query->current = fresh;
-    return 0;
+    if (!fresh || same_columns(&fresh->shared->shape, query_shape(query)))
+        return fresh;
+    instance_release(fresh);
+    error_describe(err, "0A000", NULL, "cached plan must not change result type");
+    return NULL;
 }
 
-struct instance *query_instance(const struct query_context *context, struct query *query, struct error *err)
+static bool deserves_own_plan(const struct query *query)
 {
-    if (!suits(query->current->shared, context) && plan_again(context, query, err) != 0)
-        return NULL;
+    const struct shared_plan *shared = query->current->shared;
+    int64_t long_run_us = shared->long_run_us;
+    if (!shared->plan.is_tailored || (query->current->is_tailored_to_it && shared->shape.param_count == 0))
+        return false;
+    return shared->shape.explain ||
+           (query->has_outrun && (long_run_us == 0 || long_run_us >= WORTH_TAILORING_US));
+}
+
+static void make_current(struct query *query, struct instance *instance)
+{
+    instance_release(query->current);
+    query->current = instance;
+}
+
+struct instance *query_instance(const struct query_context *context, struct query *query,
+                                const struct value *params, struct error *err)
+{
+    struct instance *instance = NULL;
+    if (!suits(query->current->shared, context)) {
+        if (!(instance = plan_again(context, query, NULL, err)))
+            return NULL;
+        make_current(query, instance);
+    }
+    if (deserves_own_plan(query)) {
+        if (!(instance = plan_again(context, query, params ? params : &(struct value){0}, err)))
+            return NULL;
+        if (query_shape(query)->param_count > 0 && !is_cheaper(instance, query->current))
+            return instance;
+        make_current(query, instance);
+    }
     query->current->references++;
     return query->current;
 }

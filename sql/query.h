@@ -43,6 +43,7 @@ struct query_shape {
     const struct type *const *param_types; /* declared and inferred */
     size_t param_count;
     bool explain; /* the command tag is EXPLAIN */
+    bool analyzes, shows_costs;
     bool reads_tables;
 };
 

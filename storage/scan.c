@@ -1,31 +1,10 @@
 #include "storage/scan.h"
 
-#include "storage/table/state.h"
+#include "storage/table/scan_state.h"
 
 #include <assert.h>
 
-enum { SHORT_KEY_BYTES = 64 };
-
-enum scan_state { SCAN_ENDED, SCAN_WALKING, SCAN_NO_MEMORY };
-
-struct scan {
-    enum scan_state state;
-    bool looks_up;              /* the index lacks a wanted column, so each row is fetched from the table */
-    const struct access *index; /* what is walked */
-    const struct access *rows;  /* what is decoded: the index itself, or else the table */
-    struct row_reader reader;   /* of `rows` */
-    struct snapshot *snapshot;
-    bool has_given;                   /* a row, since the seek */
-    struct borrower walking, looking; /* for `index` and for the table */
-    struct arena *arena;
-    /* A hashed index's bound, with its hash in front. */
-    uint8_t *bound;
-    size_t bound_capacity;
-    uint8_t short_bound[SHORT_KEY_BYTES];
-    struct walk walk;
-};
-
-static bool holds_all(const struct index *index, const struct table *table, const bool *wanted)
+bool scan_is_covered(const struct index *index, const struct table *table, const bool *wanted)
 {
     for (size_t i = 0; index != &table->key && i < table->column_count; i++)
         if (wanted[i] && !index->access->format.holds[i])
@@ -36,9 +15,13 @@ static bool holds_all(const struct index *index, const struct table *table, cons
 static struct borrower borrower_for(struct snapshot *snapshot, const struct table *table,
                                     const struct access *access, struct arena *arena)
 {
-    return (struct borrower){
-        snapshot->store->source,           &snapshot->patience,     arena, snapshot->view.epoch,
-        {table->id, access->contents->id}, access->contents->hashed};
+    return (struct borrower){snapshot->store->source,
+                             &snapshot->patience,
+                             arena,
+                             snapshot->view.epoch,
+                             {table->id, access->contents->id},
+                             access->contents->hashed,
+                             &snapshot->borrowed_lines};
 }
 
 struct scan *scan_create(struct snapshot *snapshot, const struct table *table, const struct index *index,
@@ -49,7 +32,7 @@ struct scan *scan_create(struct snapshot *snapshot, const struct table *table, c
         return NULL;
     /* Field by field, since clearing the walk would be most of the cost. */
     scan->state = SCAN_ENDED;
-    scan->looks_up = !holds_all(index, table, wanted);
+    scan->looks_up = !scan_is_covered(index, table, wanted);
     scan->index = index->access;
     scan->rows = scan->looks_up ? table->key.access : index->access;
     scan->reader = row_reader_of(&scan->rows->format, wanted);
@@ -60,6 +43,8 @@ struct scan *scan_create(struct snapshot *snapshot, const struct table *table, c
         scan->walking = borrower_for(snapshot, table, scan->index, arena);
         scan->looking = borrower_for(snapshot, table, scan->rows, arena);
     }
+    scan->is_counted = false;
+    scan->local_count = 0;
     scan->bound = scan->short_bound;
     scan->bound_capacity = sizeof scan->short_bound;
     return scan;
@@ -86,26 +71,44 @@ static bool reserve_bound(struct scan *scan, size_t size)
 
 static void start_walk(struct scan *scan, struct probe low, struct probe high, bool backward)
 {
-    struct view view = scan->snapshot->view;
-    walk_start(&scan->walk, (struct shard_view){view, .borrower = &scan->walking},
-               access_shards(scan->index, view), low, high, backward);
+    struct shard_view from = {scan->snapshot->view, .borrower = &scan->walking};
+    if (scan->only_shard) {
+        shard_view_enter(&from, scan->only_shard);
+        walk_start_in_shard(&scan->walk, from, low, high, backward);
+    } else {
+        walk_start(&scan->walk, from, access_shards(scan->index, from.view), low, high, backward);
+    }
+}
+
+bool scan_make_probes(struct scan *scan, const struct key_range *range, struct probe *low, struct probe *high)
+{
+    struct slice first = range->low, last = range->high;
+    bool has_room = true;
+    if (scan->index->contents->hashed) {
+        assert(slice_equal(first, last) && !range->exclude_low && !range->exclude_high);
+        has_room = reserve_bound(scan, HASH_BYTES + first.size);
+        if (has_room && first.size > 0)
+            first = last = put_hash_in_front(first, scan->bound);
+    }
+    *low = probe_of(first, range->exclude_low);
+    *high = probe_of(last, !range->exclude_high);
+    return has_room;
+}
+
+void scan_begin(struct scan *scan, bool has_room, struct probe low, struct probe high, bool backward)
+{
+    if (has_room)
+        start_walk(scan, low, high, backward);
+    scan->state = has_room ? SCAN_WALKING : SCAN_NO_MEMORY;
+    scan->has_given = false;
 }
 
 void scan_seek(struct scan *scan, const struct key_range *range, bool backward)
 {
-    struct slice low = range->low, high = range->high;
-    if (scan->index->contents->hashed) {
-        assert(slice_equal(low, high) && !range->exclude_low && !range->exclude_high);
-        if (!reserve_bound(scan, HASH_BYTES + low.size)) {
-            scan->state = SCAN_NO_MEMORY;
-            return;
-        }
-        if (low.size > 0)
-            low = high = put_hash_in_front(low, scan->bound);
-    }
-    start_walk(scan, probe_of(low, range->exclude_low), probe_of(high, !range->exclude_high), backward);
-    scan->state = SCAN_WALKING;
-    scan->has_given = false;
+    struct probe low, high;
+    bool has_room = scan_make_probes(scan, range, &low, &high);
+    scan->only_shard = NULL;
+    scan_begin(scan, has_room, low, high, backward);
 }
 
 /* Replaces an index's cell with its row's. Returns false if the arena is full or a line is missing. */

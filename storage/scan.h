@@ -18,6 +18,9 @@ struct scan;
 struct scan *scan_create(struct snapshot *snapshot, const struct table *table, const struct index *index,
                          const bool *wanted, struct arena *arena);
 
+/* Whether the index has all the wanted columns, so that no row is looked up. */
+bool scan_is_covered(const struct index *index, const struct table *table, const bool *wanted);
+
 /* Starts or restarts the scan. The range's bytes are borrowed until the next seek. A sorted layout gives rows
  * in the index's order and then the table key's, or exactly the reverse. */
 void scan_seek(struct scan *scan, const struct key_range *range, bool backward);

@@ -36,10 +36,34 @@ void snapshot_unpin(struct snapshot *snapshot)
     snapshot->patience = (struct patience){0};
 }
 
-void snapshot_set_patience(struct snapshot *snapshot, struct patience patience)
+struct snapshot *snapshot_fork(const struct snapshot *original, struct error *err)
 {
+    struct snapshot *snapshot = sharing_create_snapshot(original->store, err);
+    if (snapshot)
+        sharing_pin(snapshot, original->view.epoch);
+    return snapshot;
+}
+
+uint64_t snapshot_borrowed_lines(const struct snapshot *snapshot)
+{
+    return snapshot->borrowed_lines;
+}
+
+double snapshot_remote_share(const struct snapshot *snapshot, const struct table *table)
+{
+    const struct shard_map *map = access_shards(table->key.access, snapshot->view);
+    size_t remote = 0;
+    for (size_t i = 0; i < map->count; i++)
+        remote += !map->ranges[i].shard;
+    return (double)remote / (double)map->count;
+}
+
+struct patience snapshot_set_patience(struct snapshot *snapshot, struct patience patience)
+{
+    struct patience before = snapshot->patience;
     snapshot->patience = patience;
     snapshot->has_missed = false;
+    return before;
 }
 
 bool snapshot_has_missed(const struct snapshot *snapshot)

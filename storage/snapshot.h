@@ -28,8 +28,16 @@ void snapshot_unpin(struct snapshot *snapshot);
  * stays safe. A client's reader must then unpin soon; the node's own readers need not ask. */
 int snapshot_check_revoked(const struct snapshot *snapshot, struct error *err);
 
-/* It holds until the next call or the unpinning. */
-void snapshot_set_patience(struct snapshot *snapshot, struct patience patience);
+/* Another handle on the same epoch, for another thread. Destroy it before the original is unpinned. */
+struct snapshot *snapshot_fork(const struct snapshot *original, struct error *err);
+
+/* How many lines of other nodes it has ever read, from the cache or not. */
+uint64_t snapshot_borrowed_lines(const struct snapshot *snapshot);
+/* The share of the table's shards that only other nodes hold. */
+double snapshot_remote_share(const struct snapshot *snapshot, const struct table *table);
+
+/* It holds until the next call or the unpinning. Returns what held before. */
+struct patience snapshot_set_patience(struct snapshot *snapshot, struct patience patience);
 /* Whether a scan has failed since then only because it might not wait. */
 bool snapshot_has_missed(const struct snapshot *snapshot);
 

@@ -6,9 +6,10 @@
  *
  * The stored form is a varint of the scale and form, and then the integer or the magnitude's bytes. */
 #include "types/decimal.h"
+#include "types/stored.h"
 
 enum { CLASS_MINUS_INFINITY = 1, CLASS_NEGATIVE, CLASS_ZERO, CLASS_POSITIVE, CLASS_INFINITY, CLASS_NAN };
-enum { FORM_BITS = 3, MAX_PRECISION = 1000, MAX_DECLARED_SCALE = 1000, TYPMOD_SCALE_MASK = 0x7ff };
+enum { MAX_PRECISION = 1000, MAX_DECLARED_SCALE = 1000, TYPMOD_SCALE_MASK = 0x7ff };
 
 static void append_key_digits(struct slice digits, int scale, struct buffer *out)
 {
@@ -54,7 +55,7 @@ static const uint8_t *skip_key(const uint8_t *part, uint8_t flip)
 
 static void store(const struct value *value, struct buffer *out)
 {
-    buffer_append_varint(out, (uint64_t)value->scale << FORM_BITS | value->form);
+    buffer_append_varint(out, (uint64_t)value->scale << NUMERIC_FORM_BITS | value->form);
     if (value->size)
         bytes_store(value, out);
     else
@@ -65,10 +66,10 @@ static const uint8_t *load(const uint8_t *stored, struct value *out)
 {
     uint64_t header;
     stored = load_varint(stored, &header);
-    uint8_t form = header & ((1 << FORM_BITS) - 1);
+    uint8_t form = header & ((1 << NUMERIC_FORM_BITS) - 1);
     bool large = form == NUMERIC_LARGE_POSITIVE || form == NUMERIC_LARGE_NEGATIVE;
     stored = large ? bytes_load(stored, out) : integer_load(stored, out);
-    out->scale = (int16_t)(header >> FORM_BITS);
+    out->scale = (int16_t)(header >> NUMERIC_FORM_BITS);
     out->form = form;
     return stored;
 }

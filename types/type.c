@@ -4,6 +4,7 @@
 #include "types/jsonpath.h"
 #include "types/methods.h"
 #include "types/record.h"
+#include "types/stored.h"
 #include "types/system.h"
 
 static const struct type *const all_types[] = {
@@ -134,6 +135,14 @@ int value_compare(const struct type *type, const struct value *a, const struct v
 void value_store(const struct type *type, const struct value *value, struct buffer *out)
 {
     type->methods->store(value, out);
+}
+
+enum stored_form type_stored_form(const struct type *type)
+{
+    return type->methods->load == integer_load ? STORED_AS_INTEGER
+           : type->methods->load == bytes_load ? STORED_AS_BYTES
+           : type == &type_numeric             ? STORED_AS_NUMERIC
+                                               : STORED_OTHERWISE;
 }
 
 const uint8_t *value_load(const struct type *type, const uint8_t *stored, struct value *out)

@@ -42,6 +42,18 @@ static inline struct value value_bytes(const void *data, size_t size)
     return (struct value){.data = size ? data : (const void *)"", .size = (uint32_t)size};
 }
 
+/* A value is mostly written as two words. Read back at once as one vector, it would stall the processor. */
+static inline void value_copy(struct value *to, const struct value *from)
+{
+    uint64_t words[2];
+    memcpy(&words[0], from, sizeof *words);
+    memcpy(&words[1], (const char *)from + sizeof *words, sizeof *words);
+    __asm__("" : "+r"(words[0]), "+r"(words[1]));
+    memcpy(to, &words[0], sizeof *words);
+    __asm__("" ::: "memory");
+    memcpy((char *)to + sizeof *words, &words[1], sizeof *words);
+}
+
 static inline struct slice value_slice(const struct value *value)
 {
     return slice_of(value->data, value->size);

@@ -54,7 +54,7 @@ void home_narrow(struct cluster *cluster, uint64_t end, const uint64_t *pinned, 
     pthread_mutex_unlock(&cluster->mutex);
 }
 
-static int pin_served(struct cluster *cluster, uint64_t epoch, struct error *err)
+int home_pin(struct cluster *cluster, struct snapshot *snapshot, uint64_t epoch, struct error *err)
 {
     size_t count;
     pthread_mutex_lock(&cluster->mutex);
@@ -62,7 +62,7 @@ static int pin_served(struct cluster *cluster, uint64_t epoch, struct error *err
     while (count > 0 && served[count - 1].epoch != epoch)
         count--;
     if (count > 0)
-        sharing_pin(cluster->lending_snapshot, epoch);
+        sharing_pin(snapshot, epoch);
     pthread_mutex_unlock(&cluster->mutex);
     if (count > 0)
         return 0;
@@ -100,7 +100,8 @@ bool home_take_get(struct cluster *cluster, size_t from, const Peer__Message *ge
     struct error err;
     Peer__Message put = MESSAGE(PUT, .request = get->request);
     Peer__Failure failure;
-    if (pin_served(cluster, get->epoch, &err) == 0 && lend(cluster, from, get, lines, &put.mask, &err) == 0)
+    if (home_pin(cluster, cluster->lending_snapshot, get->epoch, &err) == 0 &&
+        lend(cluster, from, get, lines, &put.mask, &err) == 0)
         put.data = field_of(slice_of(lines, get->n_lines * LINE_BYTES));
     else
         *(put.failure = &failure) = failure_of(&err);

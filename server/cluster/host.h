@@ -4,6 +4,8 @@
 #include "ingest/checkpoint/parts.h"
 #include "server/cluster/member.h"
 #include "server/peer/peers.h"
+#include "server/workers.h"
+#include "sql/query.h"
 
 struct member_host {
     struct store *store;
@@ -12,6 +14,11 @@ struct member_host {
     epoch_listener *listener;
     void *listener_context;
     struct checkpoint_parts *parts;
+
+    const struct node_facts *facts;
+    struct engine *engine;
+    struct workers *fragment_workers;
+    _Atomic size_t fragment_count;
 
     uv_loop_t uv;
     uv_timer_t tick;
@@ -25,3 +32,7 @@ struct member_host {
 /* writing.c: fills in the sink, and the part of `callbacks` that is for the writer's thread. */
 void host_wire_writer(struct member_host *host, struct cluster_host *callbacks);
 void host_report_saved(void *context, uint64_t epoch, const struct error *failure);
+
+/* fragments.c */
+int host_open_fragments(struct member_host *host, struct error *err);
+bool host_run_fragment(void *self, struct cluster_fragment *fragment);

@@ -114,6 +114,7 @@ static int open_parts(struct member_host *host, const struct node_config *config
                                      .link = link_view,
                                      .probe = probe,
                                      .drained = report_drained,
+                                     .run_fragment = host_run_fragment,
                                      .wait_as_caller = wait_as_caller};
     host_wire_writer(host, &callbacks);
     host->sink.cluster_name = wanted->etcd.cluster_name;
@@ -157,8 +158,12 @@ static void *run(void *argument)
     return NULL;
 }
 
-int member_start(struct member_host *host, const struct node_config *config, struct error *err)
+int member_start(struct member_host *host, const struct node_config *config, const struct node_facts *facts,
+                 struct error *err)
 {
+    host->facts = facts;
+    if (host_open_fragments(host, err) != 0)
+        return -1;
     host->parts = checkpoint_parts_open(config->ingest.data_folder, host->sink.cluster_name, host->store,
                                         host_report_saved, host, err);
     host->has_thread = host->parts && wake_start_thread(&host->thread, "ectype-peers", run, host, err) == 0;
@@ -170,6 +175,8 @@ void member_close(struct member_host *host)
     if (!host)
         return;
     checkpoint_parts_close(host->parts);
+    while (host->fragment_count > 0) /* They have been interrupted, and still send. */
+        usleep(1000);
     if (host->has_thread) {
         uv_async_send(&host->stop);
         pthread_join(host->thread, NULL);
@@ -177,6 +184,8 @@ void member_close(struct member_host *host)
         close_handles(&host->stop);
         uv_run(&host->uv, UV_RUN_DEFAULT);
     }
+    workers_destroy(host->fragment_workers);
+    engine_destroy(host->engine);
     uv_loop_close(&host->uv);
     cluster_destroy(host->cluster);
     if (host->sink.wake_fd >= 0)

@@ -5,6 +5,7 @@
 #include "cluster/cluster.h"
 #include "ingest/epoch_sink.h"
 #include "server/node.h"
+#include "sql/node_facts.h"
 
 struct member_host;
 
@@ -13,7 +14,8 @@ struct member_host;
 struct member_host *member_open(struct store *store, const struct node_config *config,
                                 const struct member *self, uv_async_t *drained, struct error *err);
 /* Once ingest has the data folder. The node then joins. */
-int member_start(struct member_host *host, const struct node_config *config, struct error *err);
+int member_start(struct member_host *host, const struct node_config *config, const struct node_facts *facts,
+                 struct error *err);
 /* Once ingest and every session have ended. It may be NULL. */
 void member_close(struct member_host *host);
 

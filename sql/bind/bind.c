@@ -11,8 +11,9 @@ static const char *option_text(const PgQuery__DefElem *option)
     return syntax_string(option->arg);
 }
 
-/* Plans have no costs or timings to show, so only options that ask for nothing more are taken. */
-static int check_explain_option(struct binder *binder, const PgQuery__DefElem *option)
+/* Nodes are not timed one by one, and the other options have nothing to add. */
+static int read_explain_option(struct binder *binder, const PgQuery__DefElem *option,
+                               struct query_shape *shape)
 {
     static const char *const switches[] = {"analyze", "verbose", "costs",  "settings",
                                            "buffers", "wal",     "timing", "summary"};
@@ -24,18 +25,22 @@ static int check_explain_option(struct binder *binder, const PgQuery__DefElem *o
     for (size_t i = 0; i < COUNT_OF(switches); i++) {
         if (strcmp(name, switches[i]) != 0)
             continue;
-        if (strcmp(name, "costs") == 0 || strcmp(name, "verbose") == 0 || strcasecmp(value, "off") == 0 ||
-            strcasecmp(value, "false") == 0)
-            return 0;
-        return bind_error(binder, option->location, "0A000", "EXPLAIN option \"%s\" is not supported", name);
+        bool is_on = strcasecmp(value, "on") == 0 || strcasecmp(value, "true") == 0;
+        if (!is_on && strcasecmp(value, "off") != 0 && strcasecmp(value, "false") != 0)
+            return bind_error(binder, -1, "42601", "%s requires a Boolean value", name);
+        shape->analyzes = strcmp(name, "analyze") == 0 ? is_on : shape->analyzes;
+        shape->shows_costs = strcmp(name, "costs") == 0 ? is_on : shape->shows_costs;
+        return 0;
     }
     return bind_error(binder, option->location, "42601", "unrecognized EXPLAIN option \"%s\"", name);
 }
 
-static const PgQuery__Node *explained_query(struct binder *binder, const PgQuery__ExplainStmt *explain)
+static const PgQuery__Node *explained_query(struct binder *binder, const PgQuery__ExplainStmt *explain,
+                                            struct query_shape *shape)
 {
+    shape->shows_costs = true;
     for (size_t i = 0; i < explain->n_options; i++)
-        if (check_explain_option(binder, explain->options[i]->def_elem) != 0)
+        if (read_explain_option(binder, explain->options[i]->def_elem, shape) != 0)
             return NULL;
     if (!NODE_IS(explain->query, SELECT_STMT))
         return bind_fail(binder, -1, "0A000", "EXPLAIN is supported only for queries");
@@ -76,7 +81,7 @@ static int describe_result(struct binder *binder, const struct select *select, s
     shape->column_count = shape->explain ? 1 : select->visible_count;
     shape->param_types = (const struct type *const *)binder->param_types.items;
     shape->param_count = binder->param_types.count;
-    shape->reads_tables = binder->plan->tables.count > 0 && !shape->explain;
+    shape->reads_tables = binder->plan->tables.count > 0 && (!shape->explain || shape->analyzes);
     return 0;
 }
 
@@ -93,7 +98,7 @@ int bind_statement(const struct bind_input *input, const PgQuery__Node *statemen
         if (bind_push(&binder, &binder.param_types, (void *)input->source->param_types[i]) != 0)
             return -1;
     shape->explain = NODE_IS(statement, EXPLAIN_STMT);
-    if (shape->explain && !(statement = explained_query(&binder, statement->explain_stmt)))
+    if (shape->explain && !(statement = explained_query(&binder, statement->explain_stmt, shape)))
         return -1;
     plan->select = NODE_IS(statement, EXECUTE_STMT)
                        ? bind_execute_arguments(&binder, statement->execute_stmt)

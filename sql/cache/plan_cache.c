@@ -136,6 +136,11 @@ void plan_cache_add(struct plan_cache *cache, const struct fingerprint *fingerpr
         return;
     atomic_fetch_add(&shared->references, 1);
     pthread_mutex_lock(&cache->lock);
+    struct shared_plan *rival = cache->buckets[shared->hash % BUCKET_COUNT];
+    while (rival && !serves(rival, fingerprint, shared->hash))
+        rival = rival->next_in_bucket;
+    if (rival)
+        evict(cache, rival);
     for (struct shared_plan *victim = cache->oldest, *newer;
          victim && cache->used_bytes + shared->budget.used_bytes > CACHE_MAX_BYTES; victim = newer) {
         newer = victim->newer;

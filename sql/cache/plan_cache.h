@@ -13,7 +13,11 @@ struct shared_plan {
     struct budget budget;
     struct plan plan;
     struct query_shape shape;
-    struct slice names; /* what fingerprint_append_names() gave when it was made */
+    struct slice names;              /* what fingerprint_append_names() gave when it was made */
+    struct query_source source;      /* that it was made from, if it has fragments */
+    struct statement_record *record; /* or NULL */
+    _Atomic int64_t
+        long_run_us; /* how long its runs that outgrew a loop have lately taken; 0 before the first */
 
     atomic_size_t references;
     struct slice key;
@@ -33,6 +37,7 @@ void plan_cache_destroy(struct plan_cache *cache);
 struct shared_plan *plan_cache_find(struct plan_cache *cache, const struct fingerprint *fingerprint,
                                     struct snapshot *snapshot);
 
-/* Takes a reference of its own, unless the plan is too large to be worth keeping. */
+/* Replaces any plan that serves the fingerprint. Takes a reference of its own, unless the plan is too large
+ * to be worth keeping. */
 void plan_cache_add(struct plan_cache *cache, const struct fingerprint *fingerprint,
                     struct shared_plan *shared);

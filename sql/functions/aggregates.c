@@ -105,14 +105,16 @@ static int xor_step(const struct call *call, void *state)
 }
 
 static const struct aggregate_methods bit_and = {sizeof(struct running), and_step, running_finish,
-                                                 running_merge};
+                                                 running_merge, .held_count = 1};
 static const struct aggregate_methods bit_or = {sizeof(struct running), or_step, running_finish,
-                                                running_merge};
+                                                running_merge, .held_count = 1};
 static const struct aggregate_methods bit_xor = {sizeof(struct running), xor_step, running_finish,
-                                                 running_merge};
+                                                 running_merge, .held_count = 1};
 static const struct aggregate_methods count = {sizeof(int64_t), count_step, count_finish, count_merge};
-static const struct aggregate_methods min = {sizeof(struct running), min_step, running_finish, running_merge};
-static const struct aggregate_methods max = {sizeof(struct running), max_step, running_finish, running_merge};
+static const struct aggregate_methods min = {sizeof(struct running), min_step, running_finish, running_merge,
+                                             .held_count = 1};
+static const struct aggregate_methods max = {sizeof(struct running), max_step, running_finish, running_merge,
+                                             .held_count = 1};
 static const struct aggregate_methods string_agg = {sizeof(struct running), string_step, running_finish};
 
 const struct implementation general_aggregates[] = {

@@ -78,7 +78,7 @@ static int extreme_merge(const struct call *call, void *state, const void *later
 int routine_apply_collation(struct routine *routine, const struct collation *collation, struct error *err)
 {
     static const struct aggregate_methods extreme = {sizeof(struct extreme), extreme_step, extreme_finish,
-                                                     extreme_merge};
+                                                     extreme_merge, .held_count = 1};
     enum collation_use use = routine_collation_use(routine);
     if (use == COLLATION_CLASSIFIES && collation->has_special_cases)
         return error_set(err, "0A000", NULL, "%s is not supported under collation \"%s\"", routine->name,

@@ -1,6 +1,10 @@
 #include "sql/functions/held.h"
 
+#include <assert.h>
+#include <stdalign.h>
 #include <sys/param.h>
+
+enum { STATE_MAX_BYTES = 256 };
 
 static int reserve(const struct call *call, struct held *held, size_t size, size_t kept_size)
 {
@@ -39,4 +43,38 @@ int held_append(const struct call *call, struct held *held, struct slice bytes)
     memcpy(held->room + size, bytes.data, bytes.size);
     held->value = value_bytes(held->room, size + bytes.size);
     return 0;
+}
+
+int state_pack(const struct call *call, const void *state, struct value *out)
+{
+    const struct aggregate_methods *methods = call->routine->aggregate;
+    size_t size = methods->state_size;
+    for (size_t i = 0; i < methods->held_count; i++)
+        size += ((const struct held *)((const char *)state + methods->held_offsets[i]))->value.size;
+    uint8_t *packed = arena_alloc(call->arena, size);
+    if (!packed)
+        return error_no_memory(call->err);
+    uint8_t *next = mempcpy(packed, state, methods->state_size);
+    for (size_t i = 0; i < methods->held_count; i++) {
+        const struct value *value = &((struct held *)(packed + methods->held_offsets[i]))->value;
+        next = value->size ? mempcpy(next, value->data, value->size) : next;
+    }
+    *out = value_bytes(packed, size);
+    return 0;
+}
+
+int state_merge_packed(const struct call *call, void *state, struct slice packed)
+{
+    const struct aggregate_methods *methods = call->routine->aggregate;
+    alignas(ARENA_ALIGN) uint8_t later[STATE_MAX_BYTES];
+    assert(methods->state_size <= sizeof later && methods->state_size <= packed.size);
+    memcpy(later, packed.data, methods->state_size);
+    const uint8_t *next = packed.data + methods->state_size;
+    for (size_t i = 0; i < methods->held_count; i++) {
+        struct value *value = &((struct held *)(later + methods->held_offsets[i]))->value;
+        if (value->size)
+            value->data = next;
+        next += value->size;
+    }
+    return methods->merge(call, state, later);
 }

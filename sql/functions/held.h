@@ -14,3 +14,7 @@ struct held {
 /* Both copy their argument. */
 int held_set(const struct call *call, struct held *held, const struct value *value);
 int held_append(const struct call *call, struct held *held, struct slice bytes);
+
+/* The state of an aggregate that can merge, as bytes that any node can take. Both work in `call->arena`. */
+int state_pack(const struct call *call, const void *state, struct value *out);
+int state_merge_packed(const struct call *call, void *state, struct slice packed);

@@ -89,6 +89,17 @@ const struct implementation *implementation_find(const char *name, const struct 
     return NULL;
 }
 
+bool implementation_reads_session(const struct implementation *wanted)
+{
+    static const struct implementation *const of_sessions[] = {session_functions, catalog_functions,
+                                                               object_name_functions, setting_functions};
+    for (size_t i = 0; i < COUNT_OF(of_sessions); i++)
+        for (const struct implementation *entry = of_sessions[i]; entry->name; entry++)
+            if (entry == wanted) /* The transaction's start is part of the format. */
+                return strcmp(entry->name, "now") != 0 && strcmp(entry->name, "transaction_timestamp") != 0;
+    return false;
+}
+
 int first_argument(const struct call *call, struct value *out)
 {
     return result_value(out, call->args[0]);

@@ -43,6 +43,7 @@ extern const struct implementation catalog_functions[], object_name_functions[],
 /* NULL if it is not built. */
 const struct implementation *implementation_find(const char *name, const struct type *const *arg_types,
                                                  size_t arg_count);
+bool implementation_reads_session(const struct implementation *wanted);
 
 /* COMPARE_NONE unless `name` is one of the six comparison operators. */
 enum comparison comparison_named(const char *name);

@@ -128,6 +128,7 @@ static const struct routine *make_routine(const struct request *request, const s
         .arg_count = count,
         .result_type = types[count],
         .strict = found->aggregate || found->ordered_set ? !found->aggregates_nulls : signature->strict,
+        .reads_session = implementation_reads_session(found),
         .volatility = signature->volatility,
         .comparison = one_family ? comparison : COMPARE_NONE,
         .scalar = found->scalar,

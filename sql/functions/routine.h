@@ -29,6 +29,9 @@ struct aggregate_methods {
     /* Optional: as if the rows that led to `later` were stepped through. Long window frames are slow without.
      */
     int (*merge)(const struct call *call, void *state, const void *later);
+    bool merge_rounds; /* its result depends on where the rows were divided */
+    /* With merge(): where the state has a struct held. Its other bytes mean the same in any process. */
+    size_t held_count, held_offsets[2];
 };
 
 /* See row_functions.h. */
@@ -48,6 +51,7 @@ struct routine {
     const struct type *result_type;
     bool
         strict; /* not called with a NULL argument: a function gives NULL, an aggregate passes the row over */
+    bool reads_session; /* more of its environment than the format */
     enum volatility volatility;
     enum comparison comparison; /* set only if it is value_compare() on two types of one key family */
     scalar_function *scalar;    /* exactly one of these five is set */

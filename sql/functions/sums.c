@@ -224,18 +224,52 @@ static int float_spread_finish(const struct call *call, const void *state, struc
     return result_value(out, value_real(is_deviation(call) ? sqrt(variance) : variance));
 }
 
-static const struct aggregate_methods exact_sum = {sizeof(struct exact_sum), exact_sum_step, exact_sum_finish,
-                                                   exact_sum_merge};
-static const struct aggregate_methods exact_average = {sizeof(struct exact_sum), exact_sum_step,
-                                                       exact_average_finish, exact_sum_merge};
-static const struct aggregate_methods exact_spread = {sizeof(struct exact_spread), exact_spread_step,
-                                                      exact_spread_finish, exact_spread_merge};
-static const struct aggregate_methods float_sum = {sizeof(struct float_sum), float_sum_step,
-                                                   float_sum_finish};
+static int float_sum_merge(const struct call *call, void *state, const void *later)
+{
+    const struct float_sum *more = later;
+    struct call with_sum = *call;
+    with_sum.args = &(struct value){.real = more->sum};
+    return more->count > 0 ? float_sum_step(&with_sum, state) : 0;
+}
+
+static int float_spread_merge(const struct call *call, void *state, const void *later)
+{
+    struct float_sum *floats = state;
+    const struct float_sum *more = later;
+    if (floats->count == 0 || more->count == 0) {
+        *floats = more->count > 0 ? *more : *floats;
+        return 0;
+    }
+    double distance = floats->sum / floats->count - more->sum / more->count;
+    struct float_sum both = {floats->count + more->count, floats->sum + more->sum};
+    both.deviations = floats->deviations + more->deviations +
+                      floats->count * more->count * distance * distance / both.count;
+    if ((isinf(both.sum) || isinf(both.deviations)) && isfinite(floats->sum) && isfinite(more->sum))
+        return error_set(call->err, "22003", NULL, "value out of range: overflow");
+    *floats = both;
+    return 0;
+}
+
+#define SUM_HELD offsetof(struct exact_sum, total.spilled)
+
+static const struct aggregate_methods exact_sum = {
+    sizeof(struct exact_sum), exact_sum_step, exact_sum_finish, exact_sum_merge, false, 1, {SUM_HELD}};
+static const struct aggregate_methods exact_average = {
+    sizeof(struct exact_sum), exact_sum_step, exact_average_finish, exact_sum_merge, false, 1, {SUM_HELD}};
+static const struct aggregate_methods exact_spread = {
+    sizeof(struct exact_spread),
+    exact_spread_step,
+    exact_spread_finish,
+    exact_spread_merge,
+    false,
+    2,
+    {SUM_HELD, offsetof(struct exact_spread, squares.spilled)}};
+static const struct aggregate_methods float_sum = {sizeof(struct float_sum), float_sum_step, float_sum_finish,
+                                                   float_sum_merge, true};
 static const struct aggregate_methods float_average = {sizeof(struct float_sum), float_spread_step,
-                                                       float_average_finish};
+                                                       float_average_finish, float_spread_merge, true};
 static const struct aggregate_methods float_spread = {sizeof(struct float_sum), float_spread_step,
-                                                      float_spread_finish};
+                                                      float_spread_finish, float_spread_merge, true};
 
 const struct implementation sum_aggregates[] = {
     {"sum", "i", .aggregate = &exact_sum},

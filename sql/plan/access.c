@@ -1,242 +1,120 @@
-/* Chooses the index of a scan. There are no statistics: each kind of condition keeps a fixed share of the
- * rows. */
-#include "sql/plan/match.h"
-#include "sql/plan/planning.h"
+/* Chooses how a scan finds its rows: by which index, or by one for each arm of an OR. */
+#include "sql/plan/estimates.h"
+#include "sql/plan/statistics.h"
+#include "storage/scan.h"
 
 #include <math.h>
 
-static const double EQUAL_SHARE = 0.005, NULL_SHARE = 0.2, BOUND_SHARE = 0.2, PARTIAL_SHARE = 0.2;
-static const double LOOK_UP_COST = 4, SORT_COST = 5; /* for each row, where reading one in place costs 1 */
-static const double LIMIT_ROWS = 100, ARRAY_LENGTH = 10;
-/* So that a plan made while a table is empty still uses its indexes. */
-static const double LEAST_TABLE_ROWS = 10000;
+/* A table that is nearly empty tells nothing of what it will hold. It is taken to be larger, with each
+ * condition keeping a fixed share, so that its indexes are used. */
+static const double TELLING_ROWS = 2000, ASSUMED_ROWS = 10000;
+static const double EQUAL_SHARE = 0.005, BOUND_SHARE = 0.1, PARTIAL_SHARE = 0.1;
 
-static int stop_in_range(const struct expr *column, void *range)
+static bool finds_one_row_a_key(const struct access *access)
 {
-    return column->column.range == range;
-}
-
-bool expr_reads_range(const struct expr *expr, const struct range *range)
-{
-    return expr_visit_columns(expr, stop_in_range, (void *)range) != 0;
-}
-
-/* NULL unless the index has expressions or a predicate. */
-static const struct bound_index *expressions_of(const struct range *range, const struct index *index)
-{
-    return index->sql.bytes.size > 0 ? &range->indexes[index - range->table->indexes] : NULL;
-}
-
-/* Whether the expression is that column of the index, or of the table's key. */
-static bool is_key(const struct access *access, const struct key_column *key, const struct expr *expr)
-{
-    expr = expr_key_source(expr);
-    if (!key->computed)
-        return expr->kind == EXPR_COLUMN && expr->column.slot == access->range->first_slot + key->column;
-    const struct bound_index *bound = expressions_of(access->range, access->index);
-    return exprs_match(bound->fingerprint, expr, expr_key_source(bound->keys[key - access->index->columns]));
-}
-
-/* Reads a condition as `key op value`, for the next column of the index, or returns COMPARE_NONE. */
-static enum comparison read_comparison(const struct expr *condition, const struct access *access,
-                                       struct expr **value)
-{
-    static const enum comparison mirrored[] = {
-        [COMPARE_EQ] = COMPARE_EQ, [COMPARE_NE] = COMPARE_NE, [COMPARE_LT] = COMPARE_GT,
-        [COMPARE_LE] = COMPARE_GE, [COMPARE_GT] = COMPARE_LT, [COMPARE_GE] = COMPARE_LE,
-    };
-    if (condition->kind != EXPR_CALL || !condition->routine->comparison ||
-        (condition->traits & HAS_VOLATILE_CALL))
-        return COMPARE_NONE;
-    for (size_t side = 0; side < 2; side++) {
-        *value = condition->args[1 - side];
-        if (is_key(access, &access->index->columns[access->equal_count], condition->args[side]) &&
-            !expr_reads_range(*value, access->range))
-            return side == 0 ? condition->routine->comparison : mirrored[condition->routine->comparison];
-    }
-    return COMPARE_NONE;
-}
-
-/* IN, or = ANY of an array that is at hand when the scan starts. */
-static bool is_list_test(const struct expr *condition, const struct range *range)
-{
-    return condition->kind == EXPR_IN ||
-           (condition->kind == EXPR_ANY && condition->routine->comparison == COMPARE_EQ &&
-            !(condition->traits & HAS_VOLATILE_CALL) && !expr_reads_range(condition->args[1], range));
-}
-
-static double list_length(const struct expr *list_test)
-{
-    return list_test->kind == EXPR_IN ? (double)list_test->arg_count - 1 : ARRAY_LENGTH;
-}
-
-/* The condition that best fixes a column, and the share of rows that it keeps. */
-static struct expr *find_fixing(const struct access *access, const struct list *conditions,
-                                struct expr **value, double *share)
-{
-    struct expr *found = NULL;
-    for (size_t i = 0; i < conditions->count; i++) {
-        struct expr *condition = conditions->items[i], *other;
-        if (read_comparison(condition, access, &other) == COMPARE_EQ) {
-            *value = other;
-            *share = EQUAL_SHARE;
-            return condition;
-        }
-        bool is_list = access->list_column < 0 && is_list_test(condition, access->range);
-        if (!found && (is_list || condition->kind == EXPR_IS_NULL) &&
-            is_key(access, &access->index->columns[access->equal_count], condition->args[0])) {
-            found = condition;
-            *value = is_list ? condition : NULL;
-            *share = is_list ? fmin(EQUAL_SHARE * list_length(condition), BOUND_SHARE) : NULL_SHARE;
-        }
-    }
-    return found;
-}
-
-static void fix_columns(struct access_choice *choice, const struct list *conditions)
-{
-    struct access *access = &choice->access;
-    while (access->equal_count < access->index->column_count) {
-        size_t place = access->equal_count;
-        double share = 1;
-        struct expr *condition = find_fixing(access, conditions, &access->equal[place], &share);
-        if (!condition)
-            return;
-        if (access->equal[place] == condition)
-            access->list_column = (int)place;
-        choice->used[choice->used_count++] = condition;
-        choice->rows_read *= share;
-        access->equal_count++;
-    }
-}
-
-static void bound_next_column(struct access_choice *choice, const struct list *conditions)
-{
-    struct access *access = &choice->access;
-    for (size_t i = 0; i < conditions->count; i++) {
-        struct expr *value;
-        enum comparison comparison = read_comparison(conditions->items[i], access, &value);
-        struct key_bound *bound = comparison == COMPARE_GT || comparison == COMPARE_GE   ? &access->low
-                                  : comparison == COMPARE_LT || comparison == COMPARE_LE ? &access->high
-                                                                                         : NULL;
-        if (!bound || bound->value ||
-            ((struct expr *)conditions->items[i])->routine->collation !=
-                access->index->columns[access->equal_count].order.collation)
-            continue;
-        *bound = (struct key_bound){value, comparison == COMPARE_GT || comparison == COMPARE_LT};
-        choice->used[choice->used_count++] = conditions->items[i];
-        choice->rows_read *= access->low.value && access->high.value ? BOUND_SHARE / 4 : BOUND_SHARE;
-    }
-}
-
-static bool is_single_valued(const struct access *access, const struct expr *expr)
-{
+    const struct index *index = access->index;
     for (size_t i = 0; i < access->equal_count; i++)
-        if ((int)i != access->list_column && is_key(access, &access->index->columns[i], expr))
-            return true;
-    return false;
-}
-
-static bool is_fixed(const struct access *access, const struct key_column *key)
-{
-    for (size_t i = 0; i < access->equal_count; i++) {
-        const struct key_column *fixed = &access->index->columns[i];
-        if ((int)i != access->list_column &&
-            (fixed == key || (!fixed->computed && !key->computed && fixed->column == key->column)))
-            return true;
-    }
-    return false;
-}
-
-/* A secondary index is ordered by its own columns and then by the table's key. */
-static const struct key_column *order_column(const struct access *access, size_t place)
-{
-    const struct index *index = access->index, *key = &access->range->table->key;
-    if (place < index->column_count)
-        return &index->columns[place];
-    place -= index->column_count;
-    return index != key && place < key->column_count ? &key->columns[place] : NULL;
-}
-
-static bool gives_order(const struct access *access, const struct list *order, bool backward)
-{
-    const struct range *range = access->range;
-    size_t place = 0;
-    for (size_t i = 0; i < order->count; i++) {
-        const struct sort_key *wanted = order->items[i];
-        if (is_single_valued(access, wanted->expr))
-            continue;
-        const struct key_column *next = order_column(access, place++);
-        while (next && is_fixed(access, next))
-            next = order_column(access, place++);
-        if (access->index->layout != LAYOUT_SORTED || !next || !is_key(access, next, wanted->expr) ||
-            next->order.collation != wanted->order.collation ||
-            (next->order.descending != backward) != wanted->order.descending ||
-            ((next->computed || !range->table->columns[next->column].not_null) &&
-             (next->order.nulls_first != backward) != wanted->order.nulls_first))
+        if (!access->equal[i])
             return false;
-    }
-    return true;
+    return index->column_count > 0 && access->equal_count == index->column_count &&
+           (index->unique || index == &access->range->table->key);
 }
 
-static void consider_index(const struct range *range, const struct index *index, double table_rows,
-                           const struct list *conditions, const struct wish *wish,
-                           struct access_choice *choice)
+static double assumed_share(const struct access_choice *choice, double seeks)
 {
-    const struct bound_index *bound = expressions_of(range, index);
-    const struct expr *predicate = bound ? bound->predicate : NULL;
-    if (predicate && !conditions_imply(bound->fingerprint, conditions, predicate)) {
-        *choice = (struct access_choice){.rows_read = INFINITY, .cost = INFINITY};
-        return;
-    }
-    const struct access_choice whole = {.access = {.range = range, .index = index, .list_column = -1},
-                                        .rows_read = table_rows * (predicate ? PARTIAL_SHARE : 1)};
+    const struct access *access = &choice->access;
+    double share = 1;
+    for (size_t i = 0; i < choice->used_count; i++)
+        share *= i >= access->equal_count || !access->equal[i] ? BOUND_SHARE
+                 : (int)i == access->list_column               ? fmin(EQUAL_SHARE * seeks, BOUND_SHARE)
+                                                               : EQUAL_SHARE;
+    return share;
+}
+
+static void estimate_cost(struct planner *planner, struct access_choice *choice)
+{
     struct access *access = &choice->access;
-    *choice = whole;
-    fix_columns(choice, conditions);
-    bool is_primary = index == &range->table->key;
-    if (access->equal_count < index->column_count && index->layout == LAYOUT_HASHED)
-        *choice = whole;
-    else if (access->equal_count < index->column_count)
-        bound_next_column(choice, conditions);
-    else if (index->column_count > 0 && (is_primary || index->unique))
-        choice->rows_read = access->list_column < 0 ? 1 : list_length(access->equal[access->list_column]);
-
-    choice->ordered = gives_order(access, &wish->order, false);
-    if (!choice->ordered)
-        choice->ordered = access->backward = gives_order(access, &wish->order, true);
-    choice->cost = choice->rows_read * (is_primary ? 1 : LOOK_UP_COST);
+    const struct range *range = access->range;
+    const struct table *table = range->table;
+    double seeks =
+        access->list_column < 0 ? 1 : estimate_list_length(planner, access->equal[access->list_column]);
+    double seek_cost = estimate_seek_cost(planner, table), scale = 1;
+    if (finds_one_row_a_key(access)) {
+        access->rows_read = seeks;
+    } else {
+        double rows = estimate_table_rows(planner, table);
+        double share = rows < TELLING_ROWS ? assumed_share(choice, seeks)
+                                           : estimate_share(planner, range, choice->used, choice->used_count);
+        if (access_is_of_expressions(access) && range->indexes[access->index - table->indexes].predicate)
+            share *= PARTIAL_SHARE;
+        scale = rows < TELLING_ROWS ? ASSUMED_ROWS / fmax(rows, 1) : 1;
+        access->rows_read = fmax(rows, 1) * share;
+    }
+    double row_cost = scan_is_covered(access->index, table, range->used) ? 1 : 1 + seek_cost;
+    choice->cost = seeks * seek_cost + access->rows_read * row_cost;
+    choice->rank = seeks * seek_cost + access->rows_read * row_cost * scale;
 }
 
-/* What it costs to give the wished rows, of which there are at most `result_rows`. */
-static double total_cost(const struct access_choice *choice, const struct wish *wish, double result_rows)
-{
-    if (wish->order.count > 0 && !choice->ordered)
-        return choice->cost + result_rows * SORT_COST;
-    return wish->few_rows ? choice->cost * fmin(1, LIMIT_ROWS / result_rows) : choice->cost;
-}
-
-void choose_access(const struct range *range, double table_rows, const struct list *conditions,
-                   const struct wish *wish, struct access_choice *best)
+static void choose_index(struct planner *planner, const struct range *range, const struct list *conditions,
+                         const struct list *order, struct access_choice *best)
 {
     const struct table *table = range->table;
-    double planned_rows = fmax(table_rows, LEAST_TABLE_ROWS), result_rows = planned_rows;
-    struct access_choice other;
-    consider_index(range, &table->key, planned_rows, conditions, wish, best);
-    result_rows = fmin(result_rows, best->rows_read);
-    for (size_t i = 0; i < table->index_count; i++) {
-        consider_index(range, &table->indexes[i], planned_rows, conditions, wish, &other);
-        result_rows = fmin(result_rows, other.rows_read);
-    }
-    for (size_t i = 0; i < table->index_count; i++) {
-        consider_index(range, &table->indexes[i], planned_rows, conditions, wish, &other);
-        if (total_cost(&other, wish, result_rows) < total_cost(best, wish, result_rows))
+    best->cost = best->rank = INFINITY;
+    for (size_t i = 0; i <= table->index_count; i++) {
+        struct access_choice other;
+        const struct index *index = i == 0 ? &table->key : &table->indexes[i - 1];
+        bool matches = match_index_to(planner, range, index, conditions, order, &other);
+        if (matches)
+            estimate_cost(planner, &other);
+        else
+            other.cost = other.rank = INFINITY;
+        if (i == 0 || other.rank < best->rank)
             *best = other;
+        /* Nothing beats the key, and so a point read samples nothing. */
+        if (i == 0 && matches && finds_one_row_a_key(&best->access) && best->access.list_column < 0)
+            return;
     }
-    best->rows_read = fmax(1, best->rows_read * table_rows / planned_rows);
 }
 
-bool access_stands_for(const struct access_choice *choice, const struct expr *condition)
+/* The conditions, with one arm in place of the OR. */
+static int list_for_arm(struct planner *planner, const struct list *conditions, const struct expr *either,
+                        size_t arm, struct list *listed)
+{
+    listed->count = 0;
+    if (expr_split_and(either->args[arm], listed, planner->arena, planner->err) != 0)
+        return -1;
+    for (size_t i = 0; i < conditions->count; i++)
+        if (conditions->items[i] != either && planner_push(planner, listed, conditions->items[i]) != 0)
+            return -1;
+    return 0;
+}
+
+static void consider_arms(struct planner *planner, const struct list *conditions, const struct expr *either,
+                          struct access_choice *best)
+{
+    struct access_choice sum = {.access = {.range = best->access.range}, .either = either};
+    for (size_t arm = 0; arm < either->arg_count && sum.rank < best->rank; arm++) {
+        struct access_choice one;
+        if (list_for_arm(planner, conditions, either, arm, &planner->arm_conditions) != 0)
+            return;
+        choose_index(planner, sum.access.range, &planner->arm_conditions, NULL, &one);
+        sum.cost += one.cost;
+        sum.rank += one.rank;
+    }
+    if (sum.rank < best->rank)
+        *best = sum;
+}
+
+void choose_access(struct planner *planner, const struct range *range, const struct list *conditions,
+                   const struct list *order, struct access_choice *best)
+{
+    choose_index(planner, range, conditions, order, best);
+    for (size_t i = 0; i < conditions->count && !order; i++)
+        if (is_splittable(conditions->items[i]) && expr_reads_range(conditions->items[i], range))
+            consider_arms(planner, conditions, conditions->items[i], best);
+}
+
+static bool stands_for(const struct access_choice *choice, const struct expr *condition)
 {
     for (size_t i = 0; i < choice->used_count; i++)
         if (choice->used[i] == condition)
@@ -244,8 +122,8 @@ bool access_stands_for(const struct access_choice *choice, const struct expr *co
     return false;
 }
 
-struct node *make_scan(struct planner *planner, const struct access_choice *choice,
-                       const struct list *conditions)
+static struct node *make_index_scan(struct planner *planner, const struct access_choice *choice,
+                                    const struct list *conditions)
 {
     struct node *node = make_leaf(planner, NODE_SCAN);
     struct access *access = planner_alloc(planner, 1, sizeof *access);
@@ -253,15 +131,50 @@ struct node *make_scan(struct planner *planner, const struct access_choice *choi
         return NULL;
     *access = choice->access;
     node->scan = access;
+    node->rows = fmax(access->rows_read, 1);
+    node->cost = choice->cost;
     for (size_t i = 0; i < conditions->count; i++) {
         struct expr *condition = conditions->items[i];
-        bool is_used = access_stands_for(choice, condition);
+        bool is_used = stands_for(choice, condition);
         /* An expression that fails on a row is kept as NULL. */
-        bool is_sure =
-            is_used && (condition->kind != EXPR_IS_NULL || !expressions_of(access->range, access->index));
+        bool is_sure = is_used && condition->kind != EXPR_OR &&
+                       (condition->kind != EXPR_IS_NULL || !access_is_of_expressions(access));
         if ((is_used && planner_push(planner, &access->conditions, condition) != 0) ||
             (!is_sure && planner_push(planner, &node->filter, condition) != 0))
             return NULL;
     }
-    return add_mark(planner, node, access->range);
+    return node;
+}
+
+/* Each arm's scan leaves out the rows that an earlier one has given. */
+static struct node *make_scans_of_arms(struct planner *planner, const struct access_choice *choice,
+                                       const struct list *conditions)
+{
+    const struct expr *either = choice->either;
+    struct node *node = make_leaf(planner, NODE_APPEND);
+    struct list unmet = {0};
+    for (size_t arm = 0; node && arm < either->arg_count; arm++) {
+        struct access_choice one;
+        struct list listed = {0};
+        if (list_for_arm(planner, conditions, either, arm, &listed) != 0)
+            return NULL;
+        choose_index(planner, choice->access.range, &listed, NULL, &one);
+        struct node *scan = make_index_scan(planner, &one, &listed);
+        for (size_t i = 0; scan && i < unmet.count; i++)
+            if (planner_push(planner, &scan->filter, unmet.items[i]) != 0)
+                return NULL;
+        void *met = make_condition(planner, EXPR_IS_TRUE, &(struct list){(void **)&either->args[arm], 1});
+        if (!met || planner_push(planner, &node->inputs, scan) != 0 ||
+            planner_push(planner, &unmet, make_condition(planner, EXPR_NOT, &(struct list){&met, 1})) != 0)
+            return NULL;
+        node->writes = scan->writes;
+    }
+    return node;
+}
+
+struct node *make_scan(struct planner *planner, const struct access_choice *choice,
+                       const struct list *conditions)
+{
+    return choice->either ? make_scans_of_arms(planner, choice, conditions)
+                          : make_index_scan(planner, choice, conditions);
 }

@@ -62,3 +62,31 @@ int expr_split_and(struct expr *expr, struct list *conditions, struct arena *are
             return -1;
     return 0;
 }
+
+static int stop_in_range(const struct expr *column, void *range)
+{
+    return column->column.range == range;
+}
+
+bool expr_reads_range(const struct expr *expr, const struct range *range)
+{
+    return expr_visit_columns(expr, stop_in_range, (void *)range) != 0;
+}
+
+const struct expr *expr_source(const struct expr *column)
+{
+    const struct range *range = column->column.range;
+    size_t place = column->column.slot - range->first_slot;
+    if (range->result_of && place < range->result_of->targets.count)
+        return ((const struct target *)range->result_of->targets.items[place])->expr;
+    return column->column.source;
+}
+
+const struct expr *list_test_subject(const struct expr *test)
+{
+    if (test->kind == EXPR_SUBQUERY)
+        return test->subquery->probe_keys.count == 1 ? test->subquery->probe_keys.items[0] : NULL;
+    return test->kind == EXPR_IN || (test->kind == EXPR_ANY && test->routine->comparison == COMPARE_EQ)
+               ? test->args[0]
+               : NULL;
+}

@@ -27,6 +27,7 @@ struct range {
     const struct table *table;            /* if the slots are its columns */
     struct bound_index *indexes;          /* for each of the table's, if any has expressions */
     const struct system_relation *system; /* if they are a catalog's */
+    const struct select *result_of;       /* if the slots are its targets */
     struct select *owner;                 /* the query that has it in FROM */
     bool after_grouping; /* the owner computes it from its groups, not from the rows of FROM */
 };
@@ -170,6 +171,16 @@ const struct expr *expr_key_source(const struct expr *expr);
  */
 typedef int column_visitor(const struct expr *column, void *context);
 int expr_visit_columns(const struct expr *expr, column_visitor *visit, void *context);
+
+bool expr_reads_range(const struct expr *expr, const struct range *range);
+
+/* What a column of a subquery, or a computed one, was computed from; or NULL. */
+const struct expr *expr_source(const struct expr *column);
+
+/* What it compares with a list, if it is IN, `= ANY` of an array, or IN of a subquery that runs once; or
+ * NULL.
+ */
+const struct expr *list_test_subject(const struct expr *test);
 
 /* Appends the conditions whose AND is `expr`, which may be NULL. */
 int expr_split_and(struct expr *expr, struct list *conditions, struct arena *arena, struct error *err);

@@ -28,7 +28,9 @@ enum node_kind {
     NODE_AGGREGATE,
     NODE_DISTINCT, /* the first row for each value of `keys` */
     NODE_SORT,     /* on SQLite's VM */
+    NODE_TOP, /* under a sort with a limit: gives only the rows that can be among the first, in any order */
     NODE_LIMIT,
+    NODE_GATHER, /* runs its input, a fragment, on several threads or nodes */
     NODE_APPEND,
     NODE_INTERSECT,
     NODE_EXCEPT,
@@ -37,24 +39,52 @@ enum node_kind {
 struct key_bound {
     struct expr *value; /* NULL if there is no bound */
     bool exclusive;
+    struct list more; /* struct expr: for the columns that follow, as in a comparison of rows */
 };
 
 /* How a scan finds its rows: the index's first columns are fixed, and the next may have a range. */
 struct access {
     const struct range *range;
     const struct index *index;
-    /* A value for each fixed column, or NULL for IS NULL. At `list_column` it is IN or ANY instead. */
+    /* A value for each fixed column, or NULL for IS NULL. At `list_column` it is a list test instead. */
     struct expr *equal[KEY_MAX_COLUMNS];
     size_t equal_count;
     int list_column;            /* or -1 */
     struct key_bound low, high; /* in the order of values, not of the index */
     bool backward;
     struct list conditions; /* struct expr: all that the above stand for */
+    double rows_read;
 };
+
+/* A secondary index is ordered by its own columns and then by the table's key. */
+static inline const struct key_column *access_order_column(const struct access *access, size_t place)
+{
+    const struct index *index = access->index, *key = &access->range->table->key;
+    if (place < index->column_count)
+        return &index->columns[place];
+    place -= index->column_count;
+    return index != key && place < key->column_count ? &key->columns[place] : NULL;
+}
 
 struct slots {
     size_t *numbers;
     size_t count;
+};
+
+struct aggregation {
+    const struct select *select;
+    struct slots carried;
+    /* A partial one writes each aggregate's state, packed, in place of its result. A final one merges those.
+     */
+    enum { AGGREGATE_WHOLE, AGGREGATE_PARTIAL, AGGREGATE_FINAL } phase;
+    double groups;
+};
+
+struct gathering {
+    const struct node *driver; /* the scan whose rows are divided */
+    bool is_whole;             /* a pass takes any number of parts, and gives few rows in no order */
+    bool travels, spreads;     /* to other nodes; over this one's threads */
+    uint64_t part_rows;
 };
 
 struct node {
@@ -63,6 +93,7 @@ struct node {
     struct list inputs;  /* struct node */
     struct list filter;  /* struct expr: a row is given only if all are true */
     struct slots writes; /* the slots that it gives its consumer */
+    double rows, cost;   /* estimates, for one start; see estimates.h */
 
     /* As an input of NODE_JOIN. */
     bool is_outer;            /* a row of NULLs stands in if it has none */
@@ -89,15 +120,13 @@ struct node {
             struct list conditions;             /* struct expr: a pair of rows must meet all, keys included */
             bool lazy; /* read the input as it is the first time, in case there is no second */
         } hash;        /* HASH and FULL_JOIN */
-        struct {
-            const struct select *select;
-            struct slots carried;
-        } aggregate;
+        struct aggregation aggregate;
+        struct gathering gather;
         struct {
             struct list keys;          /* struct sort_key */
             bool all;                  /* INTERSECT, EXCEPT, RECURSION */
             const struct range *range; /* RECURSION */
-        } keyed;                       /* those, DISTINCT and SORT */
+        } keyed;                       /* those, DISTINCT, SORT and TOP */
         struct {
             struct expr *count, *offset;
             struct list tie_keys; /* struct sort_key, for WITH TIES */
@@ -105,7 +134,7 @@ struct node {
     };
 };
 
-/* A table's size when a join order was chosen by it. */
+/* A table's size when the plan was chosen by it. */
 struct size_assumption {
     const struct table *table;
     uint64_t rows;
@@ -121,4 +150,11 @@ struct plan {
     struct list folded; /* struct expr: constants that PostgreSQL computes, and can fail on, before any row */
     struct list tables; /* struct table */
     struct list assumptions; /* struct size_assumption */
+    bool has_joins;
+    struct list gathers; /* struct node */
+
+    struct slice notes; /* see statistics.h */
+    bool is_sampled;    /* it rests on what the rows held */
+    bool is_tailored;   /* other literals or parameters might deserve another */
+    int64_t made_us;
 };

@@ -1,12 +1,21 @@
 /* A query's nodes, from the bottom: FROM and WHERE, grouping, windows, set-returning functions, the targets,
  * DISTINCT, ORDER BY, DISTINCT ON, LIMIT. */
-#include "sql/plan/planning.h"
+#include "base/clock.h"
+#include "sql/plan/estimates.h"
+#include "sql/plan/statistics.h"
+
+#include <math.h>
+
+static const double GUESSED_LIMIT = 100;
+
+static _Atomic int64_t expired_us;
 
 struct node *make_leaf(struct planner *planner, enum node_kind kind)
 {
     struct node *node = planner_alloc(planner, 1, sizeof *node);
     if (node) {
         node->kind = kind;
+        node->rows = 1;
         node->number = planner->plan->node_count++;
     }
     return node;
@@ -18,6 +27,8 @@ struct node *make_node(struct planner *planner, enum node_kind kind, struct node
     if (!node || planner_push(planner, &node->inputs, input) != 0)
         return NULL;
     node->writes = input->writes;
+    node->rows = input->rows;
+    node->cost = input->cost + (kind == NODE_SORT ? input->rows * SORT_COST : 0);
     return node;
 }
 
@@ -134,11 +145,19 @@ static struct node *plan_keyed(struct planner *planner, enum node_kind kind, con
     return node && list_keys(planner, select, target_keys, true, &node->keyed.keys) == 0 ? node : NULL;
 }
 
+static double rows_taken(struct planner *planner, const struct select *select)
+{
+    double skipped = select->offset ? statistics_constant(planner->statistics, select->offset, 0) : 0;
+    return fmax(statistics_constant(planner->statistics, select->limit, GUESSED_LIMIT) + skipped, 1);
+}
+
 static struct node *plan_limit(struct planner *planner, const struct select *select, struct node *input)
 {
     struct node *node = make_node(planner, NODE_LIMIT, input);
     if (!node || prepare_expr(planner, select->limit) != 0 || prepare_expr(planner, select->offset) != 0)
         return NULL;
+    if (select->limit)
+        node->rows = fmin(node->rows, rows_taken(planner, select));
     node->limit.count = select->limit;
     node->limit.offset = select->offset;
     if (select->with_ties && list_keys(planner, select, &select->order, true, &node->limit.tie_keys) != 0)
@@ -149,10 +168,13 @@ static struct node *plan_limit(struct planner *planner, const struct select *sel
 /* What the first stage above FROM would like of its rows. */
 static int make_wish(struct planner *planner, const struct select *select, struct wish *wish)
 {
+    if (select->grouped || select->windows.count > 0 || select->order.count > 0)
+        wish->limit = 0;
     if (select->grouped)
         return 0;
     if (select->windows.count == 0) {
-        wish->few_rows = wish->few_rows || select->limit;
+        if (select->limit)
+            wish->limit = rows_taken(planner, select);
         return list_keys(planner, select, &select->order, false, &wish->order);
     }
     wish->order = ((const struct window *)select->windows.items[0])->keys;
@@ -180,9 +202,8 @@ struct node *plan_narrowed(struct planner *planner, const struct select *select,
     struct wish wish = *outer_wish;
     wish.repeated = wish.repeated || select->outer_columns.count > 0;
     struct list conditions = {0};
-    if (prepare_expr(planner, select->where) != 0 ||
-        expr_split_and(select->where, &conditions, planner->arena, planner->err) != 0 ||
-        make_wish(planner, select, &wish) != 0)
+    select->result->result_of = select;
+    if (split_conditions(planner, select->where, &conditions) != 0 || make_wish(planner, select, &wish) != 0)
         return NULL;
     for (size_t i = 0; i < more->count; i++)
         if (planner_push(planner, &conditions, more->items[i]) != 0)
@@ -207,15 +228,32 @@ struct node *plan_narrowed(struct planner *planner, const struct select *select,
     return plan_with(planner, select, node);
 }
 
-int plan_build(struct plan *plan, struct snapshot *snapshot, struct arena *arena, struct error *err)
+int plan_build(struct plan *plan, const struct plan_input *input, struct arena *arena, struct error *err)
 {
-    struct planner planner = {plan, snapshot, arena, err};
-    return (plan->root = plan_select(&planner, plan->select, false)) ? 0 : -1;
+    struct planner planner = {plan,
+                              statistics_open(plan, input),
+                              input->fingerprint,
+                              arena,
+                              err,
+                              (double)input->environment->node->fragment_cost};
+    if (!planner.statistics)
+        return error_no_memory(err);
+    plan->made_us = clock_monotonic_us();
+    int status = (plan->root = plan_select(&planner, plan->select, false)) ? plan_fragments(&planner) : -1;
+    return statistics_close(planner.statistics, arena) || status != 0 ? status : plan_too_large(err);
+}
+
+void plans_expire(void)
+{
+    expired_us = clock_monotonic_us();
 }
 
 bool plan_still_fits(const struct plan *plan, struct snapshot *snapshot)
 {
-    enum { DRIFT_FACTOR = 4, DRIFT_ROWS = 100 };
+    enum { DRIFT_FACTOR = 4, DRIFT_ROWS = 100, SAMPLE_LIFE_US = 60000000 };
+    if (plan->is_sampled &&
+        (plan->made_us <= expired_us || clock_monotonic_us() - plan->made_us > SAMPLE_LIFE_US))
+        return false;
     for (size_t i = 0; i < plan->assumptions.count; i++) {
         const struct size_assumption *assumed = plan->assumptions.items[i];
         uint64_t rows = snapshot_row_count(snapshot, assumed->table);

@@ -6,15 +6,20 @@
 
 struct planner {
     struct plan *plan;
-    struct snapshot *snapshot;
+    struct statistics *statistics;
+    struct fingerprint *fingerprint;
     struct arena *arena;
     struct error *err;
+    double fragment_cost;
+    struct list arm_conditions; /* scratch space */
+    bool needs_session;         /* something in it can run only on the session's own thread */
+    bool has_records;           /* whose values mean nothing to another node */
 };
 
 /* What the consumer of some rows would like of them. */
 struct wish {
     struct list order; /* struct sort_key */
-    bool few_rows;     /* it has a LIMIT */
+    double limit;      /* about how many it takes, or 0 for all */
     bool repeated;     /* it may ask for them many times */
     bool ordered;      /* the answer: they come in that order */
 };
@@ -65,7 +70,18 @@ int prepare_expr(struct planner *planner, struct expr *expr);
 /* The call itself may be no scalar, so it is never taken for a constant. */
 int prepare_generator(struct planner *planner, const struct generator *generator);
 
-/* join_order.c. `conditions` lists struct expr, already prepared. */
+/* derive.c */
+/* Prepares a clause, which may be NULL, and appends the conditions whose AND it is, with some that follow. */
+int split_conditions(struct planner *planner, struct expr *expr, struct list *conditions);
+/* Whether it is an OR whose arms may be tested apart. */
+bool is_splittable(const struct expr *condition);
+/* AND, OR, NOT or IS TRUE, of prepared expressions. */
+struct expr *make_condition(struct planner *planner, enum expr_kind kind, const struct list *args);
+
+/* fragments.c: the last step. */
+int plan_fragments(struct planner *planner);
+
+/* join.c. `conditions` lists struct expr, already prepared. */
 struct node *plan_from(struct planner *planner, const struct from *from, const struct list *conditions,
                        struct wish *wish);
 
@@ -80,6 +96,8 @@ bool is_planned_in_place(const struct from *from);
 /* `local` are the conditions that read nothing but the subquery's columns. */
 int push_conditions(struct planner *planner, const struct from *from, const struct list *conditions,
                     const struct list *local, struct list *pushed);
+/* Whether the subquery can find by an index the rows that meet the condition. */
+bool can_look_up(const struct from *from, const struct expr *condition);
 /* For one side of a set operation. */
 int push_to_side(struct planner *planner, const struct from *from, size_t side, const struct list *conditions,
                  struct list *pushed);
@@ -93,17 +111,22 @@ bool conditions_imply(struct fingerprint *fingerprint, const struct list *condit
 /* access.c */
 struct access_choice {
     struct access access;
-    double rows_read, cost;
-    bool ordered;
-    const struct expr *used[KEY_MAX_COLUMNS + 2]; /* the conditions that the access stands for */
+    double cost, rank;                            /* the second is what indexes are compared by */
+    const struct expr *used[KEY_MAX_COLUMNS + 3]; /* the conditions that the access stands for */
     size_t used_count;
+    const struct expr *either; /* if not NULL, each arm of this OR has a scan of its own instead */
 };
 
-/* Of the conditions, all that they read outside the table must be at hand when the scan starts. */
-void choose_access(const struct range *range, double table_rows, const struct list *conditions,
-                   const struct wish *wish, struct access_choice *best);
-bool access_stands_for(const struct access_choice *choice, const struct expr *condition);
+/* Of the conditions, all that they read outside the table must be at hand when the scan starts. With `order`
+ * (struct sort_key), the cost is infinite unless an index gives that. */
+void choose_access(struct planner *planner, const struct range *range, const struct list *conditions,
+                   const struct list *order, struct access_choice *best);
 /* The conditions that the access does not stand for become the node's filter. */
 struct node *make_scan(struct planner *planner, const struct access_choice *choice,
                        const struct list *conditions);
-bool expr_reads_range(const struct expr *expr, const struct range *range);
+
+/* match_index.c. Fills in what the conditions let the index find, and whether it goes backward for the order.
+ * Returns false if it lacks some of the rows, or the order. `order` may be NULL. */
+bool match_index_to(struct planner *planner, const struct range *range, const struct index *index,
+                    const struct list *conditions, const struct list *order, struct access_choice *choice);
+bool access_is_of_expressions(const struct access *access);

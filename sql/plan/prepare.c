@@ -32,7 +32,8 @@ static int prepare_subquery(struct planner *planner, struct subquery *subquery)
         return 0;
     subquery->number = planner->plan->subqueries.count;
     if (planner_push(planner, &planner->plan->subqueries, subquery) != 0 ||
-        !(subquery->node = plan_select(planner, subquery->select, false)) ||
+        !(subquery->node = plan_narrowed(planner, subquery->select, &(struct list){0},
+                                         &(struct wish){.limit = subquery->kind == SUBQUERY_EXISTS})) ||
         prepare_expr(planner, subquery->test) != 0)
         return -1;
     bool can_hash = subquery->kind == SUBQUERY_ANY && subquery->select->outer_columns.count == 0;
@@ -63,8 +64,21 @@ static int prepare_part(struct planner *planner, struct expr *expr, bool folded)
     return 0;
 }
 
+/* The names of objects, such as a regclass has, come from the session too. */
+static void note_needs(struct planner *planner, const struct expr *expr)
+{
+    const struct type *type = expr->type->element ? expr->type->element : expr->type;
+    planner->needs_session |= (expr->traits & HAS_VOLATILE_CALL) || type->family == KEY_OID ||
+                              (expr->kind == EXPR_CALL && expr->routine->reads_session);
+    planner->has_records |= type->family == KEY_RECORD;
+    for (size_t i = 0; i < expr->arg_count && !planner->needs_session; i++)
+        note_needs(planner, expr->args[i]);
+}
+
 int prepare_expr(struct planner *planner, struct expr *expr)
 {
+    if (expr)
+        note_needs(planner, expr);
     return expr ? prepare_part(planner, expr, true) : 0;
 }
 
@@ -72,6 +86,7 @@ int prepare_generator(struct planner *planner, const struct generator *generator
 {
     if (!generator_returns_set(generator))
         return prepare_expr(planner, generator->call);
+    note_needs(planner, generator->call);
     for (size_t i = 0; i < generator->call->arg_count; i++)
         if (prepare_expr(planner, generator->call->args[i]) != 0)
             return -1;

@@ -98,6 +98,13 @@ static struct expr *source_of(const struct select *select, size_t place)
     return expr && !(expr->traits & UNMOVABLE) ? expr : NULL;
 }
 
+bool can_look_up(const struct from *from, const struct expr *condition)
+{
+    ptrdiff_t subject = find_subject(condition, from->range);
+    return subject >= 0 && expr_is_comparison(condition, COMPARE_EQ) &&
+           is_indexed(from, condition->args[subject]);
+}
+
 int push_conditions(struct planner *planner, const struct from *from, const struct list *conditions,
                     const struct list *local, struct list *pushed)
 {
@@ -107,9 +114,7 @@ int push_conditions(struct planner *planner, const struct from *from, const stru
         if (subject < 0)
             continue;
         /* One that reads other rows has the subquery run again for each of them. */
-        bool varies = !list_has(local, condition);
-        if (varies &&
-            !(expr_is_comparison(condition, COMPARE_EQ) && is_indexed(from, condition->args[subject])))
+        if (!list_has(local, condition) && !can_look_up(from, condition))
             continue;
         struct expr *source =
             source_of(from->select, (size_t)place_in(from->range, condition->args[subject]));
@@ -154,6 +159,6 @@ int push_order(struct planner *planner, const struct from *from, const struct wi
         *key = (struct sort_key){source, wanted->order};
     }
     inner->order = order;
-    inner->few_rows = outer->few_rows;
+    inner->limit = outer->limit;
     return 0;
 }

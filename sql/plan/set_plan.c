@@ -96,6 +96,9 @@ static struct node *plan_set_operation(struct planner *planner, const struct fro
     struct node *node = make_node(planner, kind, plan_side(planner, from, 0, conditions, repeated));
     if (!node || planner_push(planner, &node->inputs, plan_side(planner, from, 1, conditions, repeated)) != 0)
         return NULL;
+    const struct node *second = node->inputs.items[1];
+    node->rows += kind == NODE_APPEND ? second->rows : 0;
+    node->cost += second->cost;
     if (kind == NODE_APPEND)
         return from->all ? node : key_on_all_columns(planner, from, make_node(planner, NODE_DISTINCT, node));
     if (from->common)
@@ -112,6 +115,7 @@ struct node *plan_rows(struct planner *planner, const struct from *from, const s
     case FROM_SUBQUERY:
         return plan_narrowed(planner, from->select, pushed, wish);
     case FROM_VIEW:
+        planner->needs_session = true;
         return plan_given_rows(planner, NODE_VIEW, from);
     case FROM_VALUES:
         return plan_given_rows(planner, NODE_VALUES, from);

@@ -1,5 +1,5 @@
 /* Grouping, windows and set-returning functions. Each stage adds slots to the rows of the one below. */
-#include "sql/plan/planning.h"
+#include "sql/plan/estimates.h"
 
 static int add_slot(struct planner *planner, struct node *node, size_t slot)
 {
@@ -50,6 +50,11 @@ struct node *plan_grouping(struct planner *planner, const struct select *select,
         return NULL;
     node->aggregate.select = select;
     node->aggregate.carried = (struct slots){slots, carried};
+    node->aggregate.groups = estimate_groups(planner, &select->group_exprs, node->rows);
+    node->cost += node->rows * GROUP_COST;
+    node->rows =
+        node->aggregate.groups *
+        estimate_share(planner, NULL, (const struct expr *const *)node->filter.items, node->filter.count);
     node->writes = (struct slots){slots, count};
     for (size_t i = 0; i < carried; i++)
         slots[i] = ((const struct expr *)select->carried.items[i])->column.slot;

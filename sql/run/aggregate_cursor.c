@@ -1,6 +1,7 @@
 /* Hash aggregation, with a table for each grouping set. A group holds the carried columns of its first row,
  * and a state for each aggregate. An aggregate with DISTINCT or ORDER BY keeps its arguments instead, and
  * steps through them sorted at the end. */
+#include "sql/functions/held.h"
 #include "sql/functions/row_functions.h"
 #include "sql/run/cursor.h"
 #include "sql/run/eval.h"
@@ -104,6 +105,10 @@ static int advance(struct aggregate_cursor *self, const struct aggregate *aggreg
 {
     struct execution *execution = self->cursor.execution;
     struct value args[ROUTINE_MAX_ARGS];
+    if (self->cursor.node->aggregate.phase == AGGREGATE_FINAL) {
+        struct call call = execution_call(execution, aggregate->routine, NULL, &self->cursor.pass_arena);
+        return state_merge_packed(&call, state, value_slice(&execution->slots[aggregate->slot]));
+    }
     if (aggregate->filter) {
         if (eval(execution, aggregate->filter, scratch, &args[0]) != 0)
             return -1;
@@ -279,7 +284,9 @@ static int finish(struct aggregate_cursor *self, const struct aggregate *aggrega
     if (holds_args(aggregate) && !(state = step_held(cursor, aggregate, state)))
         return -1;
     struct call call = execution_call(cursor->execution, aggregate->routine, NULL, &cursor->row_arena);
-    return aggregate->routine->aggregate->finish(&call, state, out);
+    return cursor->node->aggregate.phase == AGGREGATE_PARTIAL
+               ? state_pack(&call, state, out)
+               : aggregate->routine->aggregate->finish(&call, state, out);
 }
 
 static int next(struct cursor *cursor)

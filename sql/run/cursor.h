@@ -10,6 +10,7 @@ struct cursor {
     struct arena row_arena;  /* emptied before each row */
     struct arena pass_arena; /* emptied at each start */
     int64_t rows_wanted;     /* a promise by its consumer to take no more, or -1 */
+    struct tally tally;
 };
 
 struct cursor_methods {
@@ -23,7 +24,11 @@ struct cursor_methods {
 extern const struct cursor_methods scan_methods, view_methods, one_row_methods, values_methods,
     project_methods, join_methods, hash_methods, full_join_methods, aggregate_methods, sort_methods,
     limit_methods, append_methods, set_methods, extend_methods, mark_methods, generate_methods,
-    window_methods, with_methods, store_methods, stored_rows_methods, recursion_methods, working_rows_methods;
+    window_methods, with_methods, store_methods, stored_rows_methods, recursion_methods, working_rows_methods,
+    top_methods, gather_methods;
+
+/* The node's cursor, started or not. NULL on failure. */
+struct cursor *cursor_of(struct execution *execution, const struct node *node);
 
 /* Starts the node's rows, for the first time or anew. Returns NULL on failure. */
 struct cursor *cursor_start(struct execution *execution, const struct node *node);

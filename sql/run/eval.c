@@ -2,7 +2,7 @@
 
 #include "types/collation.h"
 
-enum { INLINE_ARGS = 4, INLINE_KEY_BYTES = 64 };
+enum { INLINE_ARGS = 4, SHORT_KEY_BYTES = 48, LONG_VALUE_BYTES = 256 };
 
 static bool is_true(const struct value *value)
 {
@@ -159,7 +159,8 @@ int eval_compound(struct execution *execution, const struct expr *expr, struct a
                   struct value *out)
 {
     if (!expr->memo)
-        return eval_afresh(execution, expr, arena, out);
+        return expr->kind == EXPR_CALL ? eval_call(execution, expr, arena, out)
+                                       : eval_afresh(execution, expr, arena, out);
     struct memo *memo = &execution->memos[expr->memo];
     if (!memo->known && eval_afresh(execution, expr, &execution->arena, &memo->value) != 0)
         return -1;
@@ -168,13 +169,36 @@ int eval_compound(struct execution *execution, const struct expr *expr, struct a
     return 0;
 }
 
+/* Most conditions compare a column with something else that is at hand. Returns 1, 0, or -1 if it is not
+ * such. */
+static inline int compare_at_hand(const struct execution *execution, const struct expr *condition)
+{
+    /* For each comparison, a bit for less, equal and greater. */
+    static const uint8_t outcomes[] = {[COMPARE_EQ] = 2, [COMPARE_NE] = 5, [COMPARE_LT] = 1,
+                                       [COMPARE_LE] = 3, [COMPARE_GT] = 4, [COMPARE_GE] = 6};
+    if (condition->kind != EXPR_CALL || !condition->routine->comparison || condition->routine->collation)
+        return -1;
+    const struct value *a = eval_at_hand(execution, condition->args[0]),
+                       *b = eval_at_hand(execution, condition->args[1]);
+    const struct type *type = condition->routine->arg_types[0];
+    if (!a || !b || a->size > LONG_VALUE_BYTES)
+        return -1;
+    if (a->null || b->null)
+        return 0;
+    int order = type->family == KEY_INTEGER || type->family == KEY_DATE
+                    ? (a->integer > b->integer) - (a->integer < b->integer)
+                    : value_compare(type, a, b);
+    return outcomes[condition->routine->comparison] >> ((order >= 0) + (order > 0)) & 1;
+}
+
 int eval_conditions(struct execution *execution, const struct list *conditions, struct arena *arena)
 {
     for (size_t i = 0; i < conditions->count; i++) {
         struct value result;
-        if (eval(execution, conditions->items[i], arena, &result) != 0)
+        int met = compare_at_hand(execution, conditions->items[i]);
+        if (met < 0 && eval(execution, conditions->items[i], arena, &result) != 0)
             return -1;
-        if (!is_true(&result))
+        if (met < 0 ? !is_true(&result) : !met)
             return 0;
     }
     return 1;
@@ -184,8 +208,10 @@ int eval_conditions(struct execution *execution, const struct list *conditions, 
 static int build_key(struct execution *execution, const struct list *parts, bool sorted, struct arena *arena,
                      struct slice *key)
 {
-    uint8_t space[INLINE_KEY_BYTES] = {0};
-    struct buffer bytes = buffer_over(space, sizeof space);
+    uint8_t *space = arena_alloc(arena, SHORT_KEY_BYTES);
+    if (!space)
+        return execution_no_memory(execution);
+    struct buffer bytes = buffer_over(space, SHORT_KEY_BYTES);
     int status = 1;
     for (size_t i = 0; i < parts->count && status >= 0; i++) {
         struct sort_key part =
@@ -198,7 +224,7 @@ static int build_key(struct execution *execution, const struct list *parts, bool
             status = status && !value.null;
         }
     }
-    *key = slice_of(arena_copy(arena, bytes.data, bytes.size), bytes.size);
+    *key = slice_of(bytes.data == space ? space : arena_copy(arena, bytes.data, bytes.size), bytes.size);
     if (status >= 0 && (bytes.failed || !key->data))
         status = execution_no_memory(execution);
     buffer_free(&bytes);

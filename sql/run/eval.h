@@ -6,23 +6,27 @@
 int eval_compound(struct execution *execution, const struct expr *expr, struct arena *arena,
                   struct value *out);
 
+/* Where its value is, if it need not be computed; or NULL. */
+static inline const struct value *eval_at_hand(const struct execution *execution, const struct expr *expr)
+{
+    if (expr->kind == EXPR_COLUMN)
+        return &execution->slots[expr->column.slot];
+    if (expr->memo)
+        return execution->memos[expr->memo].known ? &execution->memos[expr->memo].value : NULL;
+    if (expr->kind == EXPR_LITERAL)
+        return &execution->literals[expr->literal->number];
+    return expr->kind == EXPR_PARAM ? &execution->params[expr->param] : NULL;
+}
+
 /* The result may point into `arena`, or wherever the slots that it reads do. */
 static inline int eval(struct execution *execution, const struct expr *expr, struct arena *arena,
                        struct value *out)
 {
-    switch (expr->kind) {
-    case EXPR_COLUMN:
-        *out = execution->slots[expr->column.slot];
-        return 0;
-    case EXPR_LITERAL:
-        *out = execution->literals[expr->literal->number];
-        return 0;
-    case EXPR_PARAM:
-        *out = execution->params[expr->param];
-        return 0;
-    default:
+    const struct value *at_hand = eval_at_hand(execution, expr);
+    if (!at_hand)
         return eval_compound(execution, expr, arena, out);
-    }
+    value_copy(out, at_hand);
+    return 0;
 }
 
 /* Returns 1 if all the conditions (struct expr) are true, 0 if not, or -1. */
@@ -52,3 +56,6 @@ struct value_list {
 /* What IN or ANY compares with. A NULL array has no items. */
 int eval_list(struct execution *execution, const struct expr *test, struct arena *arena,
               struct value_list *items);
+/* The same for IN of a subquery that has one hash key. */
+int eval_subquery_list(struct execution *execution, const struct expr *test, struct arena *arena,
+                       struct value_list *items);

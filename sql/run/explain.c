@@ -1,10 +1,17 @@
 #include "sql/run/explain.h"
 
+#include "sql/run/team.h"
+#include "storage/sharing.h"
+
+#include <inttypes.h>
+#include <math.h>
+
 #include "sql/catalog/system_relation.h"
 
 struct explainer {
     const struct execution *execution;
     struct buffer *out;
+    bool shows_costs, shows_actual;
 };
 
 static void end_line(const struct explainer *explainer)
@@ -46,7 +53,12 @@ static void name_scan(const struct access *access, struct buffer *out)
     if (access->index == &table->key && access->conditions.count == 0 && !access->backward)
         buffer_append_string(out, "Seq Scan");
     else
-        buffer_printf(out, "Index Scan%s using %s", access->backward ? " Backward" : "", access->index->name);
+        buffer_printf(out, "Index %sScan%s using %s",
+                      access->index != &table->key &&
+                              scan_is_covered(access->index, table, access->range->used)
+                          ? "Only "
+                          : "",
+                      access->backward ? " Backward" : "", access->index->name);
     buffer_printf(out, " on %s", table->name);
     if (strcmp(access->range->name, table->name) != 0)
         buffer_printf(out, " %s", access->range->name);
@@ -64,7 +76,9 @@ static void name_node(const struct node *node, struct buffer *out)
         [NODE_AGGREGATE] = "HashAggregate",
         [NODE_DISTINCT] = "Unique",
         [NODE_SORT] = "Sort",
+        [NODE_TOP] = "Top-N",
         [NODE_LIMIT] = "Limit",
+        [NODE_GATHER] = "Gather",
         [NODE_APPEND] = "Append",
         [NODE_INTERSECT] = "HashSetOp Intersect",
         [NODE_EXCEPT] = "HashSetOp Except",
@@ -76,6 +90,8 @@ static void name_node(const struct node *node, struct buffer *out)
     };
     if (node->is_outer)
         buffer_append_string(out, "Left Join: ");
+    if (node->kind == NODE_AGGREGATE && node->aggregate.phase != AGGREGATE_WHOLE)
+        buffer_append_string(out, node->aggregate.phase == AGGREGATE_FINAL ? "Finalize " : "Partial ");
     if (node->kind == NODE_SCAN)
         name_scan(node->scan, out);
     else if (node->kind == NODE_VIEW && node->from->range->system)
@@ -104,12 +120,48 @@ static bool goes_without_saying(const struct node *node)
            node->filter.count == 0 && !node->is_outer;
 }
 
+/* As in PostgreSQL, rows are for each loop. */
+static void explain_numbers(const struct explainer *explainer, const struct node *node)
+{
+    if (explainer->shows_costs)
+        buffer_printf(explainer->out, "  (cost=%.0f rows=%.0f)", node->cost, fmax(node->rows, 1));
+    struct tally tally =
+        explainer->shows_actual ? explainer->execution->tallies[node->number] : (struct tally){0};
+    if (tally.loops > 0)
+        buffer_printf(explainer->out, " (actual rows=%.0f loops=%" PRIu64 ")",
+                      (double)tally.rows / (double)tally.loops, tally.loops);
+    else if (explainer->shows_actual)
+        buffer_append_string(explainer->out, " (never executed)");
+}
+
+static void explain_gather(const struct explainer *explainer, const struct node *node, int indent)
+{
+    struct buffer *out = explainer->out;
+    const struct gathering *gather = &node->gather;
+    buffer_printf(out, "%*sRuns On: %s", indent, "",
+                  gather->travels ? "the nodes that hold the shards" : "this node's threads");
+    end_line(explainer);
+    const struct team_tally *tally =
+        explainer->shows_actual ? gather_tally(explainer->execution, node) : NULL;
+    if (!tally || tally->threads == 0)
+        return;
+    buffer_printf(out, "%*sParts: %" PRIu64 " here (threads=%" PRIu64 ")", indent, "", tally->local_parts,
+                  tally->threads);
+    if (tally->forwarded_parts > 0)
+        buffer_printf(out, ", %" PRIu64 " forwarded (nodes=%" PRIu64 " bytes=%" PRIu64 ")",
+                      tally->forwarded_parts, tally->nodes, tally->moved_bytes);
+    if (tally->redone_parts > 0)
+        buffer_printf(out, ", %" PRIu64 " redone here", tally->redone_parts);
+    end_line(explainer);
+}
+
 static void explain_node(const struct explainer *explainer, const struct node *node, int indent)
 {
     while (goes_without_saying(node))
         node = node->inputs.items[0];
     buffer_printf(explainer->out, "%*s%s", indent, "", indent ? "->  " : "");
     name_node(node, explainer->out);
+    explain_numbers(explainer, node);
     end_line(explainer);
 
     indent += indent ? 6 : 2;
@@ -119,6 +171,8 @@ static void explain_node(const struct explainer *explainer, const struct node *n
         explain_detail(explainer, indent, "Join Cond", &node->hash.conditions, " AND ");
     else if (node->kind == NODE_AGGREGATE)
         explain_detail(explainer, indent, "Group Key", &node->aggregate.select->group, ", ");
+    else if (node->kind == NODE_GATHER)
+        explain_gather(explainer, node, indent);
     else if (node->kind == NODE_SORT)
         explain_sort_keys(explainer, indent, &node->keyed.keys);
     explain_detail(explainer, indent, "Filter", &node->filter, " AND ");
@@ -127,9 +181,27 @@ static void explain_node(const struct explainer *explainer, const struct node *n
         explain_node(explainer, node->inputs.items[i], indent);
 }
 
-void explain_plan(const struct execution *execution, struct buffer *out)
+static void explain_totals(const struct explainer *explainer, const struct analysis *analysis,
+                           struct traffic traffic)
 {
-    const struct explainer explainer = {execution, out};
+    if (explainer->execution->environment->node->forward) {
+        buffer_printf(explainer->out, "Remote Lines Read: %" PRIu64 " (%d bytes each, fetched or cached)",
+                      traffic.borrowed_lines - analysis->borrowed_before, LINE_BYTES);
+        end_line(explainer);
+        buffer_printf(explainer->out, "Fragment Bytes Moved: %" PRIu64, traffic.moved_bytes);
+        end_line(explainer);
+    }
+    buffer_printf(explainer->out, "Execution Time: %.3f ms", (double)analysis->duration_us / 1000);
+    end_line(explainer);
+}
+
+void explain_plan(const struct execution *execution, bool shows_costs, const struct analysis *analysis,
+                  struct buffer *out)
+{
+    const struct explainer explainer = {execution, out, shows_costs, analysis};
+    struct traffic traffic = analysis ? execution_traffic(execution) : (struct traffic){0};
+    if (analysis)
+        execution_add_tallies(execution, execution->tallies);
     const struct list *subqueries = &execution->plan->subqueries;
     explain_node(&explainer, execution->plan->root, 0);
     for (size_t i = 0; i < execution->plan->stores.count; i++) {
@@ -143,4 +215,6 @@ void explain_plan(const struct execution *execution, struct buffer *out)
         end_line(&explainer);
         explain_node(&explainer, ((const struct subquery *)subqueries->items[i])->node, 2);
     }
+    if (analysis)
+        explain_totals(&explainer, analysis, traffic);
 }

@@ -59,7 +59,7 @@ static void explain_column(const struct execution *execution, const struct expr 
     const char *relation = expr->column.range->name;
     if (expr->column.source)
         explain_expr(execution, expr->column.source, out);
-    else if (relation && execution->plan->tables.count + execution->plan->assumptions.count > 1)
+    else if (relation && (execution->plan->tables.count > 1 || execution->plan->has_joins))
         buffer_printf(out, "%s.%s", relation, expr->column.name);
     else
         buffer_append_string(out, expr->column.name);

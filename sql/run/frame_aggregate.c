@@ -63,7 +63,7 @@ static int build_tree(const struct folding *folding)
 static int start_again(const struct folding *folding)
 {
     struct window_state *window = folding->window;
-    if (window->state && folding->methods->merge && !window->tree[0] &&
+    if (window->state && folding->methods->merge && !folding->methods->merge_rounds && !window->tree[0] &&
         window->frame.end > window->frame.start + SHORT_SPAN_ROWS && build_tree(folding) != 0)
         return -1;
     arena_reset(&window->arena);

@@ -22,7 +22,8 @@ static int next_match(struct hash_cursor *self, struct slots slots)
         self->candidate = row->next_with_key;
         unpack_slots(cursor->execution, slots, row->packed);
         int status = eval_conditions(cursor->execution, &cursor->node->hash.conditions, &cursor->row_arena);
-        row->matched = row->matched || status > 0;
+        if (status > 0 && cursor->node->kind == NODE_FULL_JOIN)
+            row->matched = true;
         if (status != 0)
             return status;
         arena_reset(&cursor->row_arena);
@@ -40,21 +41,32 @@ static int probe(struct hash_cursor *self)
     return status < 0 ? -1 : 0;
 }
 
+/* The input reads nothing from outside, so its rows hold for the whole run, and for all its threads. */
+static int fill(struct hash_cursor *self)
+{
+    struct execution *execution = self->cursor.execution;
+    const struct node *node = self->cursor.node;
+    if (!self->filled && execution->parent) {
+        struct hash_cursor *shared = (struct hash_cursor *)cursor_of(execution_lock_parent(execution), node);
+        if ((self->filled = shared && fill(shared) == 0))
+            self->store = shared->store;
+        execution_unlock_parent(execution);
+    } else if (!self->filled) {
+        self->filled = row_store_fill(execution, &self->store, node->inputs.items[0], &node->hash.build_keys,
+                                      &execution->arena) == 0;
+    }
+    return self->filled ? 0 : -1;
+}
+
 static int start_hash(struct cursor *cursor)
 {
     struct hash_cursor *self = (struct hash_cursor *)cursor;
-    const struct node *node = cursor->node;
-    bool streams = node->hash.lazy && !self->started;
+    bool streams = cursor->node->hash.lazy && !self->started && !self->filled && !cursor->execution->parent;
     self->started = true;
     self->input = NULL;
     if (streams)
         return (self->input = cursor_start_input(cursor, 0)) ? 0 : -1;
-    /* The input reads nothing from outside, so its rows hold for the whole run. */
-    if (!self->filled && row_store_fill(cursor->execution, &self->store, node->inputs.items[0],
-                                        &node->hash.build_keys, &cursor->execution->arena) != 0)
-        return -1;
-    self->filled = true;
-    return probe(self);
+    return fill(self) == 0 ? probe(self) : -1;
 }
 
 static int next_hashed(struct cursor *cursor)

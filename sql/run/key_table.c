@@ -10,21 +10,34 @@ struct key_bucket {
     struct key_entry *entry;
 };
 
+/* That of a short key is a mix that loses nothing, so two of one size are equal if their hashes are. */
+static inline uint64_t hash_of(struct slice key)
+{
+    if (key.size > sizeof(uint64_t))
+        return XXH3_64bits(key.data, key.size);
+    uint64_t mixed = 0;
+    for (size_t i = 0; i < key.size; i++)
+        mixed = mixed << 8 | key.data[i];
+    mixed = (mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15;
+    return mixed ^ mixed >> 32;
+}
+
 /* The key's bucket, or the empty one where it belongs. */
 static struct key_bucket *probe(const struct key_table *table, struct slice key, uint64_t hash)
 {
     for (size_t place = hash;; place++) {
         struct key_bucket *bucket = &table->buckets[place & (table->capacity - 1)];
         const struct key_entry *entry = bucket->entry;
-        if (!entry || (bucket->hash == hash &&
-                       slice_equal(key, slice_of(entry->payload + entry->payload_size, entry->key_size))))
+        if (!entry || (bucket->hash == hash && entry->key_size == key.size &&
+                       (key.size <= sizeof hash ||
+                        memcmp(key.data, entry->payload + entry->payload_size, key.size) == 0)))
             return bucket;
     }
 }
 
 void *key_table_find(const struct key_table *table, struct slice key)
 {
-    struct key_entry *entry = table->count ? probe(table, key, XXH3_64bits(key.data, key.size))->entry : NULL;
+    struct key_entry *entry = table->count ? probe(table, key, hash_of(key))->entry : NULL;
     return entry ? entry->payload : NULL;
 }
 
@@ -51,7 +64,7 @@ void *key_table_add(struct execution *execution, struct key_table *table, struct
 {
     if (table->count * 4 >= table->capacity * 3 && grow(execution, table, arena) != 0)
         return NULL;
-    uint64_t hash = XXH3_64bits(key.data, key.size);
+    uint64_t hash = hash_of(key);
     struct key_bucket *bucket = probe(table, key, hash);
     if (added)
         *added = !bucket->entry;

@@ -1,6 +1,8 @@
+#include "base/clock.h"
 #include "sql/prepared.h"
 #include "sql/run/cursor.h"
 #include "sql/run/explain.h"
+#include "sql/statements.h"
 
 #include <stdlib.h>
 
@@ -8,8 +10,11 @@ struct run {
     struct execution execution;
     struct instance *instance;
     struct cursor *root;
-    bool done;
-    bool has_budget; /* and so is on a loop, which must not wait for other nodes */
+    struct query *query;
+    struct shared_plan *outrun; /* the plan with which its statement outgrew a loop, or NULL */
+    enum run_status outcome;    /* RUN_ROW until it has ended */
+    int64_t started_us;
+    uint64_t row_count;
 
     struct buffer explanation;
     size_t explained_bytes;
@@ -19,13 +24,19 @@ struct run {
 struct run *run_start(const struct query_context *context, struct query *query, const struct value *params,
                       const struct run_limits *limits, struct error *err)
 {
-    struct instance *instance = query_instance(context, query, err);
-    if (!instance)
-        return NULL;
-    struct run *run = malloc(sizeof *run);
+    int64_t started_us = clock_monotonic_us();
+    struct shared_plan *outrun = query->has_outrun ? query->current->shared : NULL;
+    if (outrun)
+        outrun->references++;
+    struct instance *instance = query_instance(context, query, params, err);
+    struct run *run = instance ? malloc(sizeof *run) : NULL;
+    query->has_outrun = false;
     if (!run) {
-        instance_release(instance);
-        error_no_memory(err);
+        if (instance) {
+            instance_release(instance);
+            error_no_memory(err);
+        }
+        shared_plan_release(outrun);
         return NULL;
     }
     *run = (struct run){
@@ -36,40 +47,30 @@ struct run *run_start(const struct query_context *context, struct query *query, 
                       .literals = instance->literals,
                       .err = err,
                       .limits = *limits,
+                      .origin = instance->shared,
                       .vm_pool = context->engine->vms},
         .instance = instance,
+        .query = query,
+        .outrun = outrun,
+        .outcome = RUN_ROW,
+        .started_us = started_us,
     };
     if (execution_begin(&run->execution) == 0)
         return run;
+    run->outcome = RUN_FAILED;
     run_end(run);
     return NULL;
 }
 
 void run_set_budget(struct run *run, int64_t steps)
 {
-    run->has_budget = steps != INT64_MAX;
+    run->execution.is_on_loop = steps != INT64_MAX;
     execution_allow_steps(&run->execution, steps);
 }
 
 void run_set_deadline(struct run *run, int64_t deadline_us)
 {
     run->execution.limits.deadline_us = deadline_us;
-}
-
-static int next_line(struct run *run, const struct value **row)
-{
-    struct buffer *text = &run->explanation;
-    if (text->size == 0)
-        explain_plan(&run->execution, text);
-    if (text->failed)
-        return execution_no_memory(&run->execution);
-    if (run->explained_bytes == text->size)
-        return 0;
-    const char *line = (const char *)text->data + run->explained_bytes;
-    run->line = value_bytes(line, strlen(line));
-    run->explained_bytes += run->line.size + 1;
-    *row = &run->line;
-    return 1;
 }
 
 static int next_row(struct run *run, const struct value **row)
@@ -81,27 +82,73 @@ static int next_row(struct run *run, const struct value **row)
     return cursor_next(run->root);
 }
 
+static int explain(struct run *run)
+{
+    struct execution *execution = &run->execution;
+    const struct query_shape *shape = &run->instance->shared->shape;
+    struct analysis analysis = {.borrowed_before = snapshot_borrowed_lines(execution->snapshot)};
+    if (shape->analyzes) {
+        const struct value *row;
+        int64_t started_us = clock_monotonic_us();
+        execution->tallies =
+            execution_alloc(execution, &execution->arena, execution->plan->node_count, sizeof(struct tally));
+        int status = execution->tallies ? 1 : -1;
+        while (status > 0)
+            status = next_row(run, &row);
+        if (status < 0)
+            return -1;
+        analysis.duration_us = clock_monotonic_us() - started_us;
+    }
+    explain_plan(execution, shape->shows_costs, shape->analyzes ? &analysis : NULL, &run->explanation);
+    return 0;
+}
+
+static int next_line(struct run *run, const struct value **row)
+{
+    struct buffer *text = &run->explanation;
+    if (text->size == 0 && explain(run) != 0)
+        return -1;
+    if (text->failed)
+        return execution_no_memory(&run->execution);
+    if (run->explained_bytes == text->size)
+        return 0;
+    const char *line = (const char *)text->data + run->explained_bytes;
+    run->line = value_bytes(line, strlen(line));
+    run->explained_bytes += run->line.size + 1;
+    *row = &run->line;
+    return 1;
+}
+
 enum run_status run_next(struct run *run, const struct value **row, struct error *err)
 {
-    if (run->done)
+    if (run->outcome != RUN_ROW)
         return RUN_DONE;
     struct execution *execution = &run->execution;
     execution->err = err;
-    snapshot_set_patience(
-        execution->snapshot,
-        (struct patience){run->has_budget, execution->limits.interrupted, execution->limits.deadline_us});
+    snapshot_set_patience(execution->snapshot, execution_patience(execution));
     int status = run->instance->shared->shape.explain ? next_line(run, row) : next_row(run, row);
-    run->done = status <= 0;
+    run->row_count += status > 0;
+    run->query->has_outrun = status < 0 && execution->over_budget;
     if (status < 0)
-        return execution->over_budget || snapshot_has_missed(execution->snapshot) ? RUN_OVER_BUDGET
-                                                                                  : RUN_FAILED;
-    return status ? RUN_ROW : RUN_DONE;
+        return run->outcome = execution->over_budget || snapshot_has_missed(execution->snapshot)
+                                  ? RUN_OVER_BUDGET
+                                  : RUN_FAILED;
+    return run->outcome = status ? RUN_ROW : RUN_DONE;
 }
 
 void run_end(struct run *run)
 {
     if (!run)
         return;
+    int64_t duration_us = clock_monotonic_us() - run->started_us;
+    if (run->outcome != RUN_OVER_BUDGET)
+        statement_count(run->instance->shared->record, duration_us, run->row_count,
+                        run->outcome == RUN_FAILED);
+    if (run->outrun) { /* One long run is remembered for some dozens of short ones. */
+        int64_t fading_us = run->outrun->long_run_us / 10 * 9;
+        run->outrun->long_run_us = duration_us > fading_us ? duration_us : fading_us + 1;
+        shared_plan_release(run->outrun);
+    }
     execution_end(&run->execution);
     buffer_free(&run->explanation);
     instance_release(run->instance);

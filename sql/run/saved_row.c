@@ -25,7 +25,7 @@ void pack_slots(const struct execution *execution, struct slots slots, uint8_t *
     }
 }
 
-void unpack_slots(struct execution *execution, struct slots slots, const uint8_t *packed)
+const uint8_t *unpack_slots(struct execution *execution, struct slots slots, const uint8_t *packed)
 {
     for (size_t i = 0; i < slots.count; i++) {
         struct value *value = &execution->slots[slots.numbers[i]];
@@ -35,6 +35,7 @@ void unpack_slots(struct execution *execution, struct slots slots, const uint8_t
             value->data = packed;
         packed += value->size;
     }
+    return packed;
 }
 
 void clear_slots(struct execution *execution, struct slots slots)
@@ -74,6 +75,7 @@ int row_store_fill(struct execution *execution, struct row_store *store, const s
                    const struct list *build_keys, struct arena *arena)
 {
     struct cursor *input = cursor_start(execution, node);
+    *store = (struct row_store){0};
     int status = -1;
     while (input && (status = cursor_next(input)) > 0)
         if (save_row(input, store, build_keys, arena) != 0)
@@ -93,4 +95,9 @@ int row_store_probe(struct execution *execution, const struct row_store *store, 
     if (rows)
         *row = rows->first;
     return whole;
+}
+
+const struct saved_row *row_store_first(const struct key_entry *entry)
+{
+    return ((const struct key_rows *)entry->payload)->first;
 }

@@ -5,8 +5,8 @@
 
 size_t packed_size(const struct execution *execution, struct slots slots);
 void pack_slots(const struct execution *execution, struct slots slots, uint8_t *out);
-/* The slots then point into `packed`. */
-void unpack_slots(struct execution *execution, struct slots slots, const uint8_t *packed);
+/* The slots then point into `packed`. Returns its end. */
+const uint8_t *unpack_slots(struct execution *execution, struct slots slots, const uint8_t *packed);
 void clear_slots(struct execution *execution, struct slots slots);
 
 struct saved_row {
@@ -29,3 +29,6 @@ int row_store_fill(struct execution *execution, struct row_store *store, const s
 /* Points `row` at the first with the key of `probe_keys`, or at NULL. Returns as eval_key() does. */
 int row_store_probe(struct execution *execution, const struct row_store *store, const struct list *probe_keys,
                     struct arena *scratch, struct saved_row **row);
+
+/* The first row with the key of one of its entries. */
+const struct saved_row *row_store_first(const struct key_entry *entry);

@@ -1,6 +1,5 @@
-#include "sql/run/cursor.h"
 #include "sql/run/eval.h"
-#include "storage/scan.h"
+#include "sql/run/team.h"
 
 #include <stdlib.h>
 
@@ -11,7 +10,9 @@ struct scan_cursor {
     struct scan *scan;
     bool seeking;       /* the scan has no rows left, or has not begun */
     struct slice *list; /* the keys of IN or ANY, in the index's order; made once if they are constant */
-    size_t list_count, seeks_done, seek_count;
+    size_t list_count, next_range, end_range; /* a range for each key of the list, or just one */
+    struct part_feed *feed;                   /* or NULL */
+    const struct scan_part *part;
     struct buffer low, high;
     uint8_t low_space[INLINE_KEY_BYTES], high_space[INLINE_KEY_BYTES];
 };
@@ -36,24 +37,27 @@ static int sort_list(struct scan_cursor *self, const struct expr *test)
 {
     struct execution *execution = self->cursor.execution;
     const struct access *access = self->cursor.node->scan;
-    bool is_constant = expr_is_constant(test->args[1]);
+    bool is_subquery = test->kind == EXPR_SUBQUERY,
+         is_constant = is_subquery || expr_is_constant(test->args[1]);
     if (self->list && is_constant)
         return 0;
     struct arena *arena = is_constant ? &execution->arena : &self->cursor.pass_arena;
     struct value_list items;
-    if (eval_list(execution, test, arena, &items) != 0 ||
-        !(self->list = execution_alloc(execution, arena, items.count, sizeof *self->list)))
+    struct slice *list;
+    if ((is_subquery ? eval_subquery_list : eval_list)(execution, test, arena, &items) != 0 ||
+        !(list = execution_alloc(execution, arena, items.count, sizeof *list)))
         return -1;
     size_t count = 0;
     for (size_t i = 0; i < items.count; i++) {
         buffer_clear(&self->low);
         key_append(items.type, &items.values[i], access->index->columns[access->list_column].order,
                    &self->low);
-        self->list[count] = slice_of(arena_copy(arena, self->low.data, self->low.size), self->low.size);
-        if (self->low.failed || !self->list[count].data)
+        list[count] = slice_of(arena_copy(arena, self->low.data, self->low.size), self->low.size);
+        if (self->low.failed || !list[count].data)
             return execution_no_memory(execution);
         count += !items.values[i].null;
     }
+    self->list = list;
     qsort(self->list, count, sizeof *self->list, compare_keys);
     self->list_count = 0;
     for (size_t i = 0; i < count; i++)
@@ -62,14 +66,14 @@ static int sort_list(struct scan_cursor *self, const struct expr *test)
     return 0;
 }
 
-static int append_fixed_columns(struct scan_cursor *self, size_t seek)
+static int append_fixed_columns(struct scan_cursor *self, size_t number)
 {
     const struct access *access = self->cursor.node->scan;
     int status = 1;
     for (size_t i = 0; i < access->equal_count && status > 0; i++) {
         struct key_order order = access->index->columns[i].order;
-        if ((int)i == access->list_column) {
-            struct slice part = self->list[access->backward ? self->list_count - 1 - seek : seek];
+        if (self->list && (int)i == access->list_column) {
+            struct slice part = self->list[number];
             buffer_append(&self->low, part.data, part.size);
         } else if (access->equal[i]) {
             status = append_value(&self->cursor, access->equal[i], order, &self->low);
@@ -86,18 +90,29 @@ static int append_bound(struct scan_cursor *self, const struct key_bound *bound,
 {
     const struct access *access = self->cursor.node->scan;
     *exclusive = !bound->value || bound->exclusive;
-    if (bound->value)
-        return append_value(&self->cursor, bound->value, access->index->columns[access->equal_count].order,
-                            key);
-    buffer_append_byte(key, null_key);
-    return 1;
+    if (!bound->value) {
+        buffer_append_byte(key, null_key);
+        return 1;
+    }
+    int status =
+        append_value(&self->cursor, bound->value, access->index->columns[access->equal_count].order, key);
+    /* A NULL further on says nothing of rows that are tied so far. */
+    for (size_t i = 0, size = key->size; status > 0 && i < bound->more.count; i++, size = key->size) {
+        int more = append_value(&self->cursor, bound->more.items[i],
+                                access_order_column(access, access->equal_count + 1 + i)->order, key);
+        if (more <= 0) {
+            key->size = size;
+            return more < 0 ? -1 : 1;
+        }
+    }
+    return status;
 }
 
-/* Returns 1 if the scan is under way, 0 if no row can match, or -1. */
-static int seek(struct scan_cursor *self, size_t number)
+/* Returns 1, 0 if no row can match, or -1. The range lasts until the next is made. */
+static int make_range(struct scan_cursor *self, size_t number, struct key_range *range)
 {
     const struct access *access = self->cursor.node->scan;
-    struct key_range range = {0};
+    *range = (struct key_range){0};
     buffer_clear(&self->low);
     int status = append_fixed_columns(self, number);
     struct buffer *high = &self->low;
@@ -107,18 +122,17 @@ static int seek(struct scan_cursor *self, size_t number)
         buffer_clear(high);
         buffer_append(high, self->low.data, self->low.size);
         status = append_bound(self, descending ? &access->high : &access->low, KEY_NULL_FIRST, &self->low,
-                              &range.exclude_low);
+                              &range->exclude_low);
         if (status > 0)
             status = append_bound(self, descending ? &access->low : &access->high, KEY_NULL_LAST, high,
-                                  &range.exclude_high);
+                                  &range->exclude_high);
     }
     if (status <= 0)
         return status;
     if (self->low.failed || high->failed)
         return execution_no_memory(self->cursor.execution);
-    range.low = buffer_slice(&self->low);
-    range.high = buffer_slice(high);
-    scan_seek(self->scan, &range, access->backward);
+    range->low = buffer_slice(&self->low);
+    range->high = buffer_slice(high);
     return 1;
 }
 
@@ -138,9 +152,35 @@ static int start(struct cursor *cursor)
     if (access->list_column >= 0 && sort_list(self, access->equal[access->list_column]) != 0)
         return -1;
     self->seeking = true;
-    self->seeks_done = 0;
-    self->seek_count = self->list ? self->list_count : 1;
+    self->next_range = 0;
+    self->end_range = self->feed ? 0 : self->list ? self->list_count : 1;
     return 0;
+}
+
+/* Returns 1 if the scan is under way again, 0 at the end, or -1. */
+static int seek_next(struct scan_cursor *self)
+{
+    bool backward = self->cursor.node->scan->backward;
+    size_t count = self->list ? self->list_count : 1;
+    for (;;) {
+        if (self->next_range >= self->end_range) {
+            if (!self->feed || !(self->part = self->feed->next(self->feed)))
+                return 0;
+            size_t end = (size_t)self->part->first_range + self->part->range_count;
+            self->next_range = self->part->first_range;
+            self->end_range = end < count ? end : count;
+            continue;
+        }
+        struct key_range range;
+        size_t number = backward ? --self->end_range : self->next_range++;
+        int status = execution_step(self->cursor.execution) == 0 ? make_range(self, number, &range) : -1;
+        if (status > 0 && self->feed)
+            scan_seek_part(self->scan, &range, backward, self->part);
+        else if (status > 0)
+            scan_seek(self->scan, &range, backward);
+        if (status != 0)
+            return status;
+    }
 }
 
 static int next(struct cursor *cursor)
@@ -150,12 +190,43 @@ static int next(struct cursor *cursor)
     struct value *columns = &execution->slots[cursor->node->scan->range->first_slot];
     for (;;) {
         int status = self->seeking ? 0 : scan_next(self->scan, columns, &cursor->row_arena, execution->err);
-        if (status != 0 || self->seeks_done == self->seek_count)
+        if (status != 0 || (status = seek_next(self)) <= 0)
             return status;
-        if (execution_step(execution) != 0 || (status = seek(self, self->seeks_done++)) < 0)
-            return -1;
-        self->seeking = status == 0;
+        self->seeking = false;
     }
+}
+
+int scan_cursor_feed(struct execution *execution, const struct node *scan, struct part_feed *feed)
+{
+    struct scan_cursor *self = (struct scan_cursor *)cursor_of(execution, scan);
+    if (self)
+        self->feed = feed;
+    return self ? 0 : -1;
+}
+
+int scan_cursor_divide(struct execution *execution, const struct node *scan, uint64_t part_rows,
+                       struct buffer *parts)
+{
+    struct scan_cursor *self = (struct scan_cursor *)cursor_of(execution, scan);
+    if (!self || start(&self->cursor) != 0)
+        return -1;
+    size_t count = self->list ? self->list_count : 1;
+    bool is_narrow = self->list && scan->scan->rows_read < (double)(count * part_rows);
+    for (size_t number = 0; number < count; number++) {
+        struct key_range range;
+        int status = execution_step(execution) == 0 ? make_range(self, number, &range) : -1;
+        if (status < 0)
+            return -1;
+        if (status > 0)
+            scan_divide(self->scan, &range, (uint32_t)number, is_narrow, part_rows, parts);
+    }
+    struct scan_part *all = (struct scan_part *)(void *)parts->data;
+    for (size_t i = 0, end = parts->size / sizeof *all; scan->scan->backward && i + 1 < end; i++) {
+        struct scan_part first = all[i];
+        all[i] = all[--end];
+        all[end] = first;
+    }
+    return parts->failed ? execution_no_memory(execution) : 0;
 }
 
 static void close_scan(struct cursor *cursor)

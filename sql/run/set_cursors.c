@@ -9,12 +9,12 @@ struct set_cursor {
     struct key_table tallies;
 };
 
-struct tally {
+struct occurrences {
     uint64_t left, right; /* rows seen with the key on each side */
 };
 
 /* Takes a row from `input` and points `tally` at its key's. Returns as cursor_next() does. */
-static int next_tally(struct set_cursor *self, struct cursor *input, struct tally **tally)
+static int next_tally(struct set_cursor *self, struct cursor *input, struct occurrences **tally)
 {
     struct cursor *cursor = &self->cursor;
     struct slice key;
@@ -33,7 +33,7 @@ static int start(struct cursor *cursor)
     self->tallies = (struct key_table){0};
     if (cursor->node->kind != NODE_DISTINCT) {
         struct cursor *right = cursor_start_input(cursor, 1);
-        struct tally *tally;
+        struct occurrences *tally;
         int status = -1;
         while (right && (status = next_tally(self, right, &tally)) > 0)
             tally->right++;
@@ -47,7 +47,7 @@ static int start(struct cursor *cursor)
 static int next(struct cursor *cursor)
 {
     struct set_cursor *self = (struct set_cursor *)cursor;
-    struct tally *tally;
+    struct occurrences *tally;
     int status;
     while ((status = next_tally(self, self->input, &tally)) > 0) {
         bool paired = ++tally->left <= tally->right;

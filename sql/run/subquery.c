@@ -131,6 +131,38 @@ static struct subquery_state *run_once(struct execution *execution, const struct
     return status == 0 ? state : NULL;
 }
 
+/* Of one that runs once, for all the statement's threads. NULL on failure. */
+static struct subquery_state *state_of(struct execution *execution, const struct expr *expr)
+{
+    struct subquery_state **state = &execution->subqueries[expr->subquery->number];
+    if (!*state && execution->parent) {
+        *state = state_of(execution_lock_parent(execution), expr);
+        execution_unlock_parent(execution);
+    } else if (!*state) {
+        *state = run_once(execution, expr);
+    }
+    return *state;
+}
+
+int eval_subquery_list(struct execution *execution, const struct expr *test, struct arena *arena,
+                       struct value_list *items)
+{
+    const struct subquery_state *state = state_of(execution, test);
+    const struct expr *item = test->subquery->build_keys.items[0];
+    if (!state)
+        return -1;
+    *items = (struct value_list){
+        item->type, execution_alloc(execution, arena, state->rows.keys.count, sizeof(struct value))};
+    for (const struct key_entry *entry = state->rows.keys.first; entry && items->values;
+         entry = entry->next) {
+        unpack_slots(execution, test->subquery->node->writes, row_store_first(entry)->packed);
+        if (execution_step(execution) != 0 ||
+            eval(execution, item, arena, &items->values[items->count++]) != 0)
+            return -1;
+    }
+    return items->values ? 0 : -1;
+}
+
 int eval_subquery(struct execution *execution, const struct expr *expr, struct arena *arena,
                   struct value *out)
 {
@@ -141,11 +173,11 @@ int eval_subquery(struct execution *execution, const struct expr *expr, struct a
         return tests_rows ? test_fresh_rows(execution, subquery, out)
                           : eval_single_value(execution, expr, arena, out);
 
-    struct subquery_state **state = &execution->subqueries[subquery->number];
-    if (!*state && !(*state = run_once(execution, expr)))
+    const struct subquery_state *state = state_of(execution, expr);
+    if (!state)
         return -1;
     if (tests_rows)
-        return test_saved_rows(execution, subquery, &(*state)->rows, arena, out);
-    *out = (*state)->value;
+        return test_saved_rows(execution, subquery, &state->rows, arena, out);
+    *out = state->value;
     return 0;
 }

@@ -14,6 +14,7 @@
 struct vm_input {
     struct execution *execution;
     const struct node *node;
+    int64_t rows_wanted;   /* as in struct cursor */
     struct cursor *cursor; /* set by the VM */
 
     /* For a sort. */

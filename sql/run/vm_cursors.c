@@ -27,7 +27,7 @@ static int start_join(struct cursor *cursor)
     if (!inputs || !(self->statement = vm_borrow(execution, cursor->node->join_sql)))
         return -1;
     for (size_t i = 0; i < nodes->count; i++) {
-        inputs[i] = (struct vm_input){execution, nodes->items[i]};
+        inputs[i] = (struct vm_input){execution, nodes->items[i], -1};
         vm_bind(self->statement, (int)i + 1, &inputs[i]);
     }
     return 0;
@@ -43,7 +43,7 @@ static void close_statement(struct cursor *cursor)
     struct vm_cursor *self = (struct vm_cursor *)cursor;
     vm_return(cursor->execution, self->statement);
     self->statement = NULL;
-    cursor->execution->budget.used_bytes -= self->sorted.charged_bytes;
+    cursor->execution->budget->used_bytes -= self->sorted.charged_bytes;
     self->sorted.charged_bytes = 0;
 }
 
@@ -54,9 +54,11 @@ static int start_sort(struct cursor *cursor)
     close_statement(cursor);
     if (!(self->statement = vm_borrow(cursor->execution, top_n ? SORT_SQL " LIMIT ?2" : SORT_SQL)))
         return -1;
-    self->sorted = (struct vm_input){cursor->execution, cursor->node->inputs.items[0],
-                                     .sort_keys = &cursor->node->keyed.keys,
-                                     .rows_to_charge = top_n ? cursor->rows_wanted : -1};
+    const struct node *input = cursor->node->inputs.items[0];
+    const struct node *below = input->kind == NODE_GATHER ? input->inputs.items[0] : input;
+    self->sorted = (struct vm_input){
+        cursor->execution, input, below->kind == NODE_TOP ? cursor->rows_wanted : -1,
+        .sort_keys = &cursor->node->keyed.keys, .rows_to_charge = top_n ? cursor->rows_wanted : -1};
     vm_bind(self->statement, 1, &self->sorted);
     if (top_n)
         sqlite3_bind_int64(self->statement, 2, cursor->rows_wanted);

@@ -80,7 +80,9 @@ static int start_rows(sqlite3_vtab_cursor *base, int index_number, const char *i
     (void)index_number, (void)index_name, (void)arg_count;
     struct vm_input *input = sqlite3_value_pointer(args[0], VM_POINTER_TYPE);
     ((struct table_cursor *)base)->input = input;
-    return (input->cursor = cursor_start(input->execution, input->node)) ? next_row(base) : SQLITE_ABORT;
+    return (input->cursor = cursor_start_limited(input->execution, input->node, input->rows_wanted))
+               ? next_row(base)
+               : SQLITE_ABORT;
 }
 
 static int is_at_end(sqlite3_vtab_cursor *base)
@@ -118,7 +120,7 @@ static void call_passes(sqlite3_context *context, int arg_count, sqlite3_value *
 static void give_to_sorter(sqlite3_context *context, struct vm_input *input, struct slice bytes)
 {
     size_t charge = input->rows_to_charge == 0 ? 0 : bytes.size + SORTER_ROW_OVERHEAD_BYTES;
-    if (!bytes.data || !budget_charge(&input->execution->budget, charge)) {
+    if (!bytes.data || !budget_charge(input->execution->budget, charge)) {
         sqlite3_result_error_code(context, SQLITE_NOMEM);
         return;
     }

@@ -1,5 +1,7 @@
 #include "sql/session/utility.h"
 
+#include "sql/command/names.h"
+#include "sql/plan/planner.h"
 #include "sql/session/set.h"
 #include "sql/session/state.h"
 
@@ -67,6 +69,22 @@ static int unlisten(struct session *session, const PgQuery__Node *statement, con
     return 0;
 }
 
+/* Plans sample the rows when they are made, so there is nothing to gather: they need only be made again. */
+static int analyze(struct session *session, const PgQuery__Node *statement, const char **tag,
+                   struct error *err)
+{
+    const PgQuery__VacuumStmt *analysis = statement->vacuum_stmt;
+    xact_pin(session);
+    struct command command = {snapshot_catalog(session->context.snapshot), &session->environment, .err = err};
+    int status = 0;
+    for (size_t i = 0; i < analysis->n_rels && status == 0; i++)
+        status = names_find_table(&command, analysis->rels[i]->vacuum_relation->relation) ? 0 : -1;
+    arena_free(&command.arena);
+    plans_expire();
+    *tag = "ANALYZE";
+    return status;
+}
+
 static utility_handler *handler_of(const PgQuery__Node *statement)
 {
     switch (statement->node_case) {
@@ -78,6 +96,8 @@ static utility_handler *handler_of(const PgQuery__Node *statement)
         return deallocate;
     case PG_QUERY__NODE__NODE_CLOSE_PORTAL_STMT:
         return close_cursor;
+    case PG_QUERY__NODE__NODE_VACUUM_STMT:
+        return statement->vacuum_stmt->is_vacuumcmd ? NULL : analyze;
     case PG_QUERY__NODE__NODE_UNLISTEN_STMT:
         return unlisten;
     default:

@@ -58,8 +58,10 @@ static size_t fetch(struct borrower *borrower, const line_id *ids, size_t count,
     struct line_request request = {borrower->owner, borrower->epoch, ids,
                                    count,           scanning,        borrower->patience};
     int got = borrower->source->fetch(borrower->source, &request, lines, &borrower->shelf->failure);
-    if (got > 0)
+    if (got > 0) {
+        *borrower->line_count += (uint64_t)got;
         return (size_t)got;
+    }
     borrower->state = got == 0 ? BORROWER_MISSED : BORROWER_FAILED;
     return 0;
 }

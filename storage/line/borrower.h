@@ -21,6 +21,7 @@ struct borrower {
     uint64_t epoch;
     struct line_owner owner; /* the copy is chosen by borrower_enter() */
     bool hashed;
+    uint64_t *line_count; /* of those that it has had */
     enum borrower_state state;
     struct shelf *shelf; /* made at the first use; NULL after a failure means that there was no room for it */
 };

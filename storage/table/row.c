@@ -5,12 +5,12 @@ static void add_parts(struct row_format *format, const struct table *table, cons
     for (size_t i = 0; i < index->column_count; i++) {
         struct key_column part = index->columns[i];
         if (part.computed) {
-            format->parts[format->part_count++] =
-                (struct row_column){part.computed, (uint16_t)(table->column_count + i), part.order, true};
+            format->parts[format->part_count++] = (struct row_column){
+                part.computed, (uint16_t)(table->column_count + i), .order = part.order, .is_computed = true};
             continue;
         }
         const struct type *type = table->columns[part.column].type;
-        format->parts[format->part_count++] = (struct row_column){type, part.column, part.order};
+        format->parts[format->part_count++] = (struct row_column){type, part.column, .order = part.order};
         format->holds[part.column] = true;
     }
 }
@@ -34,7 +34,8 @@ bool row_format_init(struct row_format *format, const struct table *table, const
     for (size_t i = 0; i < table->column_count; i++) {
         const struct type *type = table->columns[i].type;
         if (format->holds[i] ? !type->key_is_exact : !secondary) {
-            format->fields[format->field_count++] = (struct row_column){type, (uint16_t)i};
+            format->fields[format->field_count++] =
+                (struct row_column){type, (uint16_t)i, type_stored_form(type)};
             format->holds[i] = true;
         }
     }
@@ -116,13 +117,15 @@ void row_read_value(const struct row_reader *reader, struct slice value, struct 
     size_t count = header / 2;
     bool has_nulls = header % 2;
     const uint8_t *next = has_nulls ? nulls + (count + 7) / 8 : nulls;
-    for (size_t i = 0; i < reader->field_count; i++) {
-        const struct row_column *field = &reader->format->fields[i];
-        struct value skipped;
-        struct value *out = is_wanted(reader, field) ? &row[field->column] : &skipped;
-        if (i >= count || (has_nulls && nulls[i / 8] >> i % 8 & 1))
+    const uint8_t *end = value.data + value.size;
+    const struct row_column *fields = reader->format->fields;
+    const bool *wanted = reader->wanted;
+    bool lacks_some = has_nulls || count < reader->field_count;
+    for (size_t i = 0, field_count = reader->field_count; i < field_count; i++) {
+        struct value *out = !wanted || wanted[fields[i].column] ? &row[fields[i].column] : NULL;
+        if (!lacks_some || (i < count && !(has_nulls && nulls[i / 8] >> i % 8 & 1)))
+            next = stored_load(fields[i].form, fields[i].type, next, end, out);
+        else if (out)
             *out = value_null();
-        else
-            next = value_load(field->type, next, out);
     }
 }

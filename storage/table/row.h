@@ -8,10 +8,12 @@
 #pragma once
 
 #include "storage/definition.h"
+#include "types/stored.h"
 
 struct row_column {
     const struct type *type;
     uint16_t column;
+    enum stored_form form;  /* of a field */
     struct key_order order; /* of a key part */
     bool is_computed;       /* it is never read back, and `column` is beyond the table's own */
 };

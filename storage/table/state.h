@@ -37,6 +37,7 @@ struct snapshot {
     struct store *store;
     struct patience patience;
     bool has_missed;
+    uint64_t borrowed_lines;
 };
 
 /* Each public function that writes starts with this. */

@@ -32,7 +32,7 @@ static void enter_next_bucket(struct walk *walk)
 
 static void enter_shard(struct walk *walk)
 {
-    walk->in_tree = false;
+    walk->in_tree = walk->skips_tree = false;
     walk->bucket = NULL;
     walk->next_bucket = walk->buckets_left = 0;
     if (!shard_is_hashed(&walk->from)) {
@@ -81,6 +81,17 @@ void walk_start_in_shard(struct walk *walk, struct shard_view from, struct probe
     enter_shard(walk);
 }
 
+void walk_keep_to_buckets(struct walk *walk, uint32_t first, uint32_t end, bool with_tree)
+{
+    walk->skips_tree = !with_tree;
+    walk->next_bucket = first;
+    walk->buckets_left = end - first;
+    if (first < end)
+        enter_next_bucket(walk);
+    else if (walk->bucket)
+        walk->bucket_position = walk->bucket->count;
+}
+
 /* After the buckets comes the tree, if it may hold any of the range. */
 static bool next_in_buckets(struct walk *walk, struct cell *cell)
 {
@@ -91,7 +102,7 @@ static bool next_in_buckets(struct walk *walk, struct cell *cell)
         if (!walk->stop || cell_compare(&walk->from, cell->bytes, walk->stop) < 0)
             return true;
     }
-    if (!walk->stop || walk->bucket->spilled)
+    if (walk->stop ? walk->bucket->spilled : !walk->skips_tree)
         enter_tree(walk);
     walk->bucket = NULL;
     return walk_next_in_tree(walk, cell);

@@ -8,7 +8,7 @@ struct walk {
     struct shard_view from; /* where the last cell came from */
     struct probe low, high;
     const struct probe *stop; /* the one ahead, or NULL if it bounds nothing */
-    bool backward, in_tree;
+    bool backward, in_tree, skips_tree;
     const struct shard_map *map;
     size_t shard_position, shards_left;
     const struct line *bucket;
@@ -24,6 +24,9 @@ void walk_start(struct walk *walk, struct shard_view reader, const struct shard_
 /* Through one shard. If it is hashed, the bounds lie in one bucket, or there are none. */
 void walk_start_in_shard(struct walk *walk, struct shard_view from, struct probe low, struct probe high,
                          bool backward);
+
+/* Right after that, for a local hashed shard and no bounds. The tree has what the buckets have spilled. */
+void walk_keep_to_buckets(struct walk *walk, uint32_t first, uint32_t end, bool with_tree);
 
 /* The slow path of walk_next(): buckets, and the ends of shards. */
 bool walk_next_elsewhere(struct walk *walk, struct cell *cell);

@@ -141,7 +141,8 @@ def test_the_hot_set_is_read_locally_and_never_stale(cluster, kafka):
         assert warm.fetches > 0 and figures(reader).hits > warm.hits
         assert figures(reader).messages == warm.messages
 
-        assert reader.execute("SELECT sum(length(v)) FROM t") == [(16000 * 200,)]
+        # A volatile function keeps the scan on this node.
+        assert reader.execute("SELECT sum(length(v)) FROM t WHERE random() < 2") == [(16000 * 200,)]
         scanned = figures(reader)
         assert scanned.fetches - warm.fetches > 2 * (scanned.messages - warm.messages), "a scan prefetches"
         assert scanned.bytes <= 512 << 10

@@ -180,7 +180,7 @@ def test_errors_point_at_their_cause(both, sql):
         "SELECT ctid FROM a",
         'SELECT s COLLATE "und-x-icu" FROM a',
         "SELECT * FROM pg_proc",
-        "EXPLAIN ANALYZE SELECT 1",
+        "EXPLAIN (FORMAT json) SELECT 1",
         "SELECT last_value(k) OVER (ORDER BY k ROWS BETWEEN 3 PRECEDING AND 1 PRECEDING EXCLUDE TIES) FROM a",
         "SELECT nth_value(k, 2) OVER (ROWS BETWEEN 1 FOLLOWING AND 3 FOLLOWING EXCLUDE TIES) FROM a",
     ],

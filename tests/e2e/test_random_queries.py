@@ -5,6 +5,7 @@ import random
 
 import pytest
 import typed_queries
+from conftest import new_database, node_starter
 from harness import assert_same
 from samples import ZONES
 
@@ -172,6 +173,17 @@ class Generator:
         order = ", ".join(f"{column} {self.random.choice(ORDERS)}" for column in columns)
         limit = self.random.choice(["", "LIMIT 3", "LIMIT 5 OFFSET 2", "FETCH FIRST 2 ROWS WITH TIES"])
         return f"SELECT {self.random.choice(['', 'DISTINCT'])} {body} ORDER BY {order} {limit}", True
+
+
+@pytest.fixture(scope="module", params=[40000, 1], ids=["alone", "in fragments"])
+def module_node(request, tmp_path_factory):
+    with node_starter(tmp_path_factory) as start:
+        yield start("--fragment-cost", request.param, "--threads", 3)
+
+
+@pytest.fixture(scope="module")
+def module_postgres(module_node, postgres_service):
+    return new_database(postgres_service)
 
 
 @pytest.fixture(scope="module")

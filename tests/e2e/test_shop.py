@@ -35,16 +35,20 @@ def compare(node, oracle):
 
 
 @pytest.mark.parametrize("layout", ["sorted", "hashed"])
-def test_on_one_node(node, oracle, layout):
+@pytest.mark.parametrize("fragment_cost", [40000, 1])
+def test_on_one_node(start_node, oracle, layout, fragment_cost):
     assert len(QUERIES) == 288
+    node = start_node("--fragment-cost", fragment_cost, "--threads", 3)
     load(node, oracle, layout)
     compare(node, oracle)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("layout", ["sorted", "hashed"])
-def test_on_three_nodes(tmp_path, kafka, etcd, oracle, layout):
-    with Cluster(tmp_path, kafka, etcd, "--shard-size", "16kB", "--copies", 1) as cluster:
+@pytest.mark.parametrize("fragment_cost", [40000, 1])
+def test_on_three_nodes(tmp_path, kafka, etcd, oracle, layout, fragment_cost):
+    flags = "--shard-size", "16kB", "--copies", 1, "--fragment-cost", fragment_cost
+    with Cluster(tmp_path, kafka, etcd, *flags) as cluster:
         nodes = cluster.grow(3)
         load(nodes[1], oracle, layout)
         compare(nodes[2], oracle)
