@@ -7,7 +7,7 @@ import signal
 import sys
 from pathlib import Path
 
-from bench import clone, cluster, freshness, ingest, memory, reads, restart
+from bench import analytics, clone, cluster, freshness, ingest, memory, reads, restart, tpch
 from bench.processes import ROOT, BenchError, command
 from bench.results import Options, Result, describe_machine, format_table
 
@@ -20,6 +20,11 @@ BENCHMARKS = {
     "clone-postgres": clone.run_postgres,
     "clone-mariadb": clone.run_mariadb,
     "clone-follow": clone.run_follow,
+    "analytics": analytics.run,
+    "growth": analytics.run_growth,
+    "beside-scan": analytics.run_beside_scan,
+    "tpch": tpch.run,
+    "cluster-tpch": tpch.run_cluster,
     "cluster-memory": cluster.run_memory,
     "cluster-reads": cluster.run_reads,
     "cluster-ingest": cluster.run_ingest,

@@ -3,8 +3,9 @@
 import time
 
 from bench import accounts, ingest
+from bench.analytics import QUERIES
 from bench.processes import BenchError, cpu_seconds, install_packages, per_cpu_second, resident_bytes, say
-from bench.reads import WARM_UP_SECONDS, run_pgbench
+from bench.reads import WARM_UP_SECONDS, reported, run_pgbench
 from bench.results import Figures, Options, Result
 from bench.servers import Cluster, Server, ectype, psql, service
 
@@ -36,6 +37,14 @@ def load_and_weigh(nodes: list[Server], data: list[accounts.Account]) -> Figures
     }
 
 
+def report_traffic(node: Server) -> None:
+    table_bytes = int(psql(node, "SELECT sum(bytes) FROM ectype.shards"))
+    for name in "filtered sum", "GROUP BY":
+        plan = psql(node, f"EXPLAIN ANALYZE {QUERIES[name]}")
+        lines, moved = (int(reported(rf"{label}: (\d+)", plan)) for label in ("Lines Read", "Bytes Moved"))
+        print(f"On three nodes, the {name} moved {moved + 1024 * lines:,} of {table_bytes:,} bytes.")
+
+
 def run_memory(options: Options) -> list[Result]:
     install_packages("postgres")  # for psql
     data = accounts.make_accounts(options.rows)
@@ -49,6 +58,7 @@ def run_memory(options: Options) -> list[Result]:
         nodes = [cluster.add() for _ in range(3)]
         shared = load_and_weigh(nodes, data)
         before = settled_homes(nodes[0])
+        report_traffic(nodes[1])
         fourth = cluster.add()
         after, name = settled_homes(fourth), psql(fourth, "SELECT name FROM ectype.nodes WHERE self")
         accounts.check_table(fourth, data)

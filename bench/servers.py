@@ -25,13 +25,18 @@ def scratch_folder() -> Iterator[Path]:
 
 
 @contextmanager
-def service(name: str) -> Iterator[Server]:
+def service(name: str, **variables: str) -> Iterator[Server]:
     say(f"starting {name}")
     with scratch_folder() as folder:
 
         def services(verb: str) -> str:
             return command(
-                ROOT / "scripts/services", verb, name, show_progress=True, SERVICES_DIR=str(folder)
+                ROOT / "scripts/services",
+                verb,
+                name,
+                show_progress=True,
+                SERVICES_DIR=str(folder),
+                **variables,
             )
 
         try:

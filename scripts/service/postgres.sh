@@ -26,7 +26,7 @@ timezone = 'UTC'
 log_timezone = 'UTC'
 wal_level = logical
 fsync = off
-shared_buffers = 512MB
+shared_buffers = ${SERVICES_POSTGRES_BUFFERS:-512MB}
 END
     service_start
     address=postgres://postgres@127.0.0.1:$port/postgres
