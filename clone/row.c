@@ -1,5 +1,7 @@
 #include "clone/row.h"
 
+#include <ctype.h>
+
 enum { DESCRIBED_VALUE_BYTES = 60 };
 
 static const char plain[] = "\\\t\n\r\b\f\v", letters[] = "\\tnrbfv";
@@ -42,6 +44,17 @@ void row_append_bytea(struct buffer *row, struct slice bytes)
     buffer_append_byte(row, '\t');
 }
 
+/* PostgreSQL reads more, but 01/02/2024 would be a guess. */
+static bool begins_with_year(struct slice text)
+{
+    size_t start = 0, digits = 0;
+    while (start < text.size && text.data[start] == ' ')
+        start++;
+    while (start + digits < text.size && isdigit(text.data[start + digits]))
+        digits++;
+    return digits >= 4 || memmem(text.data, text.size, "nfinity", strlen("nfinity"));
+}
+
 static int append_checked(struct buffer *row, const struct clone_column *column, struct slice text,
                           struct arena *arena, struct error *err)
 {
@@ -53,6 +66,11 @@ static int append_checked(struct buffer *row, const struct clone_column *column,
         row_append(row, text);
         return 0;
     }
+    enum key_family family = column->type->family;
+    if ((family == KEY_DATE || family == KEY_TIMESTAMP || family == KEY_TIMESTAMPTZ) &&
+        !begins_with_year(text))
+        return error_set(err, "22007", NULL, "\"%.*s\" must begin with its year, as in 2024-01-31",
+                         text.size < DESCRIBED_VALUE_BYTES ? (int)text.size : 0, (const char *)text.data);
     struct value value;
     if (value_from_text(column->type, column->typmod, text, &format_default, arena, &value, err) != 0)
         return -1;

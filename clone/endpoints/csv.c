@@ -49,7 +49,8 @@ struct scan {
     struct csv_reader reader;
     struct slice input;
     bool ended;
-    uint64_t line; /* where the latest record begins */
+    bool ends_with_delimiter; /* the header does, and so may every line */
+    uint64_t line;            /* where the latest record begins */
     size_t field_count;
     struct csv_field fields[MAX_FIELDS];
     uint8_t chunk[CHUNK_BYTES];
@@ -91,6 +92,21 @@ static int fill(struct scan *scan, struct error *err)
     return ferror(scan->file) ? file_error("read", scan->path.text, err) : 0;
 }
 
+/* Excel reads, and some programs write, a first line such as "sep=;". */
+static void take_separator_line(struct scan *scan)
+{
+    const char *text = (const char *)scan->chunk;
+    size_t at = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    if (scan->input.size < at + strlen("sep=;\r\n") || strncmp(text + at, "sep=", 4) != 0)
+        return;
+    size_t end = at + 5 + (text[at + 5] == '\r');
+    if (text[end] != '\n')
+        return;
+    scan->reader.dialect.delimiter = (uint8_t)text[at + 4];
+    scan->reader.line = 1;
+    scan->input = slice_of(scan->chunk + end + 1, scan->input.size - end - 1);
+}
+
 static struct scan *open_scan(const struct csv_files *files, const char *schema, const char *name,
                               struct error *err)
 {
@@ -107,7 +123,9 @@ static struct scan *open_scan(const struct csv_files *files, const char *schema,
         status = error_set(err, "22021", "Save it as CSV in UTF-8.", "\"%s\" is in UTF-16, or is not text",
                            scan->path.text);
     scan->reader.dialect = files->dialect;
-    if (!files->dialect.delimiter)
+    if (files->has_header)
+        take_separator_line(scan);
+    if (!scan->reader.dialect.delimiter)
         scan->reader.dialect.delimiter = guess_delimiter(scan->input, files->dialect.quote);
     if (status == 0)
         return scan;
@@ -159,6 +177,9 @@ static int next_record(struct scan *scan, struct error *err)
 static int read_header(struct scan *scan, struct arena *arena, struct clone_table *header, struct error *err)
 {
     int status = next_record(scan, err);
+    scan->ends_with_delimiter =
+        status > 0 && scan->field_count > 1 && scan->fields[scan->field_count - 1].raw.size == 0;
+    scan->field_count -= scan->ends_with_delimiter;
     if (status <= 0 || scan->field_count == 0)
         return status < 0 ? -1
                           : error_set(err, "22P04", NULL,
@@ -185,6 +206,15 @@ static int read_header(struct scan *scan, struct arena *arena, struct clone_tabl
     return 0;
 }
 
+/* A name that the table has only in another case takes the table's spelling. */
+static bool match_name(const struct clone_table *table, struct clone_column *named)
+{
+    for (size_t i = 0; i < table->column_count && table_find_column(table, named->name) < 0; i++)
+        if (strcasecmp(table->columns[i].name, named->name) == 0)
+            named->name = table->columns[i].name;
+    return table_find_column(table, named->name) >= 0;
+}
+
 /* Gives each column its place among the fields, and says how many fields there are. */
 static int match_header(struct scan *scan, const struct clone_table *table, size_t *places, size_t *count,
                         struct error *err)
@@ -194,13 +224,22 @@ static int match_header(struct scan *scan, const struct clone_table *table, size
     int status = read_header(scan, &arena, &header, err);
     *count = header.column_count;
     for (size_t i = 0; status == 0 && i < header.column_count; i++)
-        if (table_find_column(table, header.columns[i].name) < 0)
+        if (!match_name(table, &header.columns[i]))
             status = error_set(err, "42703", NULL, "the table has no column \"%s\"", header.columns[i].name);
+    if (status == 0 && header.column_count > table->column_count)
+        status = error_set(err, "42701", NULL, "two columns differ only in case");
     for (size_t i = 0; status == 0 && i < table->column_count; i++)
         if ((places[i] = (size_t)table_find_column(&header, table->columns[i].name)) == SIZE_MAX)
             status = error_set(err, "42703", NULL, "the file has no column \"%s\"", table->columns[i].name);
     arena_free(&arena);
     return status == 0 ? 0 : blame_line(scan, err);
+}
+
+static bool is_spaces(struct slice text)
+{
+    while (text.size > 0 && text.data[text.size - 1] == ' ')
+        text.size--;
+    return text.size == 0;
 }
 
 /* A blank line is a NULL in a file of one column, unless only blank lines follow it. */
@@ -211,8 +250,10 @@ static int read_records(struct scan *scan, const struct clone_table *table, cons
     for (size_t blank_count = 0; (status = next_record(scan, err)) > 0;) {
         sink->line = scan->line;
         blank_count += scan->field_count == 0 && count == 1;
-        if (scan->field_count == 0)
+        if (scan->field_count == 0 || (count > 1 && scan->field_count == 1 && is_spaces(scan->fields[0].raw)))
             continue;
+        if (scan->ends_with_delimiter && scan->field_count == count + 1 && scan->fields[count].raw.size == 0)
+            scan->field_count--;
         if (scan->field_count != count) {
             error_describe(err, "22P04", NULL, "there are %zu fields, and should be %zu", scan->field_count,
                            count);

@@ -383,8 +383,8 @@ static int ask_of_table(struct dialect_endpoint *endpoint, const char *before, c
 static int claim(struct dialect_endpoint *endpoint, const struct table_load *load, struct error *err)
 {
     int64_t locked, references;
-    if (ask_of_table(endpoint, "SELECT GET_LOCK(MD5(CONCAT(DATABASE(), '.', ", load->name, ")), 5)", &locked,
-                     err) != 0 ||
+    if (ask_of_table(endpoint, "SELECT GET_LOCK(CONCAT(RIGHT(DATABASE(), 32), ",
+                     load_staged_name(load, "new").text, "), 5)", &locked, err) != 0 ||
         ask_of_table(endpoint,
                      "SELECT COUNT(*) FROM information_schema.KEY_COLUMN_USAGE"
                      " WHERE REFERENCED_TABLE_SCHEMA = DATABASE() AND REFERENCED_TABLE_NAME = ",

@@ -1,8 +1,8 @@
 #include "clone/events/encode.h"
 
 #include "base/clock.h"
+#include "base/json_text.h"
 #include "clone/endpoint.h"
-#include "clone/json_text.h"
 #include "ingest/format/encodings.h"
 #include "types/enum.h"
 

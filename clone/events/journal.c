@@ -1,8 +1,8 @@
 #include "clone/events/journal.h"
 
 #include "base/clock.h"
+#include "base/json_text.h"
 #include "clone/endpoint.h"
-#include "clone/json_text.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 #include "clone/follow/parts.h"
 
+#include "base/json_text.h"
 #include "base/log.h"
-#include "clone/json_text.h"
 #include "ingest/format/mark.h"
 #include "types/enum.h"
 

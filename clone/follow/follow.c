@@ -1,8 +1,8 @@
 #include "clone/follow/parts.h"
 
 #include "base/clock.h"
+#include "base/json_text.h"
 #include "base/log.h"
-#include "clone/json_text.h"
 
 #include <inttypes.h>
 #include <poll.h>

@@ -2,8 +2,8 @@
 #include "clone/job/job.h"
 
 #include "base/clock.h"
+#include "base/json_text.h"
 #include "base/log.h"
-#include "clone/json_text.h"
 #include "ingest/log/files.h"
 
 #include <hiredis.h>

@@ -1,5 +1,6 @@
 #include "ingest/format/avro.h"
 
+#include "base/json_text.h"
 #include "base/reader.h"
 #include "ingest/format/encodings.h"
 #include "types/type.h"
@@ -43,23 +44,6 @@ static void write_quoted(struct buffer *out, struct slice escaped)
 {
     buffer_append_byte(out, '"');
     buffer_append(out, escaped.data, escaped.size);
-    buffer_append_byte(out, '"');
-}
-
-static void write_string(struct buffer *out, struct slice text)
-{
-    size_t start = 0;
-    buffer_append_byte(out, '"');
-    for (size_t i = 0; i < text.size; i++) {
-        uint8_t byte = text.data[i];
-        if (byte >= ' ' && byte != '"' && byte != '\\')
-            continue;
-        buffer_append(out, text.data + start, i - start);
-        buffer_printf(out, byte < ' ' ? "\\u%04x" : "\\%c", byte);
-        start = i + 1;
-    }
-    if (start < text.size)
-        buffer_append(out, text.data + start, text.size - start);
     buffer_append_byte(out, '"');
 }
 
@@ -123,7 +107,7 @@ static void write_blocks(struct transcription *t, const struct avro_type *type, 
             if (!first)
                 buffer_append_byte(t->out, ',');
             if (is_map) {
-                write_string(t->out, read_bytes(t));
+                json_append_string(t->out, read_bytes(t));
                 buffer_append_byte(t->out, ':');
             }
             write_value(t, type->parts[0].type, depth + 1);
@@ -158,7 +142,7 @@ static void write_scalar(struct transcription *t, const struct avro_type *type)
         write_bytes(t->out, type->kind == AVRO_BYTES ? read_bytes(t) : reader_bytes(&t->in, type->count));
         break;
     case AVRO_STRING:
-        write_string(t->out, read_bytes(t));
+        json_append_string(t->out, read_bytes(t));
         break;
     case AVRO_ENUM:
         symbol = read_choice(t, type);

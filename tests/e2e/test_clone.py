@@ -255,8 +255,9 @@ CLEAN = 'id,note\n1,"a,b;\n""c"""\n2,\n3,""\n4,é 5" nail"\n'
         CLEAN.replace("\n", "\r\n").replace(";\r\n", ";\n") + "\r\n\r\n",
         'id;note\n1;"a,b;\n""c"""\n2;\n3;""\n4;é 5" nail"',
         'id\t note \n1\t"a,b;\n""c"""\n2\t\n\n3\t""\n4\té 5" nail"\n',
+        '\ufeffsep=:\nid:note:\n1:"a,b;\n""c""":\n2::\n  \n3:"":\n4:é 5" nail":\n',
     ],
-    ids=["clean", "bom", "crlf and blank lines", "semicolons", "tabs"],
+    ids=["clean", "bom", "crlf and blank lines", "semicolons", "tabs", "a named separator that ends lines"],
 )
 def test_csv_as_people_save_it(target, tmp_path, saved):
     (tmp_path / "notes.csv").write_bytes(saved.encode())
@@ -288,6 +289,15 @@ def test_bad_csv(target, tmp_path, saved, cause):
     (tmp_path / "notes.csv").write_bytes(saved)
     assert cause in ectype("clone", f"file://{tmp_path}", target.url, status=1).stderr
     assert target.psql("TABLE notes") == "0|old"
+
+
+def test_csv_into_typed_columns(target, tmp_path):
+    target.execute("CREATE TABLE days (id int, day date)")
+    (tmp_path / "days.csv").write_text("Day,ID\n2024/02/01, 1\n")
+    ectype("clone", f"file://{tmp_path}", target.url)
+    (tmp_path / "days.csv").write_text("id,day\n2,01/02/2024\n")
+    assert "must begin with its year" in ectype("clone", f"file://{tmp_path}", target.url, status=1).stderr
+    assert target.psql("TABLE days") == "1|2024-02-01"
 
 
 def config(server, kind="postgresql"):

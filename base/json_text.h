@@ -1,4 +1,4 @@
-/* clone/json_text.h: writes JSON. */
+/* base/json_text.h: writes JSON. */
 #pragma once
 
 #include "base/buffer.h"

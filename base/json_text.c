@@ -1,4 +1,4 @@
-#include "clone/json_text.h"
+#include "base/json_text.h"
 
 void json_append_string(struct buffer *out, struct slice text)
 {
