@@ -120,8 +120,6 @@ def commit_steadily(source: Server, count: int) -> list[float]:
             time.sleep(max(0, start + number / COMMITS_PER_SECOND - time.monotonic()))
             connection.execute("INSERT INTO accounts VALUES (%s, 1, 2, 3.5, 'note')", (number,))
             committed.append(time.monotonic())
-    if committed[-1] - start > 1.1 * count / COMMITS_PER_SECOND:
-        raise BenchError("the writer could not keep up the rate")
     return committed
 
 
@@ -144,7 +142,11 @@ def measure_follow(source: Server, options: Options) -> Figures:
     for highest, moment in sightings:
         seen += [moment] * (highest + 1 - len(seen))
     delays = sorted(seen[n] - committed[n] for n in range(COMMITS_PER_SECOND * WARM_UP_SECONDS, count))
-    return {"median_ms": 1000 * delays[len(delays) // 2], "p99_ms": 1000 * delays[len(delays) * 99 // 100]}
+    return {
+        "commits_a_second": count / (committed[-1] - committed[0]),
+        "median_ms": 1000 * delays[len(delays) // 2],
+        "p99_ms": 1000 * delays[len(delays) * 99 // 100],
+    }
 
 
 def run_follow(options: Options) -> list[Result]:
