@@ -3,6 +3,7 @@ cache.
 
 Each tool copies the same table, with its primary key and one more index, into an empty database of the same
 PostgreSQL server, with a worker for each core. CPU time is that of the tool and the servers together.
+Both ectype and pgcopydb analyse the copy, and pgcopydb also vacuums it.
 """
 
 import multiprocessing

@@ -14,7 +14,6 @@ enum { MIN_PART_BYTES = 8 << 20, REPORT_EVERY_US = 100000, ROWS_PER_COUNT = 1024
 struct load_state {
     size_t part_count, next_task, done_count;
     bool binary, sealed;
-    int64_t began_us;
 };
 
 struct run {
@@ -215,8 +214,6 @@ static bool take_task(struct run *run, size_t *at, size_t *task)
         return false;
     *at = best;
     *task = run->states[best].next_task++;
-    if (*task == 0)
-        run->states[best].began_us = clock_monotonic_us();
     copy->progress[best].started = true;
     return true;
 }
@@ -241,10 +238,11 @@ static int do_task(struct run *run, size_t worker, size_t at, size_t task, struc
     }
     progress->written = state->done_count >= state->part_count;
     if (state->done_count == state->part_count + load->step_count) {
+        pthread_mutex_unlock(&run->mutex);
         if (target->methods->seal)
             status = target->methods->seal(target, worker, load, err);
+        pthread_mutex_lock(&run->mutex);
         state->sealed = target->methods->seal && status == 0;
-        progress->duration_us = clock_monotonic_us() - state->began_us;
         progress->done = status == 0;
     }
     if (status != 0 && !err->context[0])

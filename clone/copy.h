@@ -10,7 +10,6 @@
 struct copy_progress {
     atomic_uint_fast64_t rows;
     atomic_bool started, written, done;
-    int64_t duration_us; /* once it is done */
 };
 
 struct copy {

@@ -3,6 +3,7 @@
 #include "server/node.h"
 
 #include "base/log.h"
+#include "ingest/log/files.h"
 #include "server/cluster/member.h"
 #include "server/connection.h"
 #include "server/http.h"
@@ -12,7 +13,6 @@
 
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -99,14 +99,6 @@ static int watch_signals(struct node *node, struct error *err)
     return 0;
 }
 
-/* The usual soft limit, 1,024, is too few for the default number of connections. */
-static void allow_more_descriptors(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
 static int start_threads(struct node *node, struct error *err)
 {
     size_t count = node->config->threads;
@@ -177,7 +169,7 @@ static int start_data(struct node *node, struct error *err)
 static int start(struct node *node, struct error *err)
 {
     const struct node_config *config = node->config;
-    allow_more_descriptors();
+    files_allow_most();
     node->sql = (struct listener){.purpose = "SQL", .accept = deal_connection, .context = node};
     node->http.ready = &node->ready;
     if (watch_signals(node, err) != 0 || listener_open(&node->sql, &node->uv, &config->listen, err) != 0 ||

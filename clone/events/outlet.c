@@ -58,8 +58,10 @@ int outlet_open(struct outlet *outlet, const struct location *location, const at
                 struct error *err)
 {
     *outlet = (struct outlet){location->host ? NULL : location->path, .stopping = stopping};
-    if (outlet->data_folder)
+    if (outlet->data_folder) {
+        files_allow_most(); /* Each topic holds two. */
         return 0;
+    }
     return (outlet->producer = connect_kafka(outlet, location, RD_KAFKA_PRODUCER, err)) &&
                    (outlet->consumer = connect_kafka(outlet, location, RD_KAFKA_CONSUMER, err))
                ? 0

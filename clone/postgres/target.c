@@ -227,7 +227,8 @@ int postgres_seal(struct endpoint *endpoint, size_t worker, struct table_load *l
     struct buffer sql = {0};
     if (!session)
         return -1;
-    append_staged(&sql, "COMMENT ON TABLE ", load);
+    append_staged(&sql, "ANALYZE ", load);
+    append_staged(&sql, "; COMMENT ON TABLE ", load);
     buffer_printf(&sql, " IS '%" PRIu64 "'", table_fingerprint(load->table) + load->appends);
     return session_run_built(session, &sql, err);
 }

@@ -17,7 +17,7 @@ static inline bool table_is_retired(const struct table *table)
            table->lineage.schema_hash == ANNOUNCED_DROPPED;
 }
 
-/* Its `lineage.place.position` is then that of its snapshot. */
+/* If so, its `lineage.place.position` is that of its snapshot. */
 static inline bool table_is_announced(const struct table *table)
 {
     return table->lineage.schema_hash == ANNOUNCED_CURRENT || table_is_retired(table);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -119,6 +120,13 @@ int folder_make(const char *path, struct error *err)
     if (made == 0)
         return folder_sync_parent(path, err);
     return errno == EEXIST ? 0 : file_error("make the folder", path, err);
+}
+
+void files_allow_most(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 int folder_lock(const char *path, struct error *err)

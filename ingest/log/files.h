@@ -33,5 +33,8 @@ int folder_make(const char *path, struct error *err);
 /* Makes the name of a new file or folder durable. */
 int folder_sync_parent(const char *path, struct error *err);
 
+/* Raises the limit on descriptors, whose usual 1,024 is too few for many connections or topics. */
+void files_allow_most(void);
+
 /* Makes the folder and keeps other nodes out of it until the descriptor that is returned is closed. */
 int folder_lock(const char *path, struct error *err);

@@ -372,6 +372,17 @@ def test_a_load_through_kafka_shows_whole_or_not_at_all(postgres, kafka, start_n
     assert (batch["table"], batch["state"], batch["rows"]) == ("bag", "live", 5000)
 
 
+def test_a_load_into_topics_resumes(start_node, tmp_path):
+    node = start_node("--topic-prefix", "p")
+    words = ["clone", f"file://{tmp_path}", f"log://{node.data}?prefix=p", "--jobs", 1, "--resume"]
+    (tmp_path / "a.csv").write_text("n\n1\n")
+    (tmp_path / "b.csv").write_text("n\n2\n2,too many\n")
+    ectype(*words, status=1)
+    (tmp_path / "b.csv").write_text("n\n3\n")
+    assert "a: kept from the earlier job" in ectype(*words).stderr
+    wait_until(lambda: attempt(lambda: node.execute("SELECT * FROM a, b")) == [("1", "3")], "both tables")
+
+
 def test_a_load_that_lacks_a_row_never_shows(postgres, kafka, start_node):
     prefix = f"p{uuid.uuid4().hex}"
     postgres.execute("CREATE TABLE t AS SELECT generate_series(1, 3) AS n")
