@@ -11,15 +11,19 @@
 
 enum { DRAIN_POLL_MS = 100 };
 
-enum { HTTP, JSON, OPTION_COUNT };
+enum { HTTP, JSON, USER, PASSWORD, TLS, TLS_CA, OPTION_COUNT };
 
 static const struct option_spec specs[OPTION_COUNT] = {
     [HTTP] = {"http", "HOST:PORT", "the HTTP port of any node", "127.0.0.1:9439"},
     [JSON] = {"json", NULL, "print JSON"},
+    [USER] = {"user", "NAME", "log in as this user"},
+    [PASSWORD] = {"password", "PASSWORD", "that user's; best given as ECTYPE_PASSWORD"},
+    [TLS] = {"tls", NULL, "use TLS, and trust the system's authorities"},
+    [TLS_CA] = {"tls-ca", "FILE", "use TLS, and trust this authority"},
 };
 
 struct request {
-    union address http;
+    struct node_port http;
     bool json;
     char node[ADDRESS_TEXT_BYTES];
     struct buffer answer;
@@ -139,11 +143,24 @@ static const struct admin_verb {
      drain, true},
 };
 
+/* A certificate usually has a name, so with TLS the host may be one. */
+static int read_port(const struct option_value *values, struct node_port *port, struct error *err)
+{
+    *port = (struct node_port){values[HTTP].text, values[USER].text, values[PASSWORD].text,
+                               .authority = values[TLS_CA].text};
+    if (option_switch(&values[TLS], &port->tls, err) != 0)
+        return -1;
+    port->tls |= port->authority != NULL;
+    if (port->user && !port->password)
+        return error_set(err, "22023", NULL, "--user needs ECTYPE_PASSWORD or --password");
+    union address address;
+    return port->tls && !strpbrk(port->address, "/@?#") ? 0 : option_address(&values[HTTP], &address, err);
+}
+
 static int read_request(struct options *options, int argc, char **argv, struct request *request,
                         struct error *err)
 {
-    if (options_read(options, argc, argv, err) != 0 ||
-        option_address(&options->values[HTTP], &request->http, err) != 0 ||
+    if (options_read(options, argc, argv, err) != 0 || read_port(options->values, &request->http, err) != 0 ||
         option_switch(&options->values[JSON], &request->json, err) != 0)
         return -1;
     if (options->max_operands == 0)

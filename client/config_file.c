@@ -79,9 +79,12 @@ static int read_mapping(struct config_file *file, const yaml_node_t *root, struc
         if (key->type != YAML_SCALAR_NODE)
             return refuse(file, key, "expected the name of an option", err);
         int option = option_of(file, pair);
-        if (option < 0)
-            return error_set(err, "F0000", NULL, "%s: unknown option \"%s\"", place_of(file, key->start_mark),
-                             (const char *)key->data.scalar.value);
+        if (option < 0) {
+            error_describe(err, "F0000", NULL, "%s: unknown option \"%s\"", place_of(file, key->start_mark),
+                           (const char *)key->data.scalar.value);
+            return options_suggest(file->options, "",
+                                   slice_of(key->data.scalar.value, key->data.scalar.length), err);
+        }
         if (strcmp(file->options->specs[option].name, "config") == 0)
             return refuse(file, key, "a configuration file cannot name another", err);
         for (const yaml_node_pair_t *earlier = first; earlier < pair; earlier++)

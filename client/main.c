@@ -1,5 +1,6 @@
 #include "base/bytes.h"
 #include "client/feed.h"
+#include "client/nearest.h"
 #include "client/verb.h"
 
 #include <stdio.h>
@@ -17,6 +18,7 @@ static const struct {
     {"clone", "copy tables from one database to another, once or continuously", clone_main},
     {"verify", "compare the tables of two databases", verify_main},
     {"slots", "list a source's replication slots, or remove one", slots_main},
+    {"user", "edit a users file", user_main},
     {"replay", "compare the answers to a file of queries with the source's", replay_main},
 };
 
@@ -46,8 +48,13 @@ int main(int argc, char **argv)
         print_usage(stdout);
         return EXIT_DONE;
     }
+    struct nearest nearest = {slice_of_string(verb)};
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        nearest_offer(&nearest, verbs[i].name);
     if (*verb)
         fprintf(stderr, "ectype: unknown verb \"%s\"\n\n", verb);
+    if (nearest.name)
+        fprintf(stderr, "Did you mean %s?\n\n", nearest.name);
     print_usage(stderr);
     return EXIT_USAGE;
 }

@@ -15,7 +15,8 @@ static size_t take_answer(char *data, size_t one, size_t size, void *context)
     return answer->failed ? 0 : size;
 }
 
-static CURLcode transfer(const char *url, bool post, struct buffer *answer, long *status)
+static CURLcode transfer(const struct node_port *node, const char *url, bool post, struct buffer *answer,
+                         long *status)
 {
     CURL *call = curl_easy_init();
     struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
@@ -28,6 +29,14 @@ static CURLcode transfer(const char *url, bool post, struct buffer *answer, long
         curl_easy_setopt(call, CURLOPT_HTTPHEADER, headers);
         curl_easy_setopt(call, CURLOPT_WRITEFUNCTION, take_answer);
         curl_easy_setopt(call, CURLOPT_WRITEDATA, answer);
+        if (node->authority) {
+            curl_easy_setopt(call, CURLOPT_CAINFO, node->authority);
+            curl_easy_setopt(call, CURLOPT_CAPATH, NULL);
+        }
+        if (node->user) {
+            curl_easy_setopt(call, CURLOPT_USERNAME, node->user);
+            curl_easy_setopt(call, CURLOPT_PASSWORD, node->password);
+        }
         if (post)
             curl_easy_setopt(call, CURLOPT_POSTFIELDS, "");
         result = curl_easy_perform(call);
@@ -65,18 +74,17 @@ static int judge(const char *url, long status, struct slice answer, struct error
     return -1;
 }
 
-int node_call(const union address *node, bool post, const char *path, struct buffer *answer,
+int node_call(const struct node_port *node, bool post, const char *path, struct buffer *answer,
               struct error *err)
 {
-    char address[ADDRESS_TEXT_BYTES], url[URL_BYTES];
-    address_print(node, address);
-    snprintf(url, sizeof url, "http://%s%s", address, path);
+    char url[URL_BYTES];
+    snprintf(url, sizeof url, "%s://%s%s", node->tls ? "https" : "http", node->address, path);
     buffer_clear(answer);
     long status = 0;
-    CURLcode result = transfer(url, post, answer, &status);
+    CURLcode result = transfer(node, url, post, answer, &status);
     if (result == CURLE_OK)
         return judge(url, status, buffer_slice(answer), err);
     return error_set(err, result == CURLE_COULDNT_CONNECT ? "08001" : "08006",
                      "Check that the node is running, and that --http names its HTTP port.",
-                     "no answer from %s: %s", address, curl_easy_strerror(result));
+                     "no answer from %s: %s", node->address, curl_easy_strerror(result));
 }

@@ -89,3 +89,16 @@ int option_duration(const struct option_value *value, int64_t *duration_us, stru
                    value->text);
     return option_blame(value, err);
 }
+
+int option_choice(const struct option_value *value, const char *const *words, size_t count, size_t *place,
+                  struct error *err)
+{
+    char all[128] = "";
+    for (*place = 0; *place < count; ++*place) {
+        if (strcmp(value->text, words[*place]) == 0)
+            return 0;
+        snprintf(all + strlen(all), sizeof all - strlen(all), "%s%s", *place ? ", " : "", words[*place]);
+    }
+    error_describe(err, "22023", NULL, "\"%s\" is not one of %s", value->text, all);
+    return option_blame(value, err);
+}

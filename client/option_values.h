@@ -16,5 +16,9 @@ int option_duration(const struct option_value *value, int64_t *duration_us, stru
 int option_count(const struct option_value *value, size_t max, size_t *count, struct error *err);
 int option_size(const struct option_value *value, size_t min_bytes, size_t *bytes, struct error *err);
 
+/* The place of its text among the `count` words. It must have a text. */
+int option_choice(const struct option_value *value, const char *const *words, size_t count, size_t *place,
+                  struct error *err);
+
 /* Off unless it is given. */
 int option_switch(const struct option_value *value, bool *on, struct error *err);

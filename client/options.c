@@ -1,6 +1,7 @@
 #include "client/options.h"
 
 #include "client/config_file.h"
+#include "client/nearest.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -37,6 +38,16 @@ int options_find(const struct options *options, struct slice name)
         if (same == name.size && !wanted[same])
             return (int)i;
     }
+    return -1;
+}
+
+int options_suggest(const struct options *options, const char *prefix, struct slice name, struct error *err)
+{
+    struct nearest nearest = {name};
+    for (size_t i = 0; i < options->count; i++)
+        nearest_offer(&nearest, options->specs[i].name);
+    if (nearest.name)
+        snprintf(err->hint, sizeof err->hint, "Did you mean %s%s?", prefix, nearest.name);
     return -1;
 }
 
@@ -103,8 +114,11 @@ static int read_flags(struct options *options, int argc, char **argv, struct err
         if (is_operand)
             return error_set(err, "22023", NULL, "argument %d is not an option", i);
         int option = word[1] == '-' ? options_find(options, slice_of(word + 2, size - 2)) : -1;
-        if (option < 0)
-            return error_set(err, "22023", NULL, "unknown option %.*s", (int)size, word);
+        if (option < 0) {
+            size_t dashes = strspn(word, "-");
+            error_describe(err, "22023", NULL, "unknown option %.*s", (int)size, word);
+            return options_suggest(options, "--", slice_of(word + dashes, size - dashes), err);
+        }
 
         char origin[NAME_BYTES];
         snprintf(origin, sizeof origin, "--%s", options->specs[option].name);

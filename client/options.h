@@ -45,5 +45,7 @@ int options_read(struct options *options, int argc, char **argv, struct error *e
 /* For the readers of each source. Dashes and underscores in a name are alike; -1 if there is no such option.
  */
 int options_find(const struct options *options, struct slice name);
+/* Adds a hint to the error about an unknown name, if an option's is near it. Returns -1. */
+int options_suggest(const struct options *options, const char *prefix, struct slice name, struct error *err);
 int options_put(struct options *options, int option, struct slice text, const char *origin,
                 struct error *err);

@@ -1,4 +1,5 @@
 /* ectype serve: turns options into a node's configuration, and runs the node. */
+#include "base/log.h"
 #include "client/clone/source.h"
 #include "client/machine.h"
 #include "client/option_values.h"
@@ -10,6 +11,9 @@ enum {
     DEFAULT_MEMORY_PERCENT = 80,
     DEFAULT_LINE_CACHE_PERCENT = 10,
     MIN_MEMORY_BYTES = 1 << 20,
+    DEFAULT_STATEMENT_SHARE = 8,
+    LEAST_DEFAULT_STATEMENT_BYTES = 64 << 20,
+    MOST_DEFAULT_STATEMENT_BYTES = 1 << 30,
     MIN_SHARD_BYTES = 16 << 10,
     MIN_LINE_CACHE_BYTES = 64 << 10
 };
@@ -30,9 +34,18 @@ enum {
     COLLATION,
     THREADS,
     MEMORY,
+    STATEMENT_MEMORY,
     MAX_CONNECTIONS,
     FRAGMENT_COST,
+    USERS,
+    TLS_CERT,
+    TLS_KEY,
+    TLS_CA,
     ALLOW_INSECURE_NETWORK,
+    LOG_LEVEL,
+    LOG_FORMAT,
+    SLOW_QUERY,
+    READY_MAX_LAG,
     ETCD,
     ETCD_USER, /* from here to RESTART_WAIT, they need --etcd */
     ETCD_PASSWORD,
@@ -51,7 +64,7 @@ enum {
 
 static const struct option_spec specs[OPTION_COUNT] = {
     [LISTEN] = {"listen", "HOST:PORT", "where PostgreSQL clients connect", "127.0.0.1:5439"},
-    [HTTP] = {"http", "HOST:PORT", "where health checks and admin requests are served", "127.0.0.1:9439"},
+    [HTTP] = {"http", "HOST:PORT", "where the console, metrics and API are served", "127.0.0.1:9439"},
     [DATA] = {"data", "DIR", "holds definitions, checkpoints and the embedded log", "./ectype-data"},
     [SOURCE] = {"source", "URL", "clone this PostgreSQL database, and follow it"},
     [SOURCE_TABLES] = {"source-tables", "A,B", "only these of its tables [all, present and future]"},
@@ -68,10 +81,21 @@ static const struct option_spec specs[OPTION_COUNT] = {
     [COLLATION] = {"collation", "LOCALE", "how text is ordered; give the source database's", "C.UTF-8"},
     [THREADS] = {"threads", "N", "event loops [one for each core]"},
     [MEMORY] = {"memory", "SIZE", "for rows and indexes, such as 8GB [80% of the machine or cgroup]"},
+    [STATEMENT_MEMORY] = {"statement-memory", "SIZE",
+                          "for one query [an eighth of --memory, from 64MB to 1GB]"},
     [MAX_CONNECTIONS] = {"max-connections", "N", "sessions at one time", "1000"},
     [FRAGMENT_COST] = {"fragment-cost", "N", "work, in rows read, from which threads share a query", "40000"},
+    [USERS] = {"users", "FILE", "who may log in; `ectype user` edits it"},
+    [TLS_CERT] = {"tls-cert", "FILE", "this node's certificate; clients must then use TLS"},
+    [TLS_KEY] = {"tls-key", "FILE", "that certificate's key"},
+    [TLS_CA] = {"tls-ca", "FILE", "who signs the certificates of the cluster's nodes"},
     [ALLOW_INSECURE_NETWORK] = {"allow-insecure-network", NULL,
-                                "let ports listen beyond loopback, unprotected"},
+                                "let ports listen beyond loopback, with no authentication"},
+    [LOG_LEVEL] = {"log-level", "LEVEL", "debug, info, warning or error", "info"},
+    [LOG_FORMAT] = {"log-format", "FORMAT", "text or json", "text"},
+    [SLOW_QUERY] = {"slow-query", "TIME", "log statements that take this long; 0 for none", "1s"},
+    [READY_MAX_LAG] = {"ready-max-lag", "N", "events behind, in one partition, before /readyz fails",
+                       "100000"},
     [ETCD] = {"etcd", "URLS", "join a cluster through this etcd; needs --kafka"},
     [ETCD_USER] = {"etcd-user", "NAME", "log in to etcd as this user"},
     [ETCD_PASSWORD] = {"etcd-password", "PASSWORD", "that user's; best given as ECTYPE_ETCD_PASSWORD"},
@@ -93,12 +117,13 @@ static int read_port(const struct option_value *values, int option, union addres
     if (option_switch(&values[ALLOW_INSECURE_NETWORK], &anywhere, err) != 0 ||
         option_address(&values[option], address, err) != 0)
         return -1;
-    if (anywhere || address_is_loopback(address))
+    if (anywhere || address_is_loopback(address) || values[option == PEER ? TLS_CA : USERS].text)
         return 0;
     error_describe(err, "22023",
-                   "ectype has no authentication or encryption. On a network that you trust, add "
-                   "--allow-insecure-network.",
-                   "%s is not a loopback address", values[option].text);
+                   option == PEER ? "Give --tls-ca, or on a network that you trust, --allow-insecure-network."
+                                  : "Give --users, or on a network that you trust, --allow-insecure-network.",
+                   "%s is not a loopback address, and nobody who connects would be authenticated",
+                   values[option].text);
     return option_blame(&values[option], err);
 }
 
@@ -171,6 +196,44 @@ static int read_cluster_options(const struct option_value *values, struct node_c
     return option_duration(&values[RESTART_WAIT], &cluster->restart_wait_us, err);
 }
 
+static int read_security_options(const struct option_value *values, struct node_config *config,
+                                 struct error *err)
+{
+    struct security_files *files = &config->security;
+    *files = (struct security_files){values[USERS].text, values[TLS_CERT].text, values[TLS_KEY].text,
+                                     values[TLS_CA].text};
+    if (!files->certificate != !files->key)
+        return error_set(err, "22023", NULL, "--tls-cert and --tls-key need each other");
+    if (files->authority && !files->certificate)
+        return error_set(err, "22023", NULL, "--tls-ca needs --tls-cert and --tls-key");
+    if (!files->certificate && !(address_is_loopback(&config->listen) && address_is_loopback(&config->http)))
+        log_line(LOG_WARNING, "without --tls-cert, rows and HTTP passwords cross the network unencrypted");
+    return 0;
+}
+
+static int read_monitoring_options(const struct option_value *values, struct node_config *config,
+                                   struct error *err)
+{
+    size_t level, format;
+    if (option_choice(&values[LOG_LEVEL], log_level_names, LOG_LEVEL_COUNT, &level, err) != 0 ||
+        option_choice(&values[LOG_FORMAT], log_format_names, LOG_FORMAT_COUNT, &format, err) != 0 ||
+        option_count(&values[READY_MAX_LAG], INT32_MAX, &config->ready_max_lag, err) != 0)
+        return -1;
+    log_set_level((enum log_level)level);
+    log_set_format((enum log_format)format);
+    return option_duration(&values[SLOW_QUERY], &config->slow_query_us, err);
+}
+
+static int read_statement_memory(const struct option_value *values, struct node_config *config,
+                                 struct error *err)
+{
+    size_t share = config->memory_bytes / DEFAULT_STATEMENT_SHARE;
+    config->statement_bytes = share < LEAST_DEFAULT_STATEMENT_BYTES  ? LEAST_DEFAULT_STATEMENT_BYTES
+                              : share > MOST_DEFAULT_STATEMENT_BYTES ? MOST_DEFAULT_STATEMENT_BYTES
+                                                                     : share;
+    return option_size(&values[STATEMENT_MEMORY], MIN_MEMORY_BYTES, &config->statement_bytes, err);
+}
+
 static int configure(const struct option_value *values, struct node_config *config, struct error *err)
 {
     *config = (struct node_config){
@@ -183,7 +246,10 @@ static int configure(const struct option_value *values, struct node_config *conf
         option_count(&values[MAX_CONNECTIONS], NODE_MAX_CONNECTIONS, &config->max_connections, err) != 0 ||
         option_count(&values[FRAGMENT_COST], INT32_MAX, &config->fragment_cost, err) != 0 ||
         option_size(&values[MEMORY], MIN_MEMORY_BYTES, &config->memory_bytes, err) != 0 ||
+        read_statement_memory(values, config, err) != 0 ||
         !(config->collation = collation_find(values[COLLATION].text, err)) ||
+        read_monitoring_options(values, config, err) != 0 ||
+        read_security_options(values, config, err) != 0 ||
         read_log_options(values, &config->ingest, err) != 0)
         return -1;
     return read_cluster_options(values, config, err);

@@ -12,6 +12,7 @@ int serve_main(int argc, char **argv);
 int clone_main(int argc, char **argv);
 int verify_main(int argc, char **argv);
 int slots_main(int argc, char **argv);
+int user_main(int argc, char **argv);
 int replay_main(int argc, char **argv);
 /* status, tables, checkpoint and drain. */
 int admin_main(int argc, char **argv);

@@ -10,6 +10,7 @@
 struct status {
     _Atomic uint64_t lsn;
     _Atomic int64_t fresh_as_of_us;
+    struct status_totals totals;
 
     pthread_mutex_t mutex; /* for all that follows */
     struct progress progress;
@@ -52,6 +53,10 @@ void status_set_sources(struct status *status, struct source_row *rows, size_t c
 void status_add_batch(struct status *status, const struct batch_row *row)
 {
     pthread_mutex_lock(&status->mutex);
+    status->totals.rows += (uint64_t)row->rows;
+    if (status->batch_count == 0 ||
+        status->batches[(status->batch_count - 1) % STATUS_MAX_BATCHES].batch != row->batch)
+        histogram_add(&status->totals.batches, row->duration_us);
     status->batches[status->batch_count++ % STATUS_MAX_BATCHES] = *row;
     pthread_mutex_unlock(&status->mutex);
 }
@@ -71,7 +76,13 @@ void status_add_reject(struct status *status, const struct reject_row *row)
         place++;
     status->rejects[place < held ? place : status->reject_count++ % STATUS_MAX_REJECTS] = *row;
     status->reject_changes++;
+    status->totals.rejects += place == held;
     pthread_mutex_unlock(&status->mutex);
+}
+
+const struct status_totals *status_totals(const struct status *status)
+{
+    return &status->totals;
 }
 
 struct status_marks status_marks(struct status *status)

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/bytes.h"
+#include "base/histogram.h"
 #include "storage/change.h"
 
 enum { STATUS_MAX_BATCHES = 1024, STATUS_MAX_REJECTS = 256, POSITION_MAX_BYTES = 127 };
@@ -52,6 +53,14 @@ int status_batches(struct status *status, struct arena *arena, struct batch_row 
                    struct error *err);
 int status_rejects(struct status *status, struct arena *arena, struct reject_row **rows, size_t *count,
                    struct error *err);
+
+/* Since the node started. */
+struct status_totals {
+    _Atomic uint64_t rows, rejects;
+    struct histogram batches;
+};
+
+const struct status_totals *status_totals(const struct status *status);
 
 /* The two calls below move only with the source's commits and heartbeats, and only after the epoch that holds
  * them is published. So ask first, and pin the snapshot afterwards. */

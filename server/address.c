@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <netdb.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,6 +45,15 @@ void address_print(const union address *address, char text[ADDRESS_TEXT_BYTES])
     else
         snprintf(text, ADDRESS_TEXT_BYTES, "%s:%u",
                  inet_ntop(AF_INET, &address->v4.sin_addr, host, sizeof host), ntohs(address->v4.sin_port));
+}
+
+void address_print_remote(int socket, char text[ADDRESS_TEXT_BYTES])
+{
+    union address remote = {0};
+    socklen_t size = sizeof remote;
+    if (getpeername(socket, &remote.any, &size) != 0 ||
+        getnameinfo(&remote.any, size, text, ADDRESS_TEXT_BYTES, NULL, 0, NI_NUMERICHOST) != 0)
+        text[0] = '\0';
 }
 
 socklen_t address_size(const union address *address)

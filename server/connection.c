@@ -27,12 +27,13 @@ struct connection {
     struct connection *next, **link;
     uv_poll_t poll;
     uv_timer_t timer;
-    int socket, watched_events, open_handles;
+    int watched_events, open_handles;
     enum thread_kind thread; /* where it is now */
     bool hung_up;            /* while it was away */
 
     /* These go with the wire. */
     struct task task;
+    struct stream stream;
     enum wire_status status;
     size_t sent_bytes;
     bool broken; /* nothing more can be sent */
@@ -57,10 +58,11 @@ static bool has_output(const struct connection *connection)
 static void send_output(struct connection *connection)
 {
     const struct buffer *output = &connection->wire.output;
-    connection->broken |= output->failed;
+    connection->broken |= output->failed || (connection->stream.tls && output->size > 0 &&
+                                             stream_is_shaking_hands(&connection->stream));
     while (!connection->broken && connection->sent_bytes < output->size) {
-        ssize_t sent = send(connection->socket, output->data + connection->sent_bytes,
-                            output->size - connection->sent_bytes, MSG_NOSIGNAL);
+        ssize_t sent = stream_send(&connection->stream, output->data + connection->sent_bytes,
+                                   output->size - connection->sent_bytes);
         if (sent >= 0)
             connection->sent_bytes += (size_t)sent;
         else if (errno == EAGAIN)
@@ -72,10 +74,23 @@ static void send_output(struct connection *connection)
     wire_output_sent(&connection->wire, connection->status);
 }
 
+/* The answer to the request is a byte or two, which a new socket has room for. */
+static void start_tls(struct connection *connection)
+{
+    connection->status = WIRE_NEEDS_INPUT;
+    if (has_output(connection) ||
+        !security_encrypt(connection->loop->host.security, &connection->stream, TLS_SERVE_CLIENT))
+        connection->broken = true;
+    else
+        wire_encrypted(&connection->wire, &connection->stream);
+}
+
 static void advance(struct connection *connection, enum thread_kind thread)
 {
     connection->status = wire_advance(&connection->wire, thread);
     send_output(connection);
+    if (connection->status == WIRE_STARTS_TLS)
+        start_tls(connection);
 }
 
 static void on_handle_closed(uv_handle_t *handle)
@@ -96,7 +111,7 @@ static void destroy(struct connection *connection)
     wire_free(&connection->wire);
     uv_close((uv_handle_t *)&connection->poll, on_handle_closed);
     uv_close((uv_handle_t *)&connection->timer, on_handle_closed);
-    close(connection->socket);
+    stream_close(&connection->stream);
 }
 
 static void go_away(struct connection *connection, enum thread_kind thread, void (*work)(void *))
@@ -187,7 +202,11 @@ static void settle(struct connection *connection)
         /* A socket with room is reported in the loop's next round, which is how a turn is yielded. */
         wait_for(connection, UV_WRITABLE, status == WIRE_CLOSED ? FAREWELL_MS : 0);
     } else if (status == WIRE_NEEDS_INPUT || status == WIRE_WAITS) {
-        wait_for(connection, status == WIRE_WAITS ? 0 : WATCH_INPUT,
+        bool needs_room = connection->stream.tls && stream_needs_room(&connection->stream);
+        wait_for(connection,
+                 status == WIRE_WAITS ? 0
+                 : needs_room         ? UV_WRITABLE
+                                      : WATCH_INPUT,
                  wire_timeout_ms(&connection->wire, status));
     } else {
         go_away(connection, status == WIRE_NEEDS_QUERY_THREAD ? THREAD_QUERY : THREAD_COMMAND,
@@ -197,15 +216,17 @@ static void settle(struct connection *connection)
 
 static void receive(struct connection *connection)
 {
-    size_t room;
-    uint8_t *space = wire_input_space(&connection->wire, &room);
-    ssize_t size = space ? recv(connection->socket, space, room, 0) : 0;
-    if (size > 0) {
+    do {
+        size_t room;
+        uint8_t *space = wire_input_space(&connection->wire, &room);
+        ssize_t size = space ? stream_receive(&connection->stream, space, room) : 0;
+        if (size <= 0) {
+            connection->broken |= size == 0 || (errno != EAGAIN && errno != EINTR);
+            return;
+        }
         wire_input_arrived(&connection->wire, (size_t)size);
-        advance(connection, THREAD_LOOP);
-    } else if (size == 0 || (errno != EAGAIN && errno != EINTR)) {
-        connection->broken = true;
-    }
+    } while (connection->stream.tls && stream_has_more(&connection->stream));
+    advance(connection, THREAD_LOOP);
 }
 
 /* Input must wait. If the client has gone, its query is pointless, but its command is left to finish. */
@@ -240,10 +261,10 @@ static void adopt(void *argument)
 {
     struct connection *connection = argument;
     struct loop *loop = connection->loop;
-    int failure = uv_poll_init_socket(&loop->uv, &connection->poll, connection->socket);
+    int failure = uv_poll_init_socket(&loop->uv, &connection->poll, connection->stream.socket);
     if (failure) {
         log_line(LOG_WARNING, "dropped a new connection: %s", uv_strerror(failure));
-        close(connection->socket);
+        close(connection->stream.socket);
         free(connection);
         loop_connection_ended(loop);
         return;
@@ -257,6 +278,8 @@ static void adopt(void *argument)
         connection->next->link = &connection->next;
     loop->connections = connection;
     wire_init(&connection->wire, &loop->host);
+    if (loop->host.security->files.users)
+        address_print_remote(connection->stream.socket, connection->wire.remote);
     settle(connection);
 }
 
@@ -269,7 +292,7 @@ void connection_open(struct loop *loop, int socket)
         return;
     }
     connection->loop = loop;
-    connection->socket = socket;
+    connection->stream.socket = socket;
     connection->status = WIRE_NEEDS_INPUT;
     connection->task = (struct task){.run = adopt, .argument = connection};
     loop->connection_count++;

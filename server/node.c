@@ -6,7 +6,7 @@
 #include "ingest/log/files.h"
 #include "server/cluster/member.h"
 #include "server/connection.h"
-#include "server/http.h"
+#include "server/http/port.h"
 #include "server/log_writer.h"
 #include "server/node_facts.h"
 #include "sql/index_program.h"
@@ -20,11 +20,13 @@ enum {
     COMMAND_WORKERS = 32, /* apart from those, so that waiting for the log never holds up a query */
     SPARE_SOCKETS = 1000, /* beyond the sessions: for start-up, cancel requests and refusals */
     READY_POLL_MS = 5,
+    RELOAD_POLL_MS = 500,
 };
 
 static const int stop_signals[] = {SIGTERM, SIGINT};
 
 struct node {
+    struct executions executions;
     const struct node_config *config;
     struct store *store;
     struct member_host *member; /* NULL on a lone node */
@@ -35,6 +37,7 @@ struct node {
     struct node_facts facts;
     atomic_bool ready;
 
+    struct security security;
     struct registry registry;
     struct workers *query_workers, *command_workers;
     struct loop *loops;
@@ -42,7 +45,8 @@ struct node {
 
     uv_loop_t uv;
     uv_signal_t signals[COUNT_OF(stop_signals)];
-    uv_timer_t ready_poll;
+    uv_signal_t hang_up;
+    uv_timer_t ready_poll, reload_poll;
     uv_async_t drained;
     struct listener sql;
     struct http http;
@@ -68,6 +72,32 @@ static void on_signal(uv_signal_t *handle, int number)
 {
     log_line(LOG_INFO, "stopping on SIG%s", sigabbrev_np(number));
     uv_stop(handle->loop);
+}
+
+static void reload_all(uv_signal_t *handle, int number)
+{
+    (void)number;
+    security_reload(handle->data, true);
+}
+
+static void reload_changes(uv_timer_t *timer)
+{
+    security_reload(timer->data, false);
+}
+
+static int start_security(struct node *node, struct error *err)
+{
+    const struct security_files *files = &node->config->security;
+    if (security_open(&node->security, files, err) != 0)
+        return -1;
+    int failure = uv_signal_init(&node->uv, &node->hang_up);
+    if (failure || (failure = uv_signal_start(&node->hang_up, reload_all, SIGHUP)))
+        return error_set(err, "58000", NULL, "could not handle signals: %s", uv_strerror(failure));
+    uv_timer_init(&node->uv, &node->reload_poll);
+    node->hang_up.data = node->reload_poll.data = &node->security;
+    if (files->users || files->certificate)
+        uv_timer_start(&node->reload_poll, reload_changes, RELOAD_POLL_MS, RELOAD_POLL_MS);
+    return 0;
 }
 
 /* A lone node stays ready. */
@@ -108,13 +138,20 @@ static int start_threads(struct node *node, struct error *err)
     if (!(node->query_workers = workers_create("ectype-query", count * QUERY_WORKERS_PER_LOOP, true, err)) ||
         !(node->command_workers = workers_create("ectype-command", COMMAND_WORKERS, false, err)))
         return -1;
+    const struct wire_host host = {.store = node->store,
+                                   .log = &node->log,
+                                   .facts = &node->facts,
+                                   .registry = &node->registry,
+                                   .ready = &node->ready,
+                                   .security = &node->security,
+                                   .observer = &node->executions.observer,
+                                   .statement_bytes = node->config->statement_bytes};
+    node->http.api.host = host;
+    if (!(node->http.api.host.engine = engine_create(err)))
+        return -1;
     for (; node->loop_count < count; node->loop_count++) {
         struct loop *loop = &node->loops[node->loop_count];
-        loop->host = (struct wire_host){.store = node->store,
-                                        .log = &node->log,
-                                        .facts = &node->facts,
-                                        .registry = &node->registry,
-                                        .ready = &node->ready};
+        loop->host = host;
         loop->query_workers = node->query_workers;
         loop->command_workers = node->command_workers;
         if (loop_start(loop, err) != 0)
@@ -150,6 +187,7 @@ static int start_data(struct node *node, struct error *err)
             return error_set(err, "53000", NULL, "could not start an event loop: %s", uv_strerror(failure));
         if (!(node->member = member_open(node->store, config, &sources->self, &node->drained, err)))
             return -1;
+        member_secure(node->member, &node->security);
         sources->cluster = member_cluster(node->member);
         node->ingest_options.cluster = member_sink(node->member);
     }
@@ -171,17 +209,20 @@ static int start(struct node *node, struct error *err)
     const struct node_config *config = node->config;
     files_allow_most();
     node->sql = (struct listener){.purpose = "SQL", .accept = deal_connection, .context = node};
-    node->http.ready = &node->ready;
-    if (watch_signals(node, err) != 0 || listener_open(&node->sql, &node->uv, &config->listen, err) != 0 ||
+    executions_init(&node->executions, config->slow_query_us);
+    if (watch_signals(node, err) != 0 || start_security(node, err) != 0 ||
+        listener_open(&node->sql, &node->uv, &config->listen, err) != 0 ||
         http_open(&node->http, &node->uv, &config->http, err) != 0 || start_data(node, err) != 0)
         return -1;
     node->log = log_writer_over(node->ingest);
     if (start_threads(node, err) != 0)
         return -1;
-    node->http.admin = (struct admin){.store = node->store, .facts = &node->facts, .log = &node->log};
+    node->http.api.status = node->sources.status;
+    node->http.api.executions = &node->executions;
+    node->http.api.ready_max_lag = (int64_t)config->ready_max_lag;
     if (node->member) {
-        node->http.admin.drain = drain;
-        node->http.admin.self = node->sources.cluster;
+        node->http.api.drain = drain;
+        node->http.api.self = node->sources.cluster;
     }
     node->http.query_workers = node->query_workers;
     node->http.command_workers = node->command_workers;
@@ -213,6 +254,7 @@ static void stop(struct node *node)
         loop_join(&node->loops[i]);
     workers_destroy(node->query_workers);
     workers_destroy(node->command_workers);
+    engine_destroy(node->http.api.host.engine);
     free(node->loops);
     if (node->ingest)
         ingest_stop(node->ingest);
@@ -226,6 +268,7 @@ static void stop(struct node *node)
     sigemptyset(&repeats);
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
         sigaddset(&repeats, stop_signals[i]);
+    sigaddset(&repeats, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &repeats, NULL);
     uv_walk(&node->uv, close_handle, NULL);
     uv_run(&node->uv, UV_RUN_DEFAULT);
@@ -245,6 +288,7 @@ int node_run(const struct node_config *config, struct error *err)
     if (result == 0)
         uv_run(&node.uv, UV_RUN_DEFAULT);
     stop(&node);
+    security_close(&node.security);
     registry_free(&node.registry);
     uv_loop_close(&node.uv);
     if (result == 0)

@@ -4,6 +4,7 @@
 #include "ingest/ingest.h"
 #include "server/address.h"
 #include "server/etcd/etcd.h"
+#include "server/security/security.h"
 
 enum { NODE_MAX_THREADS = 1024, NODE_MAX_CONNECTIONS = 100000 };
 
@@ -19,8 +20,11 @@ struct node_config {
     struct ingest_options ingest;
     struct cluster_config cluster;
     size_t threads, max_connections, fragment_cost;
-    size_t memory_bytes;
+    size_t memory_bytes, statement_bytes;
     const struct collation *collation;
+    struct security_files security;
+    int64_t slow_query_us; /* 0 for no log */
+    size_t ready_max_lag;  /* in events */
 };
 
 /* Serves until SIGTERM or SIGINT, then frees everything. Fails only if the node could not start. */

@@ -48,6 +48,14 @@ void registry_remove(struct registry *registry, struct registration *registratio
     pthread_mutex_unlock(&registry->mutex);
 }
 
+size_t registry_count(struct registry *registry)
+{
+    pthread_mutex_lock(&registry->mutex);
+    size_t count = registry->count;
+    pthread_mutex_unlock(&registry->mutex);
+    return count;
+}
+
 void registry_cancel(struct registry *registry, int32_t pid, uint32_t secret)
 {
     pthread_mutex_lock(&registry->mutex);

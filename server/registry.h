@@ -29,5 +29,6 @@ void registry_free(struct registry *registry);
 int registry_add(struct registry *registry, struct registration *registration, struct error *err);
 /* Does nothing if it was never added. */
 void registry_remove(struct registry *registry, struct registration *registration);
+size_t registry_count(struct registry *registry);
 /* Sets `interrupted` if both numbers match. */
 void registry_cancel(struct registry *registry, int32_t pid, uint32_t secret);

@@ -16,5 +16,6 @@ struct environment {
     /* For sql/catalog/. Only a session's own environment has them. */
     struct snapshot *snapshot;
     struct settings *settings;
+    const struct rights *rights; /* NULL for an administrator */
     struct object_names names;
 };

@@ -24,6 +24,8 @@ struct query {
     bool has_outrun; /* its last run was too long for a loop */
 };
 
+/* Makes `current` suit the context, planning again if need be. */
+int query_refresh(const struct query_context *context, struct query *query, struct error *err);
 /* A new reference to an instance that suits the context, planning again if need be. NULL on failure. */
 struct instance *query_instance(const struct query_context *context, struct query *query,
                                 const struct value *params, struct error *err);

@@ -338,15 +338,22 @@ static void make_current(struct query *query, struct instance *instance)
     query->current = instance;
 }
 
+int query_refresh(const struct query_context *context, struct query *query, struct error *err)
+{
+    if (suits(query->current->shared, context))
+        return 0;
+    struct instance *instance = plan_again(context, query, NULL, err);
+    if (instance)
+        make_current(query, instance);
+    return instance ? 0 : -1;
+}
+
 struct instance *query_instance(const struct query_context *context, struct query *query,
                                 const struct value *params, struct error *err)
 {
     struct instance *instance = NULL;
-    if (!suits(query->current->shared, context)) {
-        if (!(instance = plan_again(context, query, NULL, err)))
-            return NULL;
-        make_current(query, instance);
-    }
+    if (query_refresh(context, query, err) != 0)
+        return NULL;
     if (deserves_own_plan(query)) {
         if (!(instance = plan_again(context, query, params ? params : &(struct value){0}, err)))
             return NULL;

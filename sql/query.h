@@ -37,6 +37,12 @@ struct result_column {
     int16_t column_number; /* from 1 */
 };
 
+/* A table or view that a statement names itself, and so needs a grant for. What a view reads needs none. */
+struct named_relation {
+    const struct named_relation *next;
+    const char *schema, *name;
+};
+
 struct query_shape {
     const struct result_column *columns;
     size_t column_count;
@@ -45,6 +51,7 @@ struct query_shape {
     bool explain; /* the command tag is EXPLAIN */
     bool analyzes, shows_costs;
     bool reads_tables;
+    const struct named_relation *named;
 };
 
 /* A plan with the values of its literals. It copies what it needs of its source. */

@@ -1,6 +1,7 @@
 # shellcheck shell=bash disable=SC2034,SC2154 # scripts/services sets $state and reads $address.
 # Apache Kafka from Maven, as one process that is both broker and KRaft controller. The address is HOST:PORT.
 # $state/pid holds its process id, and $state/start starts it again on the same data and ports.
+# If SERVICES_KAFKA_PEM names a file with a key and its certificate, $state/secure_address takes SASL over TLS.
 
 source "$root/scripts/lib/java.sh"
 kafka_home=$cache_dir/kafka-$kafka_version
@@ -31,6 +32,19 @@ offsets.topic.replication.factor=1
 transaction.state.log.num.partitions=1
 transaction.state.log.replication.factor=1
 transaction.state.log.min.isr=1
+END
+    [[ ${SERVICES_KAFKA_PEM:-} ]] || return 0
+    local secure
+    while secure=$host:$(free_port) && [[ $secure == "$address" || $secure == "$controller" ]]; do :; done
+    echo "$secure" >"$state/secure_address"
+    sed -i -E "/^(advertised\.)?listeners=/s|$|,SASL_SSL://$secure|" "$state/server.properties"
+    cat >>"$state/server.properties" <<END
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL
+ssl.keystore.type=PEM
+ssl.keystore.location=$SERVICES_KAFKA_PEM
+sasl.enabled.mechanisms=PLAIN
+listener.name.sasl_ssl.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule \
+    required user_ectype="ectype-secret";
 END
 }
 

@@ -202,3 +202,8 @@ const struct epoch_sink *member_sink(struct member_host *host)
 {
     return &host->sink;
 }
+
+void member_secure(struct member_host *host, struct security *security)
+{
+    peers_secure(host->peers, security);
+}

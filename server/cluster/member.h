@@ -21,3 +21,6 @@ void member_close(struct member_host *host);
 
 struct cluster *member_cluster(struct member_host *host);
 const struct epoch_sink *member_sink(struct member_host *host);
+
+/* Before member_start(): puts mutual TLS on its links, if the node has an authority. */
+void member_secure(struct member_host *host, struct security *security);

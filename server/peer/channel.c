@@ -2,17 +2,20 @@
 
 #include <errno.h>
 #include <netinet/tcp.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MIN_READ_BYTES = 4096, READ_BYTES = 128 << 10, KEPT_INPUT_BYTES = 1 << 20 };
+enum { MIN_READ_BYTES = STREAM_RECORD_BYTES, READ_BYTES = 128 << 10, KEPT_INPUT_BYTES = 1 << 20 };
 
 static void on_ready(uv_poll_t *poll, int status, int events);
 
 /* A socket that has failed is always writable, which brings the failure to on_ready(). */
 static void watch(struct channel *channel)
 {
-    int events = UV_READABLE | (channel->output.bytes > 0 || channel->failure ? UV_WRITABLE : 0);
+    bool writes = stream_is_shaking_hands(&channel->stream) ? stream_needs_room(&channel->stream)
+                                                            : channel->output.bytes > 0;
+    int events = UV_READABLE | (writes || channel->failure ? UV_WRITABLE : 0);
     if (events != channel->events)
         uv_poll_start(&channel->poll, events, on_ready);
     channel->events = events;
@@ -21,7 +24,7 @@ static void watch(struct channel *channel)
 void channel_flush(struct channel *channel)
 {
     if (!channel->failure)
-        channel->failure = frame_queue_write(&channel->output, channel->socket);
+        channel->failure = frame_queue_write(&channel->output, &channel->stream);
     watch(channel);
 }
 
@@ -56,6 +59,15 @@ static void handle_frames(struct channel *channel)
         buffer_free(input);
 }
 
+static const char *damage_of(struct channel *channel)
+{
+    if (!channel->stream.problem)
+        return NULL;
+    snprintf(channel->damage, sizeof channel->damage, "what mutual TLS refuses (%s)",
+             channel->stream.problem);
+    return channel->damage;
+}
+
 /* One read, so that a busy peer does not starve the others. Returns whether anything came. */
 static bool receive(struct channel *channel)
 {
@@ -64,7 +76,7 @@ static bool receive(struct channel *channel)
     if (channel->wanted_bytes > input->size + room)
         room = channel->wanted_bytes - input->size;
     uint8_t *space = buffer_reserve(input, room);
-    ssize_t size = space ? recv(channel->socket, space, room, 0) : -1;
+    ssize_t size = space ? stream_receive(&channel->stream, space, room) : -1;
     if (size > 0) {
         input->size += (size_t)size;
         channel->heard = true;
@@ -73,7 +85,7 @@ static bool receive(struct channel *channel)
     }
     int failure = !space ? ENOMEM : size < 0 ? errno : 0;
     if (failure != EAGAIN && failure != EINTR)
-        channel->handlers->ended(channel, channel->failure ? channel->failure : failure, NULL);
+        channel->handlers->ended(channel, channel->failure ? channel->failure : failure, damage_of(channel));
     return false;
 }
 
@@ -85,18 +97,21 @@ static void on_ready(uv_poll_t *poll, int status, int events)
         while (receive(channel) && !channel->closed)
             continue;
         if (!channel->closed)
-            channel->handlers->ended(channel, channel->failure ? channel->failure : EIO, NULL);
+            channel->handlers->ended(channel, channel->failure ? channel->failure : EIO, damage_of(channel));
         return;
     }
-    if (events & UV_READABLE)
+    /* A handshake goes on by reading, whichever way it waited, and output can leave once it ends. */
+    bool shaking_hands = stream_is_shaking_hands(&channel->stream);
+    if (shaking_hands || events & UV_READABLE)
         receive(channel);
-    if (!channel->closed && events & UV_WRITABLE)
+    if (!channel->closed && (shaking_hands || events & UV_WRITABLE))
         channel_flush(channel);
     if (!channel->closed && channel->handlers->turn)
         channel->handlers->turn(channel);
 }
 
-struct channel *channel_adopt(uv_loop_t *loop, int socket)
+static struct channel *open_channel(uv_loop_t *loop, int socket, struct security *security,
+                                    enum tls_role role)
 {
     struct channel *channel = calloc(1, sizeof *channel);
     int failure = channel ? uv_poll_init_socket(loop, &channel->poll, socket) : UV_ENOMEM;
@@ -106,22 +121,28 @@ struct channel *channel_adopt(uv_loop_t *loop, int socket)
         errno = -failure;
         return NULL;
     }
-    channel->socket = socket;
+    channel->stream.socket = socket;
     channel->poll.data = channel;
-
-    /* A caller's port is left out, or no two complaints about it would be alike. */
-    union address remote = {0};
-    socklen_t size = sizeof remote;
-    if (getpeername(socket, &remote.any, &size) == 0)
-        uv_ip_name(&remote.any, channel->remote, sizeof channel->remote);
+    address_print_remote(socket, channel->remote);
+    if (security && !security_encrypt(security, &channel->stream, role)) {
+        channel_close(channel);
+        errno = ENOMEM;
+        return NULL;
+    }
     watch(channel);
     return channel;
 }
 
-struct channel *channel_dial(uv_loop_t *loop, const union address *from, const union address *to)
+struct channel *channel_adopt(uv_loop_t *loop, int socket, struct security *security)
+{
+    return open_channel(loop, socket, security, TLS_SERVE_PEER);
+}
+
+struct channel *channel_dial(uv_loop_t *loop, const union address *from, const union address *to,
+                             struct security *security)
 {
     int dialler = socket(to->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0), on = 1;
-    struct channel *channel = dialler < 0 ? NULL : channel_adopt(loop, dialler);
+    struct channel *channel = dialler < 0 ? NULL : open_channel(loop, dialler, security, TLS_CALL_PEER);
     if (!channel)
         return NULL;
     address_print(to, channel->remote);
@@ -150,5 +171,5 @@ void channel_close(struct channel *channel)
     channel->closed = true;
     frame_queue_clear(&channel->output);
     uv_close((uv_handle_t *)&channel->poll, free_channel);
-    close(channel->socket);
+    stream_close(&channel->stream);
 }

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "server/address.h"
 #include "server/peer/frame.h"
+#include "server/security/security.h"
 
 #include <uv.h>
 
@@ -28,17 +29,21 @@ struct channel {
     struct frame_queue output;
 
     char remote[ADDRESS_TEXT_BYTES]; /* for the log */
+    char damage[128];
     bool closed;
-    int socket, events, failure;
+    struct stream stream;
+    int events, failure;
     uv_poll_t poll;
     struct buffer input;
     size_t wanted_bytes; /* of input, for the first frame in it */
 };
 
-/* Both return NULL with errno set. The first closes the socket then. */
-struct channel *channel_adopt(uv_loop_t *loop, int socket);
+/* Both return NULL with errno set. The first closes the socket then. With `security`, the channel has mutual
+ * TLS. */
+struct channel *channel_adopt(uv_loop_t *loop, int socket, struct security *security);
 /* Dials from the host of `from`. Output may be queued at once. That the call failed is told to `ended`. */
-struct channel *channel_dial(uv_loop_t *loop, const union address *from, const union address *to);
+struct channel *channel_dial(uv_loop_t *loop, const union address *from, const union address *to,
+                             struct security *security);
 /* Drops what is unsent. Accepts NULL. */
 void channel_close(struct channel *channel);
 

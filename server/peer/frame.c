@@ -84,15 +84,29 @@ static void drop_bytes(struct frame_queue *queue, size_t count)
     queue->last = NULL;
 }
 
-int frame_queue_write(struct frame_queue *queue, int socket)
+static int write_records(struct frame_queue *queue, struct stream *stream)
 {
+    for (size_t count = 0; queue->first && count < CHUNKS_PER_WRITE; count++) {
+        struct frame_chunk *chunk = queue->first;
+        ssize_t written = stream_send(stream, chunk->data + chunk->written, chunk->size - chunk->written);
+        if (written < 0)
+            return errno == EAGAIN ? 0 : errno;
+        drop_bytes(queue, (size_t)written);
+    }
+    return 0;
+}
+
+int frame_queue_write(struct frame_queue *queue, struct stream *stream)
+{
+    if (stream->tls)
+        return write_records(queue, stream);
     struct iovec parts[CHUNKS_PER_WRITE];
     struct msghdr message = {.msg_iov = parts};
     for (struct frame_chunk *chunk = queue->first; chunk && message.msg_iovlen < COUNT_OF(parts);
          chunk = chunk->next)
         parts[message.msg_iovlen++] =
             (struct iovec){chunk->data + chunk->written, chunk->size - chunk->written};
-    ssize_t written = message.msg_iovlen ? sendmsg(socket, &message, MSG_NOSIGNAL) : 0;
+    ssize_t written = message.msg_iovlen ? sendmsg(stream->socket, &message, MSG_NOSIGNAL) : 0;
     if (written < 0)
         return errno == EAGAIN || errno == EINTR ? 0 : errno;
     drop_bytes(queue, (size_t)written);

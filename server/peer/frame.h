@@ -6,7 +6,7 @@
  * coming. This layout is the same in every version of the protocol. */
 #pragma once
 
-#include "base/bytes.h"
+#include "server/security/stream.h"
 
 enum frame_kind { FRAME_HANDSHAKE = 0xe1, FRAME_DATA, FRAME_PING };
 
@@ -33,5 +33,5 @@ struct frame_queue {
 /* False, with the queue unchanged, if memory has run out. */
 bool frame_queue_push(struct frame_queue *queue, const struct frame *frame);
 /* Writes what the socket takes. Returns 0 or an errno value. */
-int frame_queue_write(struct frame_queue *queue, int socket);
+int frame_queue_write(struct frame_queue *queue, struct stream *stream);
 void frame_queue_clear(struct frame_queue *queue);

@@ -33,7 +33,7 @@ struct channel *handshake_dial(struct peers *peers, const struct member *member,
         complain(&peers->complaints, "could not call a peer: %s", err.message);
         return NULL;
     }
-    struct channel *channel = channel_dial(peers->loop, &peers->listener.address, &address);
+    struct channel *channel = channel_dial(peers->loop, &peers->listener.address, &address, peers->security);
     if (!channel) {
         complain(&peers->complaints, "could not call the peer %s: %s", member->name, strerror(errno));
         return NULL;

@@ -63,6 +63,7 @@ struct peers {
     uv_loop_t *loop;
     struct peers_callbacks callbacks;
     char *cluster_name;
+    struct security *security; /* NULL without TLS */
     struct complaints complaints;
 
     struct cluster_view view;

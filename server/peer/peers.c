@@ -87,6 +87,11 @@ void peers_close(struct peers *peers)
     uv_close((uv_handle_t *)&peers->tick, close_last_handle);
 }
 
+void peers_secure(struct peers *peers, struct security *security)
+{
+    peers->security = security->files.authority ? security : NULL;
+}
+
 void peers_address(const struct peers *peers, char text[ADDRESS_TEXT_BYTES])
 {
     address_print(&peers->listener.address, text);

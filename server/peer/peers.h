@@ -31,6 +31,7 @@ struct peers_callbacks {
 };
 
 struct peers;
+struct security;
 
 /* Port 0 is any free port. The name is copied. */
 struct peers *peers_open(uv_loop_t *loop, const union address *listen, const char *cluster_name,
@@ -38,6 +39,10 @@ struct peers *peers_open(uv_loop_t *loop, const union address *listen, const cha
 /* No callback follows, and no other thread may send any more. The loop frees the memory as it runs to its
  * end. Accepts NULL. */
 void peers_close(struct peers *peers);
+
+/* Before the loop runs: puts mutual TLS on every link, if the node has an authority. `security` is borrowed.
+ */
+void peers_secure(struct peers *peers, struct security *security);
 
 /* The address that it listens on. */
 void peers_address(const struct peers *peers, char text[ADDRESS_TEXT_BYTES]);

@@ -84,7 +84,7 @@ void reception_accept(void *context, int socket)
 {
     static const struct channel_handlers handlers = {on_frame, on_ended};
     struct peers *peers = context;
-    struct channel *channel = channel_adopt(peers->loop, socket);
+    struct channel *channel = channel_adopt(peers->loop, socket, peers->security);
     if (!channel) {
         complain(&peers->complaints, "could not take a peer's connection: %s", strerror(errno));
         return;

@@ -113,33 +113,27 @@ static void send_notice(void *context, const char *severity, const struct error 
     reply_notice(&wire->output, severity, notice);
 }
 
-static int open_session(struct wire *wire, struct reader pairs, struct error *err)
+int startup_admit(struct wire *wire, struct reader pairs, struct error *err)
 {
     const struct wire_host *host = wire->host;
     const char *user = find_pair(pairs, "user"), *database = find_pair(pairs, "database");
-    if (!*user)
-        return error_set(err, "28000", NULL, "no PostgreSQL user name specified in startup packet");
-    if (text_check(slice_of_string(user), err) != 0 || text_check(slice_of_string(database), err) != 0 ||
+    if (text_check(slice_of_string(database), err) != 0 ||
         registry_add(host->registry, &wire->registration, err) != 0)
         return -1;
-    struct session_config config = {
-        .store = host->store,
-        .engine = host->engine,
-        .log = host->log,
-        .node = host->facts,
-        .user = user,
-        .database = *database ? database : user,
-        .pid = wire->registration.pid,
-        .interrupted = &wire->registration.interrupted,
-        .notify = send_notice,
-        .context = wire,
-    };
+    struct session_config config = wire_session_config(host, &wire->registration);
+    config.user = user;
+    config.database = *database ? database : user;
+    config.rights = wire->user ? user_rights(wire->user) : NULL;
+    config.notify = send_notice;
+    config.context = wire;
     wire->session = session_create(&config, err);
     if (!wire->session || apply_options(wire->session, find_pair(pairs, "options"), err) != 0)
         return -1;
     for (const char *name, *value; next_pair(&pairs, &name, &value);)
         if (apply_pair(wire->session, name, value, err) != 0)
             return -1;
+    reply_welcome(&wire->output, wire->registration.pid, wire->registration.secret);
+    wire_sync(wire);
     return 0;
 }
 
@@ -159,22 +153,41 @@ static int start(struct wire *wire, uint32_t version, struct reader pairs, struc
         return error_set(err, "57P03", "It is catching up with its log. Try again shortly.",
                          "the database system is starting up");
     negotiate(wire, version, pairs);
-    if (open_session(wire, pairs, err) != 0)
+    const struct security_files *files = &wire->host->security->files;
+    const char *user = find_pair(pairs, "user");
+    if (files->certificate && !wire->encrypted)
+        return error_set(err, "28000", "Connect with sslmode=verify-full.",
+                         "this node takes only connections with TLS");
+    if (!*user)
+        return error_set(err, "28000", NULL, "no PostgreSQL user name specified in startup packet");
+    if (text_check(slice_of_string(user), err) != 0)
         return -1;
-    reply_welcome(&wire->output, wire->registration.pid, wire->registration.secret);
-    wire_sync(wire);
-    return 0;
+    return files->users ? login_begin(wire, pairs.rest, user, err) : startup_admit(wire, pairs, err);
 }
 
 /* Each kind of encryption may be asked for once. */
 static bool decline_encryption(struct wire *wire, uint32_t code)
 {
-    bool *declined = code == CODE_SSL ? &wire->declined_ssl : code == CODE_GSS ? &wire->declined_gss : NULL;
-    if (!declined || *declined)
+    bool *asked = code == CODE_SSL ? &wire->asked_ssl : code == CODE_GSS ? &wire->asked_gss : NULL;
+    if (!asked || *asked)
         return false;
-    *declined = true;
+    *asked = true;
     buffer_append_byte(&wire->output, 'N');
     return true;
+}
+
+/* Bytes that came with the request were not encrypted, and must not pass for some that were. */
+static enum wire_status accept_encryption(struct wire *wire, size_t length)
+{
+    wire->consumed += length;
+    if (wire_unread(wire).size > 0) {
+        struct error err;
+        error_describe(&err, "08P01", NULL, "received unencrypted data after SSL request");
+        return wire_die(wire, &err);
+    }
+    wire->asked_ssl = wire->asked_gss = true;
+    buffer_append_byte(&wire->output, 'S');
+    return WIRE_STARTS_TLS;
 }
 
 static void cancel(struct wire *wire, struct reader body)
@@ -204,6 +217,8 @@ enum wire_status startup_step(struct wire *wire)
         cancel(wire, body);
         return WIRE_CLOSED;
     }
+    if (code == CODE_SSL && !wire->asked_ssl && wire->host->security->files.certificate)
+        return accept_encryption(wire, length);
     if (!decline_encryption(wire, code)) {
         if (!*wire->host->ready && clock_monotonic_us() - wire->connected_us < WIRE_READY_WAIT_MS * 1000)
             return WIRE_WAITS;

@@ -19,6 +19,16 @@ void wire_sync(struct wire *wire);
 
 /* Takes one packet of start-up. */
 enum wire_status startup_step(struct wire *wire);
+/* Opens the session that the start-up packet's pairs ask for. */
+int startup_admit(struct wire *wire, struct reader pairs, struct error *err);
+
+/* Asks for the password of the user, whose name lies within `pairs`. */
+int login_begin(struct wire *wire, struct slice pairs, const char *name, struct error *err);
+/* Takes one message of the answer. */
+enum wire_status login_step(struct wire *wire);
+void login_end(struct wire *wire);
+/* Between statements, once the users have been reloaded. */
+enum wire_status login_review(struct wire *wire);
 
 /* Each takes the body of one message. */
 typedef int message_handler(struct wire *wire, struct reader *body, struct error *err);

@@ -19,9 +19,27 @@ enum {
     READY_POLL_MS = 10,
 };
 
+struct session_config wire_session_config(const struct wire_host *host, struct registration *registration)
+{
+    return (struct session_config){.store = host->store,
+                                   .engine = host->engine,
+                                   .log = host->log,
+                                   .node = host->facts,
+                                   .pid = registration->pid,
+                                   .interrupted = &registration->interrupted,
+                                   .observer = host->observer,
+                                   .statement_bytes = host->statement_bytes};
+}
+
 void wire_init(struct wire *wire, const struct wire_host *host)
 {
     *wire = (struct wire){.host = host, .connected_us = clock_monotonic_us()};
+}
+
+void wire_encrypted(struct wire *wire, const struct stream *stream)
+{
+    wire->encrypted = true;
+    wire->binding_size = stream_binding(stream, wire->binding);
 }
 
 static bool is_copying(const struct wire *wire)
@@ -43,6 +61,8 @@ void wire_abort(struct wire *wire)
 void wire_free(struct wire *wire)
 {
     session_destroy(wire->session);
+    login_end(wire);
+    users_release(wire->users);
     registry_remove(wire->host->registry, &wire->registration);
     buffer_free(&wire->input);
     buffer_free(&wire->output);
@@ -147,6 +167,8 @@ void wire_report_timeout(struct wire *wire)
     struct error err;
     if (wire->session)
         error_describe(&err, "25P03", NULL, "terminating connection due to idle-in-transaction timeout");
+    else if (wire->login)
+        error_describe(&err, "57014", NULL, "canceling authentication due to timeout");
     else
         error_describe(&err, "08P01", NULL, "no startup packet arrived within %d ms", WIRE_STARTUP_MS);
     wire_die(wire, &err);
@@ -244,7 +266,9 @@ static enum wire_status step(struct wire *wire, enum thread_kind thread)
     if (wire->portal)
         return results_produce(wire, thread);
     if (!wire->session)
-        return startup_step(wire);
+        return wire->login ? login_step(wire) : startup_step(wire);
+    if (wire->users && !security_is_current(wire->host->security, wire->users))
+        return login_review(wire);
     if (wire->copy_data_left)
         return take_copy_data(wire, thread);
     if (wire->in_script && !is_copying(wire))

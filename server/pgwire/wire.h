@@ -3,13 +3,15 @@
  * between threads, but one uses it at a time. */
 #pragma once
 
+#include "server/address.h"
 #include "server/registry.h"
+#include "server/security/security.h"
 #include "sql/session/session.h"
 
 enum {
     WIRE_MAX_MESSAGE_BYTES = 64 << 20, /* COPY data is not limited: it is taken as it arrives */
     WIRE_MAX_STARTUP_BYTES = 10000,
-    WIRE_STARTUP_MS = 10000,      /* for a client to say who it is */
+    WIRE_STARTUP_MS = 10000,      /* for a client to log in */
     WIRE_READY_WAIT_MS = 10000,   /* that a client is kept waiting while the node starts */
     WIRE_OUTPUT_BYTES = 64 << 10, /* the output stays under twice this, plus one row */
 };
@@ -22,7 +24,13 @@ struct wire_host {
     const struct node_facts *facts;
     struct registry *registry;
     const atomic_bool *ready;
+    struct security *security;
+    const struct observer *observer;
+    size_t statement_bytes;
 };
+
+/* All of a session's configuration but its user, database, rights and notices. */
+struct session_config wire_session_config(const struct wire_host *host, struct registration *registration);
 
 enum wire_status {
     WIRE_CONTINUES, /* never returned by wire_advance() */
@@ -32,11 +40,13 @@ enum wire_status {
     WIRE_WAITS,                /* call again after wire_timeout_ms() */
     WIRE_NEEDS_QUERY_THREAD,   /* call again there */
     WIRE_NEEDS_COMMAND_THREAD, /* likewise */
-    WIRE_CLOSED,               /* send the output and hang up */
+    WIRE_STARTS_TLS, /* send the output, call wire_encrypted(), and go on as after WIRE_NEEDS_INPUT */
+    WIRE_CLOSED,     /* send the output and hang up */
 };
 
 struct wire {
-    struct buffer output; /* the caller empties it before every wire_advance() */
+    struct buffer output;            /* the caller empties it before every wire_advance() */
+    char remote[ADDRESS_TEXT_BYTES]; /* the caller sets it, for the log */
 
     /* The rest is private to this folder. */
     struct buffer input;
@@ -47,16 +57,22 @@ struct wire {
     bool in_script;          /* a Query message is being answered */
     bool skipping;           /* to the next Sync, after an error */
     bool answer_due;         /* the client has asked for the output so far */
-    bool declined_ssl, declined_gss;
+    bool asked_ssl, asked_gss, encrypted;
+    struct users *users; /* a reference; NULL on a node without any */
+    const struct user *user;
+    struct login *login; /* while the password is being checked */
     atomic_bool abandoned;
     size_t copy_data_left;     /* of a CopyData message that has arrived in part */
     struct buffer script_text; /* an earlier input, which the script points into */
     struct arena scratch;      /* for one message */
     int64_t connected_us;
     struct registration registration;
+    size_t binding_size;
+    uint8_t binding[STREAM_BINDING_BYTES];
 };
 
 void wire_init(struct wire *wire, const struct wire_host *host);
+void wire_encrypted(struct wire *wire, const struct stream *stream);
 /* Whether wire_abort() must be called, on a command thread, before wire_free(). */
 bool wire_must_abort(const struct wire *wire);
 void wire_abort(struct wire *wire);

@@ -82,6 +82,7 @@ static int describe_result(struct binder *binder, const struct select *select, s
     shape->param_types = (const struct type *const *)binder->param_types.items;
     shape->param_count = binder->param_types.count;
     shape->reads_tables = binder->plan->tables.count > 0 && (!shape->explain || shape->analyzes);
+    shape->named = binder->named;
     return 0;
 }
 

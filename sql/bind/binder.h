@@ -66,6 +66,7 @@ struct binder {
     struct stored_statement *stored;   /* if the text is a view's or an index's */
     const struct table *indexed_table; /* if it is an index's, which can name nothing else */
     struct list open_views;            /* struct table */
+    const struct named_relation *named;
 };
 
 /* Describes an error at a place in the text, and is worth NULL. */

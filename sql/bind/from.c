@@ -132,11 +132,25 @@ int list_table_columns(struct binder *binder, struct range *range, const struct 
     return 0;
 }
 
+static int require_grant(struct binder *binder, const char *schema, const char *name)
+{
+    if (binder->open_views.count > 0)
+        return 0;
+    struct named_relation *named = bind_alloc(binder, 1, sizeof *named);
+    if (!named || !(named->schema = bind_copy_string(binder, schema)) ||
+        !(named->name = bind_copy_string(binder, name)))
+        return -1;
+    named->next = binder->named;
+    binder->named = named;
+    return 0;
+}
+
 static struct from *bind_system_view(struct binder *binder, const struct system_view *view,
                                      struct relation *relation)
 {
     struct from *from = make_join(binder, FROM_VIEW, NULL, NULL);
-    if (!from || !(from->range = make_range(binder, NULL, view->column_count)))
+    if (!from || !(from->range = make_range(binder, NULL, view->column_count)) ||
+        require_grant(binder, "ectype", view->name) != 0)
         return NULL;
     from->view = view;
     relation->schema = "ectype";
@@ -166,6 +180,8 @@ static struct from *bind_from_catalog(struct binder *binder, const PgQuery__Rang
     if (found.system)
         return bind_system_relation(binder, found.system, relation, name->location);
     const struct table *table = found.table;
+    if (require_grant(binder, table->schema, table->name) != 0)
+        return NULL;
     relation->schema = table->schema;
     struct from *from = table_is_view(table) ? bind_view(binder, table, &relation->columns)
                                              : bind_table(binder, table, &relation->columns);

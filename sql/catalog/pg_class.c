@@ -21,7 +21,8 @@ static double row_count(const struct listing *listing, const struct catalog_rela
 void list_classes(struct listing *listing)
 {
     struct catalog_relation relation;
-    for (struct relation_walk walk = {listing->catalog}; relation_next(&walk, &relation);) {
+    for (struct relation_walk walk = {listing->catalog, listing->call->environment->rights};
+         relation_next(&walk, &relation);) {
         const struct table *table = relation.kind == 'r' ? relation.table : NULL;
         uint32_t method = relation_is_hash_index(&relation) ? OID_HASH
                           : relation.index                  ? OID_BTREE
@@ -74,7 +75,7 @@ static void list_index_attributes(struct listing *listing, const struct catalog_
 void list_attributes(struct listing *listing)
 {
     struct catalog_relation relation;
-    for (struct relation_walk walk = {listing->catalog};
+    for (struct relation_walk walk = {listing->catalog, listing->call->environment->rights};
          !listing->failed && relation_next(&walk, &relation);) {
         if (relation.index)
             list_index_attributes(listing, &relation);
@@ -90,6 +91,8 @@ void list_defaults(struct listing *listing)
 {
     for (size_t i = 0; i < catalog_table_count(listing->catalog); i++) {
         const struct table *table = catalog_table_at(listing->catalog, i);
+        if (!rights_cover(listing->call->environment->rights, table->schema, table->name))
+            continue;
         for (size_t k = 0; k < table->column_count; k++)
             if (table->columns[k].default_text)
                 LIST_ROW(listing,

@@ -53,7 +53,8 @@ static void list_index(struct listing *listing, const struct catalog_relation *r
 void list_indexes(struct listing *listing)
 {
     struct catalog_relation relation;
-    for (struct relation_walk walk = {listing->catalog}; !listing->failed && relation_next(&walk, &relation);)
+    for (struct relation_walk walk = {listing->catalog, listing->call->environment->rights};
+         !listing->failed && relation_next(&walk, &relation);)
         if (relation.index)
             list_index(listing, &relation);
 }
@@ -61,7 +62,8 @@ void list_indexes(struct listing *listing)
 void list_constraints(struct listing *listing)
 {
     struct catalog_relation relation;
-    for (struct relation_walk walk = {listing->catalog}; relation_next(&walk, &relation);)
+    for (struct relation_walk walk = {listing->catalog, listing->call->environment->rights};
+         relation_next(&walk, &relation);)
         if (relation_is_constraint(&relation))
             LIST_ROW(listing, {"oid", as_number(relation.oid)},
                      {"conname", listing_print(listing, "%s", relation.name)},

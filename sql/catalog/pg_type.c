@@ -97,7 +97,7 @@ void list_collations(struct listing *listing)
     struct list listed = {0};
     struct catalog_relation relation;
     struct index_columns described;
-    for (struct relation_walk walk = {listing->catalog};
+    for (struct relation_walk walk = {listing->catalog, listing->call->environment->rights};
          !listing->failed && relation_next(&walk, &relation);) {
         if (relation.index && (listing->failed = index_describe(listing->call, &relation, &described) != 0))
             return;

@@ -121,6 +121,8 @@ bool relation_next(struct relation_walk *walk, struct catalog_relation *relation
     for (; walk->table < catalog_table_count(walk->catalog); walk->table++, walk->part = 0) {
         const struct table *table = catalog_table_at(walk->catalog, walk->table);
         size_t part = walk->part++;
+        if (part == 0 && !rights_cover(walk->rights, table->schema, table->name))
+            continue;
         if (part == 0 || index_at(table, part - 1))
             return describe(table, part ? index_at(table, part - 1) : NULL, relation);
     }

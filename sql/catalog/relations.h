@@ -5,6 +5,7 @@
 
 #include "sql/catalog/oids.h"
 #include "sql/catalog/system_relation.h"
+#include "sql/rights.h"
 
 struct catalog_relation {
     uint32_t oid;
@@ -47,7 +48,8 @@ void relation_append_name(const struct catalog_relation *relation, bool qualifie
 /* Visits all that pg_class lists: the system relations that can be read, then each table and its indexes. */
 struct relation_walk {
     const struct catalog *catalog;
-    size_t system, table, part; /* zero at first */
+    const struct rights *rights; /* it leaves out what these do not cover */
+    size_t system, table, part;  /* zero at first */
 };
 
 bool relation_next(struct relation_walk *walk, struct catalog_relation *relation);

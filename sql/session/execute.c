@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 #include "sql/command/call.h"
+#include "sql/query_facts.h"
+#include "sql/rights.h"
 #include "sql/session/copy_to.h"
 #include "sql/session/cursor.h"
 #include "sql/session/opening.h"
@@ -49,8 +51,9 @@ int portal_begin(struct portal *portal, uint64_t max_rows, struct error *err)
     if (session_check_interrupt(session, err) != 0)
         return -1;
     int64_t timeout_ms = settings_number(&session->settings, SETTING_STATEMENT_TIMEOUT);
+    session->began_us = clock_monotonic_us();
     if (timeout_ms)
-        session->deadline_us = clock_monotonic_us() + timeout_ms * 1000;
+        session->deadline_us = session->began_us + timeout_ms * 1000;
     if (portal->run)
         run_set_deadline(portal->run, session->deadline_us);
     portal->row_count = 0;
@@ -103,11 +106,28 @@ static const char *tag_of(const struct portal *portal, bool *counted)
     return kind == PREPARED_SHOW ? "SHOW" : "DECLARE CURSOR";
 }
 
+/* `source` is the query that it ran, if any. */
+static void report(const struct session *session, const struct prepared *statement,
+                   const struct prepared *source, const struct error *failure)
+{
+    const struct observer *observer = session->config.observer;
+    if (!observer)
+        return;
+    struct slice text = source && source->query ? query_text(source->query)
+                        : statement->raw && statement->text.data
+                            ? syntax_statement_text(statement->text, statement->raw)
+                            : statement->text;
+    observer->executed(
+        observer->self,
+        &(struct execution_report){session->user, text, clock_monotonic_us() - session->began_us, failure});
+}
+
 static enum portal_status next_row(struct portal *portal, enum thread_kind thread,
                                    struct portal_output *output, struct error *err)
 {
     if (portal->row_count == portal->max_rows) {
         portal_rows_sent(portal);
+        report(portal->session, portal->statement, portal->source, NULL);
         return PORTAL_SUSPENDED;
     }
     enum portal_status status = advance(portal, thread, &output->row, err);
@@ -119,6 +139,8 @@ static enum portal_status next_row(struct portal *portal, enum thread_kind threa
         portal->row_count = 0;
     else if (status == PORTAL_FAILED)
         fail(portal, err);
+    if (status == PORTAL_DONE || status == PORTAL_FAILED)
+        report(portal->session, portal->statement, portal->source, status == PORTAL_FAILED ? err : NULL);
     output->count = portal->row_count;
     return status;
 }
@@ -153,6 +175,8 @@ static enum portal_status run_command(struct session *session, const struct prep
 static enum portal_status write_to_log(struct session *session, const struct prepared *statement,
                                        struct portal_output *output, struct error *err)
 {
+    if (rights_check_administrator(session->environment.rights, "define, load or maintain tables", err) != 0)
+        return PORTAL_FAILED;
     if (statement->raw->stmt->node_case == PG_QUERY__NODE__NODE_CHECK_POINT_STMT) {
         output->tag = "CHECKPOINT";
         return command_checkpoint(session->config.log, err) == 0 ? PORTAL_DONE : PORTAL_FAILED;
@@ -201,6 +225,8 @@ static enum portal_status run_once(struct portal *portal, struct portal_output *
         status = PORTAL_DONE;
     if (status == PORTAL_FAILED)
         session_locate_error(statement->text, err);
+    if (statement->kind == PREPARED_COMMAND)
+        report(session, statement, NULL, status == PORTAL_FAILED ? err : NULL);
     prepared_release(session, statement);
     return status;
 }

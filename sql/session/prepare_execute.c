@@ -1,5 +1,6 @@
 #include "sql/session/prepare_execute.h"
 
+#include "sql/query_facts.h"
 #include "sql/session/opening.h"
 #include "sql/session/rows.h"
 #include "sql/session/state.h"
@@ -41,6 +42,8 @@ int prepare_run(struct session *session, const struct prepared *statement, struc
 
 static int evaluate(struct portal *portal, struct query *arguments, struct error *err)
 {
+    if (query_check_grants(&portal->session->context, arguments, err) != 0)
+        return -1;
     struct run_limits limits = rows_limits(portal->session);
     struct run *run = run_start(&portal->session->context, arguments, NULL, &limits, err);
     const struct value *row;

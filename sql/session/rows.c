@@ -4,6 +4,7 @@
  * again. */
 #include "sql/session/rows.h"
 
+#include "sql/query_facts.h"
 #include "sql/session/state.h"
 
 enum { LOOP_BUDGET_STEPS = 4000 };
@@ -18,7 +19,9 @@ void portal_rows_sent(struct portal *portal)
 
 static size_t memory_limit(const struct session *session)
 {
-    return (size_t)settings_number(&session->settings, SETTING_STATEMENT_MEMORY) * 1024;
+    size_t wanted = (size_t)settings_number(&session->settings, SETTING_STATEMENT_MEMORY) * 1024;
+    size_t most = session->environment.rights ? session->config.statement_bytes : 0;
+    return most && most < wanted ? most : wanted;
 }
 
 struct run_limits rows_limits(const struct session *session)
@@ -37,6 +40,8 @@ static enum portal_status start_run(struct portal *portal, enum thread_kind thre
     }
     struct run_limits limits = rows_limits(session);
     xact_pin(session);
+    if (query_check_grants(&session->context, portal->source->query, err) != 0)
+        return PORTAL_FAILED;
     portal->run = run_start(&session->context, portal->source->query, portal->params, &limits, err);
     if (!portal->run)
         return PORTAL_FAILED;

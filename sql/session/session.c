@@ -4,6 +4,7 @@
 #include "sql/catalog/object_names.h"
 #include "sql/command/command.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static bool continues_character(uint8_t byte)
@@ -33,6 +34,14 @@ int session_locate_error(struct slice text, struct error *err)
     return -1;
 }
 
+static int limit_statements(struct session *session, struct error *err)
+{
+    size_t kilobytes = session->config.statement_bytes / 1024;
+    char number[24];
+    snprintf(number, sizeof number, "%zu", kilobytes < INT32_MAX ? kilobytes : INT32_MAX);
+    return kilobytes ? session_configure(session, "ectype.statement_memory", number, err) : 0;
+}
+
 struct session *session_create(const struct session_config *config, struct error *err)
 {
     struct session *session = calloc(1, sizeof *session);
@@ -46,6 +55,7 @@ struct session *session_create(const struct session_config *config, struct error
     session_copy_name(session->database, config->database);
     session->config.user = session->environment.user = session->user;
     session->config.database = session->environment.database = session->database;
+    session->environment.rights = config->rights;
     session->environment.node = config->node;
     session->environment.backend_pid = config->pid;
     session->budget.limit_bytes = SESSION_MAX_BYTES;
@@ -58,7 +68,8 @@ struct session *session_create(const struct session_config *config, struct error
     session->environment.snapshot = session->context.snapshot;
     session->environment.settings = &session->settings;
     object_names_attach(&session->environment);
-    if (!session->context.snapshot || settings_init(&session->settings, &session->environment, err) != 0) {
+    if (!session->context.snapshot || settings_init(&session->settings, &session->environment, err) != 0 ||
+        limit_statements(session, err) != 0) {
         session_destroy(session);
         return NULL;
     }
@@ -78,6 +89,11 @@ void session_destroy(struct session *session)
     if (session->context.snapshot)
         snapshot_destroy(session->context.snapshot);
     free(session);
+}
+
+void session_set_rights(struct session *session, const struct rights *rights)
+{
+    session->config.rights = session->environment.rights = rights;
 }
 
 int session_configure(struct session *session, const char *name, const char *value, struct error *err)

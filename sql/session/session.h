@@ -22,6 +22,20 @@ struct session;
 struct prepared;
 struct portal;
 
+/* One execution of a statement, which has ended or been suspended. */
+struct execution_report {
+    const char *user;
+    struct slice text;
+    int64_t duration_us;
+    const struct error *failure; /* or NULL */
+};
+
+/* Sessions call it from any thread. */
+struct observer {
+    void (*executed)(void *self, const struct execution_report *report);
+    void *self;
+};
+
 /* All that it points to outlives the session, except the two names, which are copied. */
 struct session_config {
     struct store *store;
@@ -33,11 +47,18 @@ struct session_config {
     const atomic_bool *interrupted; /* while it is set, statements fail with 57014 */
     void (*notify)(void *context, const char *severity, const struct error *notice);
     void *context;
+    const struct rights *rights;     /* NULL for an administrator; borrowed until it is replaced */
+    const struct observer *observer; /* optional */
+    size_t statement_bytes; /* the initial ectype.statement_memory, and a reader's most; 0 for the setting's
+                               own */
 };
 
 struct session *session_create(const struct session_config *config, struct error *err);
 /* May block if session_is_copying(). */
 void session_destroy(struct session *session);
+
+/* Gives a reader other grants, from the next query on. */
+void session_set_rights(struct session *session, const struct rights *rights);
 
 /* Before the first statement: gives a setting the value that RESET returns to. */
 int session_configure(struct session *session, const char *name, const char *value, struct error *err);

@@ -102,7 +102,8 @@ int settings_init(struct settings *settings, struct environment *environment, st
             variable->fallback = &settings->known[setting_find(name) - setting_table];
             continue;
         }
-        const char *given = i == SETTING_SESSION_AUTHORIZATION ? environment->user
+        const char *given = i == SETTING_SESSION_AUTHORIZATION                 ? environment->user
+                            : i == SETTING_IS_SUPERUSER && environment->rights ? "off"
                             : i == SETTING_LC_COLLATE || i == SETTING_LC_CTYPE
                                 ? environment->node->collation->name
                                 : NULL;

@@ -2,6 +2,7 @@
 
 #include "sql/command/names.h"
 #include "sql/plan/planner.h"
+#include "sql/rights.h"
 #include "sql/session/set.h"
 #include "sql/session/state.h"
 
@@ -74,6 +75,8 @@ static int analyze(struct session *session, const PgQuery__Node *statement, cons
                    struct error *err)
 {
     const PgQuery__VacuumStmt *analysis = statement->vacuum_stmt;
+    if (rights_check_administrator(session->environment.rights, "analyze tables", err) != 0)
+        return -1;
     xact_pin(session);
     struct command command = {snapshot_catalog(session->context.snapshot), &session->environment, .err = err};
     int status = 0;

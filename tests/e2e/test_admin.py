@@ -81,7 +81,7 @@ def test_paths_and_methods(shop, method, path, status):
 def test_other_sites_are_refused(shop, headers, words):
     status, body = request(shop, "POST", "/v1/checkpoint", **headers)
     assert status == 403 and words in body
-    assert request(shop, "GET", "/v1/tables", **headers)[0] == (403 if "Host" in headers else 200)
+    assert request(shop, "GET", "/v1/tables", **headers)[0] == (200 if "Content_Type" in headers else 403)
 
 
 def test_the_nodes_own_pages_are_let_in(shop):

@@ -1,22 +1,18 @@
-/* server/http.h: the HTTP port, on the node's main loop. Each connection carries one request. */
+/* server/http/port.h: the HTTP port, on the node's main loop. Each connection carries one request. */
 #pragma once
 
-#include "server/admin.h"
+#include "server/http/call.h"
 #include "server/listener.h"
 #include "server/workers.h"
 
-#include <stdatomic.h>
-
 enum {
     HTTP_MAX_CONNECTIONS = 128,
-    HTTP_MAX_TARGET_BYTES = 2048,
     HTTP_EXCHANGE_MS = 10000, /* to send the request, and again to take the answer */
 };
 
 struct http {
     /* Set by the caller of http_open(), before the loop runs. */
-    const atomic_bool *ready;
-    struct admin admin;
+    struct api api;
     struct workers *query_workers, *command_workers;
 
     struct listener listener;
