@@ -169,12 +169,10 @@ static void test_what_is_not_built(void)
 {
     const struct type *integers[] = {&type_int4, &type_int4},
                       *mixed[] = {&type_unknown, &type_int8, &type_float4, &type_text};
-    CHECK(!resolve_function("generate_series", integers, 2, &arena, &err) && error_is(&err, "0A000"),
-          "a set-returning function is refused");
-    CHECK(!resolve_function("row_number", NULL, 0, &arena, &err) && error_is(&err, "0A000"),
-          "a window function is refused");
-    CHECK(!resolve_operator("^", &type_numeric, &type_int4, &arena, &err) && error_is(&err, "0A000"),
-          "another overload never stands in for PostgreSQL's");
+    CHECK(!resolve_function("pg_advisory_lock", integers, 2, &arena, &err) && error_is(&err, "0A000"),
+          "a function that PostgreSQL has is refused, not unknown");
+    CHECK(!resolve_function("pg_advisory_knock", integers, 2, &arena, &err) && error_is(&err, "42883"),
+          "one that it lacks is unknown");
     CHECK(!resolve_type("money", &err) && error_is(&err, "0A000"), "PostgreSQL's other types are known");
     CHECK(!resolve_type("monkey", &err) && error_is(&err, "42704"), "other names are not");
     CHECK(resolve_common_type(mixed, 3, "CASE", &err) == &type_float4, "numbers have a common type");
