@@ -14,6 +14,7 @@ set(CMAKE_C_FLAGS_DEBUG "-O1 -g")
 
 set(ECTYPE_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
 option(ECTYPE_TESTS "Build the unit tests" OFF)
+option(ECTYPE_FUZZ "Build the fuzzers; needs Clang, and fuzzer-no-link among the sanitizers" OFF)
 
 add_compile_definitions(_GNU_SOURCE ECTYPE_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla
@@ -36,6 +37,11 @@ foreach(folder base types storage cluster ingest clone sql server client)
   endif()
 endforeach()
 
+add_subdirectory(packaging)
+
+if(ECTYPE_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()
 if(ECTYPE_TESTS)
   enable_testing()
   add_subdirectory(tests/unit)

@@ -81,19 +81,24 @@ use_python_tools() {
     PATH=$venv/bin:$PATH
 }
 
-# configure release|asan|tsan: prepares the CMake tree build/NAME.
+# configure release|asan|tsan|fuzz: prepares the CMake tree build/NAME.
 configure() {
     local options
     case $1 in
     release) options=(-DCMAKE_BUILD_TYPE=Release) ;;
     asan) options=(-DCMAKE_BUILD_TYPE=Debug -DECTYPE_TESTS=ON "-DECTYPE_SANITIZE=address,undefined") ;;
     tsan) options=(-DCMAKE_BUILD_TYPE=Debug -DECTYPE_TESTS=ON -DECTYPE_SANITIZE=thread) ;;
+    fuzz)
+        # Warnings are GCC's to give.
+        options=(-DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_COMPILER=clang-14 -DCMAKE_C_FLAGS=-w -DECTYPE_FUZZ=ON
+            "-DECTYPE_SANITIZE=address,undefined,fuzzer-no-link")
+        ;;
     esac
     install_packages build
     cmake -S "$root" -B "$root/build/$1" -G Ninja --log-level=WARNING "${options[@]}" >/dev/null
 }
 
-# compile release|asan|tsan [TARGET...]
+# compile release|asan|tsan|fuzz [TARGET...]
 compile() {
     say "building $1"
     configure "$1"

@@ -43,6 +43,17 @@ static struct slice take_word(struct slice *line)
     return word;
 }
 
+/* With its LF, CR or CRLF. */
+static struct slice take_line(struct slice *text)
+{
+    const uint8_t *start = text->data;
+    while (text->size > 0 && text->data[0] != '\r' && text->data[0] != '\n')
+        skip(text, 1);
+    take_byte(text, '\r');
+    take_byte(text, '\n');
+    return slice_of(start, (size_t)(text->data - start));
+}
+
 static bool is_plain(uint8_t byte)
 {
     return (byte >= 'a' && byte <= 'z') || (byte >= '0' && byte <= '9') || byte == '_' || byte == '$' ||
@@ -187,9 +198,7 @@ static int read_lines(struct users *users, const char *path, struct error *err)
     if (rest.size >= 3 && memcmp(rest.data, "\xef\xbb\xbf", 3) == 0)
         skip(&rest, 3);
     for (size_t number = 1; rest.size > 0; number++) {
-        const uint8_t *end = memchr(rest.data, '\n', rest.size);
-        struct slice line = slice_of(rest.data, end ? (size_t)(end + 1 - rest.data) : rest.size);
-        skip(&rest, line.size);
+        struct slice line = take_line(&rest);
         if (!skip_blanks(&line))
             continue;
         struct user user;

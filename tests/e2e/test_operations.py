@@ -151,7 +151,6 @@ def test_body_limit_and_continue(module_node):
         assert client.recv(100).startswith(b"HTTP/1.1 200 ")
 
 
-@pytest.mark.race
 @pytest.mark.parametrize("ending", ["client", "node"])
 def test_a_query_ends_with(node, ending):
     body = json.dumps({"sql": ENDLESS})

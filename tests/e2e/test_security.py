@@ -99,7 +99,6 @@ def test_wrong_password_and_unknown_user_look_alike(site, user):
     assert "nobody" not in site.node.log
 
 
-@pytest.mark.race
 def test_large_messages_and_cancelling_with_tls(site):
     with site.connect("ann") as ann, concurrent.futures.ThreadPoolExecutor() as pool:
         for size in 8000, 9000, 16380, 17000, 3_000_000:
@@ -259,7 +258,6 @@ def test_verbs_log_in(site):
     assert [node["self"] for node in json.loads(done.stdout)] == [True]
 
 
-@pytest.mark.race
 def test_users_reload_under_open_sessions(site):
     site.users.add("bob", "open")
     wait_until(lambda: site.call("GET", "/", user="bob")[0] == 200)
@@ -300,7 +298,7 @@ def test_passwords_without_tls_and_as_postgresql_keeps_them(start_node, postgres
     postgres.execute("DROP ROLE IF EXISTS moved; CREATE ROLE moved PASSWORD 'pä\u00adss \u2168'")
     [(verifier,)] = postgres.execute("SELECT rolpassword FROM pg_authid WHERE rolname = 'moved'")
     postgres.execute("DROP ROLE moved")
-    users.path.write_bytes(f"\ufeff# From the source.\r\n\r\nmoved\treader  {verifier} t # hers".encode())
+    users.path.write_bytes(f"\ufeff# From the source.\r\n\r\n# Old Macs.\rmoved\treader  {verifier} t # hers".encode())
     passwords = {"moved": "päss IX", "wide": "\u2168\u00a0x", "unpreparable": "a\u0007\u2168"}
     for name in "wide", "unpreparable":
         users.add(name, password=passwords[name])

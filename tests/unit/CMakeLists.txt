@@ -18,3 +18,8 @@ foreach(source ${tests})
     add_dependencies(race_tests ${name})
   endif()
 endforeach()
+
+# The fuzzers are compiled here too, so that they keep up with the code and clang-tidy knows their flags.
+file(GLOB fuzzers CONFIGURE_DEPENDS ../fuzz/*_fuzzer.c)
+add_library(fuzzer_objects OBJECT ${fuzzers})
+target_link_libraries(fuzzer_objects PRIVATE ectype_client)

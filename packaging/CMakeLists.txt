@@ -1,0 +1,9 @@
+include(GNUInstallDirs)
+
+install(TARGETS ectype RUNTIME DESTINATION ${CMAKE_INSTALL_BINDIR})
+install(CODE "execute_process(COMMAND \"${CMAKE_CURRENT_SOURCE_DIR}/man_page.sh\" \"$<TARGET_FILE:ectype>\"
+                OUTPUT_FILE \"${CMAKE_CURRENT_BINARY_DIR}/ectype.1\" COMMAND_ERROR_IS_FATAL ANY)")
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/ectype.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES completion.bash RENAME ectype DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})

@@ -1,0 +1,91 @@
+"""What one client can cost a node of 512 MB, and the others who use it."""
+
+import concurrent.futures
+import contextlib
+import re
+import resource
+import threading
+import time
+from pathlib import Path
+
+import psycopg
+import pytest
+from harness import answer
+from pgwire import Client, query
+
+BUDGET_BYTES = 512 << 20
+HEAVY = {
+    "recursion": "WITH RECURSIVE r(n) AS (SELECT 1::bigint UNION SELECT n + 1 FROM r) SELECT count(*) FROM r",
+    "sort": "SELECT n, repeat('x', 100) || n AS t FROM generate_series(1, 1e9::bigint) n ORDER BY t DESC",
+    "terms": "SELECT " + " + ".join(["1"] * 200_000),
+    "string": "SELECT repeat('xx', 1073741824)",
+    "aggregated string": "SELECT string_agg(repeat('x', 1000), '') FROM generate_series(1, 2000000)",
+}
+
+
+@contextlib.contextmanager
+def bystander(node):
+    """Fails if a point read waits 250 ms meanwhile, or the process has ever passed 125% of its budget."""
+    done = threading.Event()
+
+    def longest_wait(connection):
+        longest = 0
+        while not done.wait(0.002):
+            start = time.monotonic()
+            assert connection.execute("SELECT id FROM small WHERE id = 1").fetchall() == [(1,)]
+            longest = max(longest, time.monotonic() - start)
+        return longest
+
+    with node.connect() as connection, concurrent.futures.ThreadPoolExecutor() as pool:
+        waiting = pool.submit(longest_wait, connection)
+        try:
+            yield
+        finally:
+            done.set()
+    peak = int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{node.process.pid}/status").read_text())[1]) << 10
+    print(f"longest wait {waiting.result() * 1000:.0f} ms, peak {peak >> 20} MiB")
+    assert waiting.result() < 0.25
+    assert peak <= BUDGET_BYTES * 1.25
+
+
+@pytest.fixture
+def node(start_node):
+    node = start_node("--memory", "512MB", "--max-connections", 5100)
+    node.execute("CREATE TABLE small (id int PRIMARY KEY); CREATE TABLE big (id int PRIMARY KEY, t text)")
+    node.copy("small", [(1,)])
+    return node
+
+
+@pytest.mark.parametrize("name", HEAVY)
+def test_a_heavy_statement_is_refused(node, name):
+    with bystander(node), node.connect() as connection:
+        assert answer(connection, HEAVY[name]).sqlstate in ("53200", "54000", "54001")
+
+
+def test_a_long_flat_expression_is_answered(node):
+    with bystander(node):
+        assert node.execute("SELECT " + " OR ".join(["random() < 0"] * 200_000)) == [(False,)]
+
+
+def test_a_client_that_never_reads(node):
+    with bystander(node), Client(node).log_in() as client:
+        client.send(query("SELECT repeat('x', 1000) FROM generate_series(1, 1e9::bigint)"))
+        time.sleep(2)
+
+
+def test_more_data_than_fits(node):
+    with bystander(node):
+        with pytest.raises(psycopg.errors.OutOfMemory):
+            for start in range(0, 1_000_000, 10_000):
+                node.copy("big", ((number, "x" * 1000) for number in range(start, start + 10_000)))
+        with node.connect() as connection:
+            assert answer(connection, HEAVY["sort"]).sqlstate == "53200"
+
+
+def test_five_thousand_connections(node):
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    with bystander(node), contextlib.ExitStack() as held:
+        clients = [held.enter_context(Client(node)).log_in() for _ in range(5000)]
+        for client in clients:
+            assert ("C", "SELECT 1") in client.ask(query("SELECT id FROM small"))
