@@ -298,7 +298,9 @@ def test_passwords_without_tls_and_as_postgresql_keeps_them(start_node, postgres
     postgres.execute("DROP ROLE IF EXISTS moved; CREATE ROLE moved PASSWORD 'pä\u00adss \u2168'")
     [(verifier,)] = postgres.execute("SELECT rolpassword FROM pg_authid WHERE rolname = 'moved'")
     postgres.execute("DROP ROLE moved")
-    users.path.write_bytes(f"\ufeff# From the source.\r\n\r\n# Old Macs.\rmoved\treader  {verifier} t # hers".encode())
+    users.path.write_bytes(
+        f"\ufeff# From the source.\r\n\r\n# Old Macs.\rmoved\treader  {verifier} t # hers".encode()
+    )
     passwords = {"moved": "päss IX", "wide": "\u2168\u00a0x", "unpreparable": "a\u0007\u2168"}
     for name in "wide", "unpreparable":
         users.add(name, password=passwords[name])
