@@ -24,6 +24,7 @@ struct table_load {
     const char *schema, *name; /* in the target; plan() may change them */
     bool appends;              /* to a table that exists, in place of replacing it */
     bool resumes;              /* an earlier job's finished work may be kept */
+    bool only_defines;         /* it is planned for its definition, and will not be staged */
 
     /* The target's. */
     const char *definition; /* CREATE TABLE, for people to read; or NULL */

@@ -127,7 +127,8 @@ static int save_definitions(struct running *r, struct endpoint *endpoint, struct
     for (size_t i = 0; i < job->table_count; i++) {
         const struct clone_table *table = &r->tables[i];
         struct table_load load = {table, is_source ? table->schema : endpoint->location.schema,
-                                  is_source || !job->target_names ? table->name : job->target_names[i]};
+                                  is_source || !job->target_names ? table->name : job->target_names[i],
+                                  .only_defines = true};
         if (endpoint->methods->plan(endpoint, &load, err) != 0 ||
             (load.definition &&
              save_text(job, is_source ? "Source" : "Clone", is_source ? job->source_kind : job->target_kind,

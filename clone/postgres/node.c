@@ -1,5 +1,4 @@
-/* A node of ectype's, through its SQL port. It cannot rename a table, so one that exists is replaced only
- * once all the rows are in a second table beside it, from which they are then copied. */
+/* A node of ectype's, through its SQL port. It cannot swap one table for another, so it replaces none. */
 #include "clone/postgres/postgres.h"
 
 #include "types/collation.h"
@@ -7,26 +6,8 @@
 /* The `own` of a load. */
 struct node_load {
     struct postgres_table columns;
-    bool beside; /* its rows go to the second table first */
+    bool is_unfinished; /* this job has made the table, and has not committed it */
 };
-
-static const char *written_name(const struct table_load *load, struct staged_name *staged)
-{
-    *staged = load_staged_name(load, "new");
-    return ((const struct node_load *)load->own)->beside ? staged->text : load->name;
-}
-
-static int read_rows(PGconn *session, const char *schema, const char *name, const struct clone_table *table,
-                     struct row_sink *sink, struct error *err)
-{
-    struct buffer sql = {0};
-    buffer_append_string(&sql, "COPY (SELECT ");
-    sql_append_columns(&sql, table);
-    buffer_append_string(&sql, " FROM ");
-    sql_append_qualified(&sql, schema, name);
-    buffer_append_string(&sql, ") TO STDOUT");
-    return session_copy_out(session, &sql, sink, err);
-}
 
 static int read_part(struct endpoint *endpoint, size_t worker, const struct table_part *part,
                      struct row_sink *sink, struct error *err)
@@ -34,10 +15,16 @@ static int read_part(struct endpoint *endpoint, size_t worker, const struct tabl
     PGconn *session = postgres_session((struct postgres *)endpoint, worker, err);
     if (!session || (PQtransactionStatus(session) == PQTRANS_IDLE && session_run(session, "BEGIN", err) != 0))
         return -1;
-    return read_rows(session, part->table->schema, part->table->name, part->table, sink, err);
+    struct buffer sql = {0};
+    buffer_append_string(&sql, "COPY (SELECT ");
+    sql_append_columns(&sql, part->table);
+    buffer_append_string(&sql, " FROM ");
+    sql_append_qualified(&sql, part->table->schema, part->table->name);
+    buffer_append_string(&sql, ") TO STDOUT");
+    return session_copy_out(session, &sql, sink, err);
 }
 
-static int check_old_table(PGconn *session, struct table_load *load, struct error *err)
+static int check_old_table(PGconn *session, const struct table_load *load, struct error *err)
 {
     struct buffer sql = {0};
     char state[2];
@@ -52,7 +39,11 @@ static int check_old_table(PGconn *session, struct table_load *load, struct erro
         return error_set(err, "25006", "Drop it first.", "the node fills \"%s\" from a topic", load->name);
     if (!state[0] && load->appends)
         return error_set(err, "42P01", NULL, "the target has no table \"%s\"", load->name);
-    ((struct node_load *)load->own)->beside = state[0] && !load->appends;
+    if (state[0] && !load->appends && !load->only_defines)
+        return error_set(
+            err, "42P07",
+            "Drop it first, or clone into the node's topics (kafka:// or log://), which swap whole tables.",
+            "the node has a table \"%s\", and ectype:// cannot replace it in one step", load->name);
     return 0;
 }
 
@@ -78,61 +69,25 @@ static int plan(struct endpoint *endpoint, struct table_load *load, struct error
     return (load->definition = buffer_keep(&sql, &endpoint->arena, err)) ? 0 : -1;
 }
 
-static int drop_table(PGconn *session, const struct table_load *load, const char *name, struct error *err)
-{
-    struct buffer sql = {0};
-    buffer_append_string(&sql, "DROP TABLE IF EXISTS ");
-    sql_append_qualified(&sql, load->schema, name);
-    return session_run_built(session, &sql, err);
-}
-
-static int make_table(PGconn *session, const struct table_load *load, const char *name, struct error *err)
-{
-    struct buffer sql = {0};
-    if (drop_table(session, load, name, err) != 0)
-        return -1;
-    definition_append_table(&sql, load, name, &((const struct node_load *)load->own)->columns, true);
-    return session_run_built(session, &sql, err);
-}
-
 static int stage(struct endpoint *endpoint, struct table_load *load, struct error *err)
 {
     PGconn *session = ((struct postgres *)endpoint)->sessions[0];
-    struct staged_name staged;
+    struct node_load *own = load->own;
+    struct buffer sql = {0};
     if (load->appends)
         return 0;
     if (definition_make_needs(session, load, err) != 0)
         return -1;
-    return make_table(session, load, written_name(load, &staged), err);
+    definition_append_table(&sql, load, load->name, &own->columns, true);
+    own->is_unfinished = session_run_built(session, &sql, err) == 0;
+    return own->is_unfinished ? 0 : -1;
 }
 
 static struct row_writer *write_part(struct endpoint *endpoint, size_t worker, struct table_load *load,
                                      const struct table_part *part, struct error *err)
 {
     PGconn *session = postgres_session((struct postgres *)endpoint, worker, err);
-    struct staged_name staged;
-    return session ? session_copy_in(session, load->schema, written_name(load, &staged), part, err) : NULL;
-}
-
-static int replace_table(struct postgres *node, struct table_load *load, struct error *err)
-{
-    struct staged_name staged = load_staged_name(load, "new");
-    PGconn *reading = postgres_session(node, 1, err), *writing = node->sessions[0];
-    if (!reading || make_table(writing, load, load->name, err) != 0)
-        return -1;
-    struct row_writer *writer =
-        session_copy_in(writing, load->schema, load->name, &(struct table_part){load->table}, err);
-    if (!writer)
-        return -1;
-    int status = read_rows(reading, load->schema, staged.text, load->table, &writer->sink, err);
-    if (status == 0)
-        status = writer->end(writer, err);
-    writer->free(writer);
-    if (status == 0)
-        return drop_table(writing, load, staged.text, err);
-    error_context(err, "table %s, whose rows are in %s", load->name, staged.text);
-    load->own = NULL;
-    return -1;
+    return session ? session_copy_in(session, load->schema, load->name, part, err) : NULL;
 }
 
 static int make_indexes(PGconn *session, const struct table_load *load, struct error *err)
@@ -159,9 +114,7 @@ static int commit(struct endpoint *endpoint, struct table_load *loads, size_t co
 {
     struct postgres *node = (struct postgres *)endpoint;
     for (struct table_load *load = loads; load < loads + count; load++) {
-        if (((const struct node_load *)load->own)->beside && replace_table(node, load, err) != 0)
-            return -1;
-        load->own = NULL; /* There is nothing left to abandon. */
+        ((struct node_load *)load->own)->is_unfinished = false;
         if (!load->appends && make_indexes(node->sessions[0], load, err) != 0)
             return -1;
     }
@@ -170,10 +123,13 @@ static int commit(struct endpoint *endpoint, struct table_load *loads, size_t co
 
 static void abandon(struct endpoint *endpoint, struct table_load *load)
 {
-    struct staged_name staged;
+    struct buffer sql = {0};
     struct error ignored;
-    if (load->own && !load->appends)
-        drop_table(((struct postgres *)endpoint)->sessions[0], load, written_name(load, &staged), &ignored);
+    if (!((const struct node_load *)load->own)->is_unfinished)
+        return;
+    buffer_append_string(&sql, "DROP TABLE IF EXISTS ");
+    sql_append_qualified(&sql, load->schema, load->name);
+    session_run_built(((struct postgres *)endpoint)->sessions[0], &sql, &ignored);
 }
 
 struct endpoint *ectype_open(const struct location *location, struct error *err)

@@ -77,12 +77,28 @@ def test_through_mysql_to_postgres_and_the_cache(shop, mysql, target, node):
     assert "type inet is read as text" in notes
     ectype("clone", mysql_url(mysql), target.url)
     assert target.execute(DEFINITIONS) == shop.execute(DEFINITIONS)
-    for _ in range(2):
-        ectype("clone", target.url, node_url(node))
+    ectype("clone", target.url, node_url(node))
     assert_same_tables(shop, node)
     assert node.psql("SELECT count(*) FROM ectype.tables") == str(len(tables_of(shop)))
     for url in mysql_url(mysql), target.url, node_url(node):
         ectype("verify", shop.url, url)
+
+
+def test_a_table_of_a_node_is_never_replaced(node, tmp_path):
+    words = ["clone", f"file://{tmp_path}", node_url(node)]
+    listed = "SELECT table_name FROM ectype.tables"
+    (tmp_path / "old.csv").write_text("n\n1\n")
+    ectype(*words)
+    (tmp_path / "old.csv").write_text("n\n2\n")
+    (tmp_path / "new.csv").write_text("n\n3\n4,too many\n")
+    refusal = ectype(*words, status=1).stderr
+    assert 'has a table "old"' in refusal and "Drop it first" in refusal and "topics" in refusal
+    assert node.psql(listed) == "old"
+    assert "line 3" in ectype(*words, "--tables", "new", status=1).stderr
+    assert node.psql(listed) == "old" and node.psql("TABLE old") == "1"
+    node.execute("DROP TABLE old")
+    ectype(*words, "--tables", "old")
+    assert node.psql("TABLE old") == "2"
 
 
 def test_mysql_types(mysql, target):
