@@ -25,6 +25,7 @@ enum {
     SOURCE,
     SOURCE_TABLES,
     SOURCE_SLOT,
+    SOURCE_ALLOW_LOSSY,
     KAFKA,
     KAFKA_OPTION,
     TOPIC_PREFIX,
@@ -69,6 +70,8 @@ static const struct option_spec specs[OPTION_COUNT] = {
     [SOURCE] = {"source", "URL", "clone this PostgreSQL database, and follow it"},
     [SOURCE_TABLES] = {"source-tables", "A,B", "only these of its tables [all, present and future]"},
     [SOURCE_SLOT] = {"source-slot", "NAME", "its replication slot and publication [named after --data]"},
+    [SOURCE_ALLOW_LOSSY] = {"source-allow-lossy", NULL,
+                            "also serve tables that may answer otherwise than there"},
     [KAFKA] = {"kafka", "BROKERS", "read changes from Kafka, not from the embedded log"},
     [KAFKA_OPTION] = {"kafka-option", "KEY=VALUE", "a librdkafka property; may be repeated",
                       .repeatable = true},
@@ -271,16 +274,21 @@ int serve_main(int argc, char **argv)
     struct node_config config;
     struct error err;
     int status = EXIT_DONE;
-    if (options_read(&options, argc, argv, &err) != 0 || configure(values, &config, &err) != 0)
+    bool allows_loss;
+    if (options_read(&options, argc, argv, &err) != 0 || configure(values, &config, &err) != 0 ||
+        option_switch(&values[SOURCE_ALLOW_LOSSY], &allows_loss, &err) != 0)
         status = verb_fail("serve", &err, EXIT_USAGE);
     else if (values[SOURCE].text)
         status = serve_source(&config,
                               &(struct source_flags){values[SOURCE].text, values[SOURCE_TABLES].text,
-                                                     values[SOURCE_SLOT].text, values[COLLATION].given},
+                                                     values[SOURCE_SLOT].text, values[COLLATION].given,
+                                                     allows_loss},
                               argv);
-    else if (values[SOURCE_TABLES].text || values[SOURCE_SLOT].text)
+    else if (values[SOURCE_TABLES].text || values[SOURCE_SLOT].text || allows_loss)
         status =
-            verb_fail("serve", &(struct error){.message = "--source-tables and --source-slot need --source"},
+            verb_fail("serve",
+                      &(struct error){
+                          .message = "--source-allow-lossy, --source-tables and --source-slot need --source"},
                       EXIT_USAGE);
     else if (node_run(&config, &err) != 0)
         status = verb_fail("serve", &err, EXIT_FAILED);

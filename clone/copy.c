@@ -87,6 +87,8 @@ int copy_plan(struct copy *copy, struct error *err)
     if (!copy->progress)
         return error_no_memory(err);
     for (struct table_load *load = copy->loads; load < copy->loads + copy->load_count; load++) {
+        if (!copy->allows_loss && table_check_lossless(load->table, copy->target->methods->route, err) != 0)
+            return -1;
         if (copy->target->methods->plan(copy->target, load, err) != 0) {
             error_context(err, "table %s", table_label(load->table->schema, load->table->name).text);
             return -1;

@@ -23,6 +23,8 @@ struct copy {
     void (*report)(const struct copy *copy, void *context);
     void *context;
 
+    bool allows_loss; /* a node may get a table that it would answer otherwise than PostgreSQL */
+
     struct copy_progress *progress; /* one for each load; in the target's arena */
 };
 

@@ -81,9 +81,10 @@ struct endpoint_methods {
     /* Removes what is staged, as far as it can. */
     void (*abandon)(struct endpoint *endpoint, struct table_load *load);
 
-    bool takes_one_part; /* of each table */
-    bool needs_checking; /* its values may be written otherwise than PostgreSQL would, or be wrong */
-    bool lacks_types;    /* it describes every column as text */
+    enum node_route route; /* ROUTE_NONE unless it is a target that nodes serve */
+    bool takes_one_part;   /* of each table */
+    bool needs_checking;   /* its values may be written otherwise than PostgreSQL would, or be wrong */
+    bool lacks_types;      /* it describes every column as text */
     /* Whether two endpoints of this kind can pass the table in their own format. */
     bool (*passes_binary)(const struct table_load *load);
 };

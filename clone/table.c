@@ -1,6 +1,7 @@
 #include "clone/table.h"
 
 #include "base/log.h"
+#include "types/collation.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -91,6 +92,49 @@ int32_t column_length(const struct clone_column *column)
 int32_t column_scale(const struct clone_column *column)
 {
     return (((column->typmod - TYPMOD_HEADER) & 0x7ff) ^ 0x400) - 0x400;
+}
+
+static bool lacks_locale(const char *locale, enum node_route route)
+{
+    struct error ignored;
+    return locale && route != ROUTE_SQL && !collation_find(locale, &ignored);
+}
+
+int table_check_lossless(const struct clone_table *table, enum node_route route, struct error *err)
+{
+    static const char ways_out[] =
+        "Leave the table out with --tables, or accept other answers with --allow-lossy "
+        "(for serve: --source-tables, --source-allow-lossy).";
+    static const char only_way_out[] =
+        "Accept other answers with --allow-lossy (for serve: --source-allow-lossy).";
+    if (!table->database_locale || route == ROUTE_NONE)
+        return 0;
+    /* It also orders text that is in no column, such as id::text, so it concerns every table. */
+    if (table->database_uses_icu)
+        return error_set(err, "55000", only_way_out,
+                         "the source database's default collation is ICU's, which a node lacks");
+    if (lacks_locale(table->database_locale, route))
+        return error_set(err, "55000", only_way_out, "the source database's locale %s is not installed here",
+                         table->database_locale);
+    struct label label = table_label(table->schema, table->name);
+    for (const struct clone_column *c = table->columns; c < table->columns + table->column_count; c++) {
+        if (c->generated && route == ROUTE_FOLLOWED)
+            return error_set(err, "55000", ways_out,
+                             "column \"%s\" of %s is generated, and so cannot be followed", c->name,
+                             label.text);
+        if (c->own_type)
+            return error_set(err, "55000", ways_out, "column \"%s\" of %s has type %s, which a node lacks",
+                             c->name, label.text, c->own_type);
+        if (c->own_order)
+            return error_set(err, "55000", ways_out,
+                             "column \"%s\" of %s has collation %s, which a node lacks", c->name, label.text,
+                             c->own_order);
+        if (lacks_locale(c->collation, route))
+            return error_set(err, "55000", ways_out,
+                             "column \"%s\" of %s has locale %s, which is not installed here", c->name,
+                             label.text, c->collation);
+    }
+    return 0;
 }
 
 void table_note(const struct clone_table *table, const char *column, const char *format, ...)

@@ -40,8 +40,10 @@ struct clone_table {
     struct clone_index *indexes;
     size_t index_count;
     uint64_t row_estimate, byte_estimate;
-    const char *left_behind; /* what the table has that no clone has, such as "2 triggers"; or NULL */
-    const void *own;         /* the source's */
+    const char *left_behind;     /* what the table has that no clone has, such as "2 triggers"; or NULL */
+    const char *database_locale; /* NULL unless the source is PostgreSQL */
+    bool database_uses_icu;      /* its default collation is not the C library's */
+    const void *own;             /* the source's */
 };
 
 struct clone_tables {
@@ -76,6 +78,16 @@ static inline const struct type *column_element(const struct clone_column *colum
 {
     return column->type->element ? column->type->element : column->type;
 }
+
+/* How a table comes to a node. */
+enum node_route {
+    ROUTE_NONE,
+    ROUTE_SQL,      /* the node itself refuses a locale that it lacks */
+    ROUTE_TOPICS,   /* this machine's locales stand for the nodes' */
+    ROUTE_FOLLOWED, /* the same, and generated columns are left out */
+};
+/* Fails with 55000 if it is PostgreSQL's, and a node could answer a query of it otherwise. */
+int table_check_lossless(const struct clone_table *table, enum node_route route, struct error *err);
 
 /* Reports something that the clone will not have as the source has it. `column` may be NULL. */
 __attribute__((format(printf, 3, 4))) void table_note(const struct clone_table *table, const char *column,

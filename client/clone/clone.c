@@ -8,13 +8,14 @@
 
 #include <inttypes.h>
 
-enum { TABLES, JOBS, DRY_RUN, RESUME, FOLLOW, SLOT, SET_IDENTITY, OPTION_COUNT };
+enum { TABLES, JOBS, DRY_RUN, RESUME, ALLOW_LOSSY, FOLLOW, SLOT, SET_IDENTITY, OPTION_COUNT };
 
 static const struct option_spec specs[OPTION_COUNT] = {
     [TABLES] = {"tables", "A,B", "only these tables [all]"},
     [JOBS] = {"jobs", "N", "connections that copy at once [one for each core, from 2 to 8]"},
     [DRY_RUN] = {"dry-run", NULL, "show what would be made and lost, and change nothing"},
     [RESUME] = {"resume", NULL, "keep the tables that an earlier job had finished"},
+    [ALLOW_LOSSY] = {"allow-lossy", NULL, "give a node tables that it may answer otherwise than PostgreSQL"},
     [FOLLOW] = {"follow", NULL, "go on with PostgreSQL's changes, until SIGTERM or SIGINT"},
     [SLOT] = {"slot", "NAME", "the replication slot and publication [named after the target]"},
     [SET_IDENTITY] = {"set-replica-identity", NULL, "give tables without a key REPLICA IDENTITY FULL"},
@@ -39,6 +40,7 @@ static int read_request(struct options *options, struct request *request, struct
     if (option_count(&values[JOBS], CLONE_MAX_WORKERS, &wanted->worker_count, err) != 0 ||
         option_switch(&values[DRY_RUN], &wanted->dry_run, err) != 0 ||
         option_switch(&values[RESUME], &request->resumes, err) != 0 ||
+        option_switch(&values[ALLOW_LOSSY], &wanted->allows_loss, err) != 0 ||
         option_switch(&values[FOLLOW], &request->follows, err) != 0 ||
         option_switch(&values[SET_IDENTITY], &wanted->sets_identity, err) != 0)
         return -1;
@@ -46,7 +48,8 @@ static int read_request(struct options *options, struct request *request, struct
         return error_set(err, "22023", NULL, "--slot and --set-replica-identity need --follow");
     if (options->operand_count == 1 && !strstr(options->operands[0], "://"))
         return request->follows || request->resumes || wanted->tables
-                   ? error_set(err, "22023", NULL, "a job file takes only --jobs and --dry-run")
+                   ? error_set(err, "22023", NULL,
+                               "a job file takes only --jobs, --dry-run and --allow-lossy")
                    : 0;
     if (options->operand_count != 2)
         return error_set(err, "22023", NULL, "give a source and a target, or a job file");
@@ -160,8 +163,11 @@ int clone_main(int argc, char **argv)
     struct error err;
     int status = options_read(&options, argc, argv, &err) == 0 ? read_request(&options, &request, &err) : -1;
     const struct follow_options *wanted = &request.options;
-    struct copy copy = {
-        .worker_count = wanted->worker_count, wanted->stopping, wanted->report, wanted->context};
+    struct copy copy = {.worker_count = wanted->worker_count,
+                        wanted->stopping,
+                        wanted->report,
+                        wanted->context,
+                        wanted->allows_loss};
     terminal_hide_passwords(argv);
     status = status != 0                  ? verb_fail("clone", &err, EXIT_USAGE)
              : options.operand_count == 1 ? run_job(options.operands[0], &copy, wanted->dry_run)

@@ -63,6 +63,8 @@ static int make_first_copy(struct node_config *config, const struct source_flags
     const struct collation *collation = collation_find(locale, err);
     if (collation)
         config->collation = collation;
+    else if (!flags->allows_loss)
+        return -1;
     else
         log_line(LOG_WARNING, "text may sort otherwise than at the source: %s. %s", err->message, err->hint);
     return 0;
@@ -83,6 +85,7 @@ int serve_source(struct node_config *config, const struct source_flags *flags, c
                                      .slot = flags->slot,
                                      .worker_count = terminal_default_workers(),
                                      .sets_identity = true,
+                                     .allows_loss = flags->allows_loss,
                                      .stopping = &stopping};
     pthread_t thread;
     int status = EXIT_DONE;

@@ -6,6 +6,7 @@
 struct source_flags {
     const char *url, *tables, *slot;
     bool has_collation; /* the user has chosen the node's */
+    bool allows_loss;
 };
 
 /* Returns the exit status. */

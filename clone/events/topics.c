@@ -226,7 +226,7 @@ static void abandon(struct endpoint *endpoint, struct table_load *load)
 
 static const struct endpoint_methods methods = {"topics",         close_topics,        .plan = plan,
                                                 .stage = stage,   .write = write_part, .seal = seal,
-                                                .commit = commit, .abandon = abandon};
+                                                .commit = commit, .abandon = abandon,  .route = ROUTE_TOPICS};
 
 struct topics *topics_of(struct endpoint *endpoint)
 {

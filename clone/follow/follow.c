@@ -37,8 +37,8 @@ static void close_follower(struct follower *f)
     for (size_t i = 0; i < f->finished.size / sizeof(struct endpoint *); i++)
         endpoint_close(((struct endpoint **)f->finished.data)[i]);
     tdestroy(f->relations, relation_free);
-    struct buffer *buffers[] = {&f->warned, &f->finished, &f->held_marks, &f->key,
-                                &f->value,  &f->old_row,  &f->new_row};
+    struct buffer *buffers[] = {&f->warned, &f->lossy, &f->finished, &f->held_marks,
+                                &f->key,    &f->value, &f->old_row,  &f->new_row};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
 }
@@ -97,7 +97,7 @@ static int begin_once(struct follower *f, struct error *err)
                    : -1;
     if (has_copy)
         return 0;
-    if (survey_renew(f, err) != 0 || survey_check(f, err) != 0)
+    if (survey_renew(f, err) != 0 || survey_check(f, err) != 0 || tables_check(f, err) != 0)
         return -1;
     return f->journal ? take_over(f, err) : 0;
 }

@@ -14,6 +14,7 @@ struct follow_options {
     const char *slot; /* also the publication's name; NULL for one that is named after the target */
     size_t worker_count;
     bool sets_identity; /* it may give REPLICA IDENTITY FULL to tables that need it */
+    bool allows_loss;   /* tables that fail table_check_lossless() are followed too */
     bool dry_run;
     const atomic_bool *stopping;
     void (*report)(const struct copy *copy, void *context);

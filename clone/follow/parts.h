@@ -64,6 +64,7 @@ struct follower {
     uint64_t surveyed_position;
     int64_t survey_due_us, idle_commit_due_us;
     struct buffer warned; /* hashes of the warnings that have been logged */
+    struct buffer lossy;  /* the signatures of the tables that are left out as lossy, with commas */
     uint64_t awaited_xid; /* tables are to be copied once the transactions before this one have ended */
 
     /* A snapshot that is open, and is copied when the stream has come to it. */
@@ -94,6 +95,7 @@ int survey_renew(struct follower *f, struct error *err);
 int survey_find(const PGresult *survey, const char *schema, const char *name);
 /* The row after the table's last. */
 int survey_table_end(const PGresult *survey, int row);
+bool survey_is_wanted(const struct follower *f, const PGresult *survey, int row);
 /* Whether it is wanted, and is published and has a replica identity. */
 bool survey_is_ready(const struct follower *f, const PGresult *survey, int row);
 /* Fails with what to change, unless every wanted table can be followed. */
@@ -115,6 +117,8 @@ int slot_start_stream(struct follower *f, struct error *err);
 /* tables.c */
 struct relation *follower_relation(struct follower *f, uint32_t oid, struct error *err);
 void relation_free(void *relation);
+/* Fails if a wanted table is lossy, and that is not allowed. It changes nothing. */
+int tables_check(struct follower *f, struct error *err);
 /* Takes up the batches that an earlier run left. */
 int tables_resume(struct follower *f, struct error *err);
 /* Between transactions: drops what is gone, and opens a snapshot if a table needs copying. */

@@ -88,7 +88,7 @@ int survey_table_end(const PGresult *survey, int row)
     return end;
 }
 
-static bool is_wanted(const struct follower *f, const PGresult *survey, int row)
+bool survey_is_wanted(const struct follower *f, const PGresult *survey, int row)
 {
     const struct clone_table table = {PQgetvalue(survey, row, S_SCHEMA), PQgetvalue(survey, row, S_NAME)};
     const char *list = f->options->tables, *schema = f->options->source.schema;
@@ -107,7 +107,7 @@ static bool is_wanted(const struct follower *f, const PGresult *survey, int row)
 
 bool survey_is_ready(const struct follower *f, const PGresult *survey, int row)
 {
-    bool ready = is_wanted(f, survey, row);
+    bool ready = survey_is_wanted(f, survey, row);
     for (int leaf = row, end = survey_table_end(survey, row); ready && leaf < end; leaf++)
         ready = result_is_true(survey, leaf, S_PUBLISHED) &&
                 !result_is_true(survey, leaf, S_LACKS_IDENTITY) && result_is_true(survey, leaf, S_READABLE) &&
@@ -133,7 +133,7 @@ int survey_renew(struct follower *f, struct error *err)
     for (struct batch *batch = f->journal ? f->journal->batches : NULL; batch; batch = batch->next) {
         struct followed *table = batch->follower;
         int row = table ? survey_find(f->survey, batch->schema, batch->name) : -1;
-        if (table && (row < 0 || !is_wanted(f, f->survey, row) ||
+        if (table && (row < 0 || !survey_is_wanted(f, f->survey, row) ||
                       strcmp(PQgetvalue(f->survey, row, S_SIGNATURE), batch->signature) != 0))
             table->is_stale = true;
     }
@@ -185,7 +185,7 @@ int survey_check(struct follower *f, struct error *err)
     if (check_names(f, err) != 0)
         return -1;
     for (int row = 0; row < PQntuples(f->survey); row++) {
-        if (!is_wanted(f, f->survey, row) || !PQgetisnull(f->survey, row, S_OBSTACLE))
+        if (!survey_is_wanted(f, f->survey, row) || !PQgetisnull(f->survey, row, S_OBSTACLE))
             continue;
         buffer_clear(&remedy);
         append_remedy(f, row, &remedy);
@@ -212,11 +212,11 @@ static int publish_leaf(struct follower *f, int row, struct error *err)
     const char *leaf = PQgetvalue(survey, row, S_LEAF_NAME);
     bool lacks = result_is_true(survey, row, S_LACKS_IDENTITY),
          published = result_is_true(survey, row, S_PUBLISHED);
-    bool followable = is_wanted(f, survey, row) && PQgetisnull(survey, row, S_OBSTACLE);
+    bool followable = survey_is_wanted(f, survey, row) && PQgetisnull(survey, row, S_OBSTACLE);
     struct buffer sql = {0};
     if (followable)
         append_remedy(f, row, &sql);
-    if (is_wanted(f, survey, row) && (!followable || sql.size > 0))
+    if (survey_is_wanted(f, survey, row) && (!followable || sql.size > 0))
         follower_warn_once(f, "table %s is left out%s%s", label_of(survey, row).text,
                            followable ? " until you run: " : ": ",
                            followable ? buffer_string(&sql) : PQgetvalue(survey, row, S_OBSTACLE));

@@ -71,6 +71,27 @@ static PGresult *describe(struct follower *f, struct endpoint *source, struct cl
     return postgres_describe(source, tables, err) == 0 ? survey_take(f, postgres->sessions[0], err) : NULL;
 }
 
+static int check_loss(const struct follower *f, const struct clone_table *table, struct error *err)
+{
+    return f->options->allows_loss ? 0 : table_check_lossless(table, ROUTE_FOLLOWED, err);
+}
+
+int tables_check(struct follower *f, struct error *err)
+{
+    struct clone_tables tables;
+    struct endpoint *source = postgres_open(&f->options->source, err);
+    PGresult *survey = source ? describe(f, source, &tables, err) : NULL;
+    int status = survey ? 0 : -1;
+    for (size_t i = 0; status == 0 && i < tables.count; i++) {
+        int row = survey_find(survey, tables.items[i].schema, tables.items[i].name);
+        if (row >= 0 && survey_is_wanted(f, survey, row) && PQgetisnull(survey, row, S_OBSTACLE))
+            status = check_loss(f, &tables.items[i], err);
+    }
+    PQclear(survey);
+    endpoint_close(source);
+    return status;
+}
+
 /* Ends the snapshot, and keeps the definitions for as long as the follower lasts. */
 static int finish_source(struct follower *f, struct endpoint *source, struct error *err)
 {
@@ -118,9 +139,11 @@ static int resume_batch(struct follower *f, struct batch *batch, const struct cl
     while (table < tables->items + tables->count && !batch_is_of(batch, table->schema, table->name))
         table++;
     int row = survey_find(survey, batch->schema, batch->name);
+    struct error loss; /* It is logged when the table is to be copied again. */
     bool goes_on = row >= 0 && table < tables->items + tables->count && batch->state == BATCH_LIVE &&
                    tail.part != CLONE_REPLACED &&
-                   strcmp(PQgetvalue(survey, row, S_SIGNATURE), batch->signature) == 0;
+                   strcmp(PQgetvalue(survey, row, S_SIGNATURE), batch->signature) == 0 &&
+                   check_loss(f, table, &loss) == 0;
     if (goes_on)
         leave_out_generated(f, table);
     if ((goes_on && journal_bind(f->journal, batch, table, err) != 0) ||
@@ -154,6 +177,9 @@ static bool needs_copy(const struct follower *f, const PGresult *survey, int row
         if (batch->follower && !((const struct followed *)batch->follower)->is_stale &&
             batch_is_of(batch, PQgetvalue(survey, row, S_SCHEMA), PQgetvalue(survey, row, S_NAME)))
             return false;
+    const char *signature = PQgetvalue(survey, row, S_SIGNATURE);
+    if (f->lossy.size > 0 && memmem(f->lossy.data, f->lossy.size, signature, strlen(signature)))
+        return false;
     return survey_is_ready(f, survey, row);
 }
 
@@ -205,12 +231,20 @@ static int copy_needed(struct follower *f, struct clone_tables *tables, const PG
         int row = survey_find(survey, table->schema, table->name);
         if (row < 0 || !needs_copy(f, survey, row))
             continue;
+        struct error loss;
+        if (check_loss(f, table, &loss) != 0) {
+            log_line(LOG_ERROR, "table %s is not served: %s. %s",
+                     table_label(table->schema, table->name).text, loss.message, loss.hint);
+            buffer_printf(&f->lossy, "%s,", PQgetvalue(survey, row, S_SIGNATURE));
+            continue;
+        }
         leave_out_generated(f, table);
         tables->items[kept++] = *table;
     }
     tables->count = kept;
-    struct copy copy = {f->snapshot,       f->target,       .worker_count = options->worker_count,
-                        options->stopping, options->report, options->context};
+    struct copy copy = {f->snapshot,         f->target,       .worker_count = options->worker_count,
+                        options->stopping,   options->report, options->context,
+                        options->allows_loss};
     topics_of(f->target)->position = f->position;
     if (copy_list_loads(&copy, tables, err) != 0 || copy_plan(&copy, err) != 0 || copy_run(&copy, err) != 0)
         return -1;

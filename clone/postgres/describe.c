@@ -20,9 +20,11 @@ static const char tables_sql[] =
     " (SELECT 'checks' FROM pg_constraint WHERE conrelid = c.oid AND contype IN ('c', 'x') LIMIT 1),"
     " (SELECT 'triggers' FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal LIMIT 1),"
     " CASE WHEN c.relrowsecurity THEN 'row security' END, CASE WHEN c.relacl IS NOT NULL THEN 'grants' END,"
-    " CASE WHEN c.relhassubclass THEN 'partitioning or inheritance' END)"
+    " CASE WHEN c.relhassubclass THEN 'partitioning or inheritance' END),"
+    " (SELECT datcollate FROM pg_database WHERE datname = current_database()),"
+    " (SELECT to_jsonb(d) ->> 'datlocprovider' <> 'c' FROM pg_database d WHERE datname = current_database())"
     " FROM " POSTGRES_USER_TABLES " AND $1::text IN ('', n.nspname) ORDER BY 2, 3";
-enum { T_OID, T_SCHEMA, T_NAME, T_PARTITIONED, T_PARENT, T_ROWS, T_PAGES, T_BYTES, T_LEFT };
+enum { T_OID, T_SCHEMA, T_NAME, T_PARTITIONED, T_PARENT, T_ROWS, T_PAGES, T_BYTES, T_LEFT, T_LOCALE, T_ICU };
 
 /* A domain stands for its base type. */
 static const char columns_sql[] =
@@ -203,6 +205,8 @@ static int read_table(struct describing *d, const PGresult *result, int row, str
                                   .row_estimate = (uint64_t)number(result, row, T_ROWS),
                                   .byte_estimate = (uint64_t)number(result, row, T_BYTES),
                                   .left_behind = keep(d, result, row, T_LEFT),
+                                  .database_locale = keep(d, result, row, T_LOCALE),
+                                  .database_uses_icu = result_is_true(result, row, T_ICU),
                                   .own = own};
     const char *oid = PQgetvalue(result, row, T_OID);
     PGresult *columns = session_query(d->session, columns_sql, oid, d->err);

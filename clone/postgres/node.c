@@ -135,9 +135,9 @@ static void abandon(struct endpoint *endpoint, struct table_load *load)
 struct endpoint *ectype_open(const struct location *location, struct error *err)
 {
     static const struct endpoint_methods methods = {
-        "ectype",         postgres_close,     .read = read_part,
-        .plan = plan,     .stage = stage,     .write = write_part,
-        .commit = commit, .abandon = abandon, .takes_one_part = true};
+        "ectype",           postgres_close,        .read = read_part, .plan = plan,
+        .stage = stage,     .write = write_part,   .commit = commit,  .abandon = abandon,
+        .route = ROUTE_SQL, .takes_one_part = true};
     struct endpoint *endpoint = endpoint_create(sizeof(struct postgres), &methods, location, err);
     if (endpoint)
         ((struct postgres *)endpoint)->purpose = SESSION_NODE;

@@ -77,7 +77,7 @@ def test_through_mysql_to_postgres_and_the_cache(shop, mysql, target, node):
     assert "type inet is read as text" in notes
     ectype("clone", mysql_url(mysql), target.url)
     assert target.execute(DEFINITIONS) == shop.execute(DEFINITIONS)
-    ectype("clone", target.url, node_url(node))
+    ectype("clone", target.url, node_url(node), "--allow-lossy")
     assert_same_tables(shop, node)
     assert node.psql("SELECT count(*) FROM ectype.tables") == str(len(tables_of(shop)))
     for url in mysql_url(mysql), target.url, node_url(node):

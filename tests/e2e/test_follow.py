@@ -11,6 +11,7 @@ import urllib.parse
 import uuid
 from pathlib import Path
 
+import psycopg
 import pytest
 from cloning import (
     AWKWARD_TABLE,
@@ -90,7 +91,7 @@ def test_every_type_and_change(source, start_node):
         CREATE TABLE large (id int PRIMARY KEY, n int, body text, raw bytea, list numeric[]);
         INSERT INTO large SELECT 1, 0, string_agg(md5(i::text), ''), string_agg(sha256(i::text::bytea), ''),
             array_agg(random()::numeric) FROM generate_series(1, 1000) i""")
-    node = start_node("--source", source.url.replace("postgres@", "postgres:s3cret@"))
+    node = start_node("--source", source.url.replace("postgres@", "postgres:s3cret@"), "--source-allow-lossy")
     assert_same_tables(source, node)
     assert "s3cret" not in node.log + Path(f"/proc/{node.process.pid}/cmdline").read_text()
     assert "ALTER TABLE public.bag REPLICA IDENTITY FULL" in node.log
@@ -212,6 +213,54 @@ def test_checks_say_what_to_change(source, tmp_path):
         )
         source.execute("UPDATE later SET n = 2")
         assert follower.stop() == 0
+
+
+def test_lossy_tables_are_refused_at_the_start(source, node, tmp_path):
+    source.execute("""CREATE TABLE typed (v inet); CREATE TABLE sorted (v text COLLATE "sv-x-icu");
+        CREATE TABLE computed (n int, v int GENERATED ALWAYS AS (n + 1) STORED);
+        INSERT INTO computed VALUES (1)""")
+    icu = f"{source.database}_icu"
+    source.execute(f"CREATE DATABASE {icu} TEMPLATE template0 LOCALE_PROVIDER icu ICU_LOCALE 'sv'")
+    other = Server(source.port, "postgres", icu)
+    other.execute("CREATE TABLE plain (n int PRIMARY KEY)")
+    for server, table, cause in [
+        (source, "typed", 'column "v" of public.typed has type inet'),
+        (source, "sorted", 'column "v" of public.sorted has collation sv-x-icu'),
+        (source, "computed", 'column "v" of public.computed is generated'),
+        (other, "plain", "default collation is ICU's"),
+    ]:
+        commands = [["serve", "--source", server.url, "--data", tmp_path / "new", "--source-tables"]]
+        if table != "computed":
+            targets = node_url(node), f"log://{tmp_path}/once?prefix=p"
+            commands += [["clone", server.url, target, "--tables"] for target in targets]
+        for words in commands:
+            refusal = ectype(*words, table, status=1).stderr
+            assert cause in refusal and "--allow-lossy" in refusal and "--source-allow-lossy" in refusal
+        assert not server.execute("""SELECT FROM pg_publication
+            UNION ALL SELECT FROM pg_replication_slots WHERE database = current_database()
+            UNION ALL SELECT FROM pg_class WHERE relreplident = 'f'""")
+    assert node.psql("SELECT count(*) FROM ectype.tables") == "0"
+    ectype("clone", source.url, node_url(node), "--tables", "computed")
+    assert node.execute("TABLE computed") == [(1, 2)]
+
+
+def test_a_table_that_becomes_lossy_is_not_served(source, start_node):
+    source.execute("""CREATE TABLE steady (n int PRIMARY KEY); CREATE TABLE t (n int PRIMARY KEY);
+        INSERT INTO t VALUES (1)""")
+    node = start_node("--source", source.url)
+    source.execute("""ALTER TABLE t ADD v inet; UPDATE t SET v = '10.0.0.1';
+        CREATE TABLE later (n int PRIMARY KEY, v int GENERATED ALWAYS AS (n) STORED)""")
+    node.wait_for_log('public.t is not served: column "v" of public.t has type inet')
+    node.wait_for_log('public.later is not served: column "v" of public.later is generated')
+    source.execute("INSERT INTO steady VALUES (1); INSERT INTO later VALUES (1)")
+    assert read_after(source, node, "TABLE steady") == [(1,)]
+    for table, sqlstate in ("t", "55000"), ("later", "42P01"):
+        with pytest.raises(psycopg.Error) as refusal:
+            node.execute(f"TABLE {table}")
+        assert refusal.value.sqlstate == sqlstate
+    source.execute("ALTER TABLE t ALTER v TYPE text; UPDATE t SET n = 2")
+    wait_for_same(source, node, "t")
+    assert node.log.count("public.later is not served") == 1
 
 
 class Bank(contextlib.ExitStack):
@@ -354,7 +403,7 @@ def test_a_load_through_kafka_shows_whole_or_not_at_all(postgres, kafka, start_n
     topics = f"kafka://{kafka}/{prefix}"
     make_awkward_table(postgres)
     node = start_node("--kafka", kafka, "--topic-prefix", prefix)
-    ectype("clone", postgres.url, topics)
+    ectype("clone", postgres.url, topics, "--allow-lossy")
     (tmp_path / "bag.csv").write_text("n\n1\n1\n")
     ectype("clone", f"file://{tmp_path}/bag.csv", topics)
     wait_for_same(postgres, node)
