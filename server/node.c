@@ -20,7 +20,7 @@ enum {
     COMMAND_WORKERS = 32, /* apart from those, so that waiting for the log never holds up a query */
     SPARE_SOCKETS = 1000, /* beyond the sessions: for start-up, cancel requests and refusals */
     READY_POLL_MS = 5,
-    RELOAD_POLL_MS = 500,
+    RELOAD_POLL_MS = 250,
 };
 
 static const int stop_signals[] = {SIGTERM, SIGINT};

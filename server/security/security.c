@@ -17,6 +17,14 @@ static uint64_t stamp_of(const char *path, uint64_t seed)
     return XXH3_64bits_withSeed(parts, sizeof parts, seed);
 }
 
+/* A file that is being written in place may look whole when it is not. */
+static bool is_due(struct file_stamps *stamps, uint64_t now, bool anyway)
+{
+    bool due = anyway || (now != stamps->read && now == stamps->seen);
+    *stamps = (struct file_stamps){due ? now : stamps->read, now};
+    return due;
+}
+
 /* Without it, an encrypted key would be asked about on the terminal. */
 static int give_no_passphrase(char *space, int room, int writing, void *context)
 {
@@ -68,9 +76,8 @@ static int renew_tls(struct security *security, bool anyway, struct error *err)
 {
     const struct security_files *files = &security->files;
     uint64_t stamp = stamp_of(files->certificate, stamp_of(files->key, stamp_of(files->authority, 0)));
-    if (!files->certificate || (!anyway && stamp == security->tls_stamp))
+    if (!files->certificate || !is_due(&security->tls_stamps, stamp, anyway))
         return 0;
-    security->tls_stamp = stamp;
     SSL_CTX *fresh = load_tls(files, err);
     if (!fresh)
         return -1;
@@ -84,9 +91,8 @@ static int renew_tls(struct security *security, bool anyway, struct error *err)
 static int renew_users(struct security *security, bool anyway, struct error *err)
 {
     uint64_t stamp = stamp_of(security->files.users, 0);
-    if (!security->files.users || (!anyway && stamp == security->users_stamp))
+    if (!security->files.users || !is_due(&security->users_stamps, stamp, anyway))
         return 0;
-    security->users_stamp = stamp;
     struct users *fresh = users_load(security->files.users, err);
     if (!fresh)
         return -1;

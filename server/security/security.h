@@ -13,9 +13,14 @@ struct security_files {
     const char *users, *certificate, *key, *authority;
 };
 
+/* Of some files, when they were last read and when they were last looked at. */
+struct file_stamps {
+    uint64_t read, seen;
+};
+
 struct security {
     struct security_files files;
-    uint64_t users_stamp, tls_stamp; /* of the files when they were last read */
+    struct file_stamps users_stamps, tls_stamps;
     uint8_t secret[SCRAM_KEY_BYTES];
 
     pthread_mutex_t mutex; /* of the rest */
@@ -27,7 +32,8 @@ struct security {
 /* Call security_close() even if it fails. */
 int security_open(struct security *security, const struct security_files *files, struct error *err);
 void security_close(struct security *security);
-/* Reads the files that have changed, or all. What cannot be read is logged, and stays as it was. */
+/* Reads the files that have changed and then stayed as they are for one call, or all. What cannot be read is
+ * logged, and stays as it was. */
 void security_reload(struct security *security, bool all);
 
 /* A new reference. The node must have a users file. */

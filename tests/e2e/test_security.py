@@ -95,7 +95,8 @@ def test_wrong_password_and_unknown_user_look_alike(site, user):
         site.connect(user, password="hunter2")
     status, body = site.call("GET", "/v1/indexes", user=user, password="hunter2")
     assert (status, body["message"]) == (401, refusal)
-    assert 'wrong password for the user "ann" from 127.0.0.1' in site.node.log
+    logged = 'a wrong password for the user "ann"' if user == "ann" else "an unknown user"
+    assert f"refused {logged} from 127.0.0.1" in site.node.log
     assert "nobody" not in site.node.log
 
 
