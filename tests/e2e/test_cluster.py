@@ -168,7 +168,7 @@ def test_joining_and_draining_under_changes(cluster, kafka):
         change()
     for node in cluster.running:
         assert_accounts(node, "accounts", model)
-        assert node.execute("SELECT DISTINCT state FROM ectype.sources") == [("following",)]
+        wait_for_rows(node, "SELECT DISTINCT state FROM ectype.sources", [("following",)])
 
 
 def test_a_restart_of_the_whole_cluster(cluster, kafka):
