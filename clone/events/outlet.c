@@ -96,13 +96,25 @@ static int refuse(const char *action, rd_kafka_resp_err_t code, struct error *er
     return error_set(err, "58030", NULL, "could not %s Kafka: %s", action, rd_kafka_err2str(code));
 }
 
-/* Left to itself, librdkafka looks for a topic's leader once a second. */
-static rd_kafka_topic_t *find_leader(rd_kafka_t *handle, const char *name)
+static bool has_leader(rd_kafka_t *handle, rd_kafka_topic_t *topic)
 {
     const struct rd_kafka_metadata *metadata;
+    if (rd_kafka_metadata(handle, 0, topic, &metadata, ASK_MS) != 0)
+        return false;
+    bool has = metadata->topic_cnt == 1 && metadata->topics[0].partition_cnt > 0 &&
+               metadata->topics[0].partitions[0].leader >= 0;
+    rd_kafka_metadata_destroy(metadata);
+    return has;
+}
+
+/* Left to itself, librdkafka looks for a topic's leader once a second. And a broker may not yet know of a
+ * topic that has just been made, which librdkafka would then remember for minutes. */
+static rd_kafka_topic_t *find_leader(rd_kafka_t *handle, const char *name)
+{
     rd_kafka_topic_t *topic = rd_kafka_topic_new(handle, name, NULL);
-    if (topic && rd_kafka_metadata(handle, 0, topic, &metadata, ASK_MS) == 0)
-        rd_kafka_metadata_destroy(metadata);
+    for (int64_t end_us = clock_monotonic_us() + (int64_t)ASK_MS * 1000;
+         topic && !has_leader(handle, topic) && clock_monotonic_us() < end_us;)
+        rd_kafka_poll(handle, POLL_MS);
     return topic;
 }
 
@@ -165,33 +177,38 @@ static bool gives_up(const struct outlet *outlet, int64_t began_us)
     return (outlet->stopping && *outlet->stopping) || clock_monotonic_us() - began_us > PATIENCE_US;
 }
 
-static int read_last_kafka(struct outlet *outlet, const char *name, struct buffer *value, struct error *err)
+static rd_kafka_resp_err_t try_to_read_last(struct outlet *outlet, rd_kafka_topic_t *topic, int64_t began_us,
+                                            struct buffer *value)
 {
-    int64_t low, high, began_us = clock_monotonic_us();
-    rd_kafka_resp_err_t code;
-    /* A topic that has just been made has no leader for a moment. */
-    while ((code = rd_kafka_query_watermark_offsets(outlet->consumer, name, 0, &low, &high, ASK_MS))) {
-        if (gives_up(outlet, began_us))
-            return refuse("read from", code, err);
-        rd_kafka_poll(outlet->consumer, POLL_MS);
-    }
-    if (high <= low)
-        return 0;
-    rd_kafka_topic_t *topic = find_leader(outlet->consumer, name);
-    code = topic && rd_kafka_consume_start(topic, 0, high - 1) == 0 ? 0 : rd_kafka_last_error();
+    int64_t low, high;
+    rd_kafka_resp_err_t code = rd_kafka_query_watermark_offsets(outlet->consumer, rd_kafka_topic_name(topic),
+                                                                0, &low, &high, ASK_MS);
+    if (code || high <= low)
+        return code;
+    if (rd_kafka_consume_start(topic, 0, high - 1) != 0)
+        return rd_kafka_last_error();
     rd_kafka_message_t *message = NULL;
     while (!code && !(message = rd_kafka_consume(topic, 0, POLL_MS)))
         code = gives_up(outlet, began_us) ? RD_KAFKA_RESP_ERR__TIMED_OUT : 0;
-    if (message) {
-        code = message->err;
+    if (message && !(code = message->err))
         buffer_append(value, message->payload, message->len);
+    if (message)
         rd_kafka_message_destroy(message);
-    }
-    if (topic) {
-        rd_kafka_consume_stop(topic, 0);
+    rd_kafka_consume_stop(topic, 0);
+    return code;
+}
+
+static int read_last_kafka(struct outlet *outlet, const char *name, struct buffer *value, struct error *err)
+{
+    for (int64_t began_us = clock_monotonic_us();; rd_kafka_poll(outlet->consumer, POLL_MS)) {
+        rd_kafka_topic_t *topic = find_leader(outlet->consumer, name);
+        if (!topic)
+            return refuse("read from", rd_kafka_last_error(), err);
+        rd_kafka_resp_err_t code = try_to_read_last(outlet, topic, began_us, value);
         rd_kafka_topic_destroy(topic);
+        if (!code || gives_up(outlet, began_us))
+            return code ? refuse("read from", code, err) : 0;
     }
-    return code ? refuse("read from", code, err) : 0;
 }
 
 int outlet_read_last(struct outlet *outlet, struct outlet_topic *topic, struct buffer *value,
