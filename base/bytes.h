@@ -29,7 +29,11 @@ static inline struct slice slice_of_string(const char *text)
 static inline int slice_compare(struct slice a, struct slice b)
 {
     size_t shared = a.size < b.size ? a.size : b.size;
-    int order = shared ? memcmp(a.data, b.data, shared) : 0;
+    /* Keys mostly differ early, and a call costs more than these. */
+    for (size_t i = 0; i < shared && i < 4; i++)
+        if (a.data[i] != b.data[i])
+            return a.data[i] - b.data[i];
+    int order = shared > 4 ? memcmp(a.data + 4, b.data + 4, shared - 4) : 0;
     return order ? order : (a.size > b.size) - (a.size < b.size);
 }
 

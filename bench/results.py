@@ -36,7 +36,7 @@ class Result:
 
 
 def format_figure(figure: float) -> str:
-    return f"{figure:,.0f}" if figure >= 1000 else f"{figure:.3g}"
+    return f"{figure:,.0f}" if figure >= 999.5 else f"{figure:.3g}"
 
 
 def format_table(title: str, results: list[Result]) -> str:

@@ -14,7 +14,6 @@ struct instance {
     size_t references; /* its query's, and its runs' */
     struct shared_plan *shared;
     struct value *literals;
-    bool is_tailored_to_it; /* the plan was made for these literals */
 };
 
 struct query {

@@ -9,6 +9,7 @@
 #include "sql/statements.h"
 
 #include <stdlib.h>
+#include <xxhash.h>
 
 enum { INLINE_NAMES_BYTES = 128 };
 /* A run that takes less would gain little from a plan of its own, which costs up to a millisecond a table. */
@@ -151,7 +152,7 @@ static int finish_plan(const struct query_context *context, const struct order *
         if (!text.data)
             return error_no_memory(err);
     }
-    instance->is_tailored_to_it = true;
+    shared->text_hash = XXH3_64bits(order->statement.data, order->statement.size);
     struct statements *statements = context->environment->node->statements;
     shared->record = statements ? statements_find(statements, order->statement) : NULL;
     return 0;
@@ -326,10 +327,12 @@ static bool deserves_own_plan(const struct query *query)
 {
     const struct shared_plan *shared = query->current->shared;
     int64_t long_run_us = shared->long_run_us;
-    if (!shared->plan.is_tailored || (query->current->is_tailored_to_it && shared->shape.param_count == 0))
+    if (!shared->plan.is_tailored || (!query->has_outrun && !shared->shape.explain))
         return false;
-    return shared->shape.explain ||
-           (query->has_outrun && (long_run_us == 0 || long_run_us >= WORTH_TAILORING_US));
+    if (shared->shape.param_count == 0 &&
+        shared->text_hash == XXH3_64bits(query->source.text.data, query->source.text.size))
+        return false;
+    return shared->shape.explain || long_run_us == 0 || long_run_us >= WORTH_TAILORING_US;
 }
 
 static void make_current(struct query *query, struct instance *instance)

@@ -164,6 +164,31 @@ static bool next_cell(struct scan *scan, struct cell *cell)
     return found;
 }
 
+size_t scan_sift(struct scan *scan, const struct sieve *sieve)
+{
+    struct walk *walk = &scan->walk;
+    if (scan->state != SCAN_WALKING || scan->looks_up || !walk->in_tree || walk->backward ||
+        walk->cursor.depth == 0)
+        return 0;
+    const struct row_format *format = &scan->rows->format;
+    size_t field = 0;
+    while (field < format->field_count && format->fields[field].column != sieve->column)
+        field++;
+    struct cursor_step *leaf = &walk->cursor.path[walk->cursor.depth - 1];
+    const struct line *block = leaf->block;
+    unsigned first = leaf->position, position = first;
+    for (; field < format->field_count && position < block->count; position++) {
+        struct cell cell = block_cell(block, position);
+        int64_t number;
+        if (cell.long_value ||
+            !row_peek_integer(format, field, cell_value(&walk->from, cell, NULL), &number) ||
+            (number >= sieve->low && number <= sieve->high))
+            break;
+    }
+    leaf->position = position;
+    return position - first;
+}
+
 int scan_next(struct scan *scan, struct value *columns, struct arena *scratch, struct error *err)
 {
     if (scan->state != SCAN_WALKING)
@@ -172,7 +197,7 @@ int scan_next(struct scan *scan, struct value *columns, struct arena *scratch, s
     bool found = next_cell(scan, &cell);
     if (scan->walking.state != BORROWER_SOUND)
         return fail(scan, err);
-    if (!found || reaches_stop(&scan->walk, cell))
+    if (!found || (!scan->has_given && reaches_stop(&scan->walk, cell)))
         scan->state = SCAN_ENDED;
     if (!found)
         return 0;

@@ -15,6 +15,7 @@ struct shared_plan {
     struct query_shape shape;
     struct slice names;              /* what fingerprint_append_names() gave when it was made */
     struct query_source source;      /* that it was made from, if it has fragments */
+    uint64_t text_hash;              /* of the statement that it was made for */
     struct statement_record *record; /* or NULL */
     _Atomic int64_t
         long_run_us; /* how long its runs that outgrew a loop have lately taken; 0 before the first */

@@ -41,7 +41,8 @@ struct cursor *cursor_of(struct execution *execution, const struct node *node)
 {
     struct cursor *cursor = execution->cursors[node->number];
     if (!cursor) {
-        const struct cursor_methods *methods = methods_by_kind[node->kind];
+        const struct cursor_methods *methods =
+            node->kind == NODE_JOIN && execution->parent ? &loop_methods : methods_by_kind[node->kind];
         if (!(cursor = execution_alloc(execution, &execution->arena, 1, methods->size)))
             return NULL;
         *cursor =

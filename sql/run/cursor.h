@@ -25,7 +25,7 @@ extern const struct cursor_methods scan_methods, view_methods, one_row_methods, 
     project_methods, join_methods, hash_methods, full_join_methods, aggregate_methods, sort_methods,
     limit_methods, append_methods, set_methods, extend_methods, mark_methods, generate_methods,
     window_methods, with_methods, store_methods, stored_rows_methods, recursion_methods, working_rows_methods,
-    top_methods, gather_methods;
+    top_methods, gather_methods, loop_methods;
 
 /* The node's cursor, started or not. NULL on failure. */
 struct cursor *cursor_of(struct execution *execution, const struct node *node);

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-enum { INLINE_KEY_BYTES = 48 };
+enum { INLINE_KEY_BYTES = 48, SIFTED_ROWS = 100 };
 
 struct scan_cursor {
     struct cursor cursor;
@@ -13,6 +13,8 @@ struct scan_cursor {
     size_t list_count, next_range, end_range; /* a range for each key of the list, or just one */
     struct part_feed *feed;                   /* or NULL */
     const struct scan_part *part;
+    bool sifts;
+    struct sieve sieve;
     struct buffer low, high;
     uint8_t low_space[INLINE_KEY_BYTES], high_space[INLINE_KEY_BYTES];
 };
@@ -136,6 +138,32 @@ static int make_range(struct scan_cursor *self, size_t number, struct key_range 
     return 1;
 }
 
+void scan_cursor_narrow(struct cursor *scan, const struct expr *column, int64_t low, int64_t high)
+{
+    struct scan_cursor *self = (struct scan_cursor *)scan;
+    const struct range *range = scan->node->scan->range;
+    if (column->kind != EXPR_COLUMN || column->column.range != range ||
+        column->column.slot >= range->first_slot + range->count ||
+        (column->type->family != KEY_INTEGER && column->type->family != KEY_DATE))
+        return;
+    self->sieve = (struct sieve){column->column.slot - range->first_slot, low, high};
+    self->sifts = true;
+}
+
+/* Only by the first condition, so that no row is spared an error which it would have met. */
+static void sift_by_filter(struct cursor *cursor)
+{
+    const struct expr *first = cursor->node->filter.items[0];
+    enum comparison comparison = first->kind == EXPR_CALL ? first->routine->comparison : COMPARE_NONE;
+    if (comparison == COMPARE_NONE || comparison == COMPARE_NE || !expr_is_constant(first->args[1]))
+        return;
+    const struct value *bound = eval_at_hand(cursor->execution, first->args[1]);
+    if (bound && !bound->null)
+        scan_cursor_narrow(cursor, first->args[0],
+                           comparison == COMPARE_LT || comparison == COMPARE_LE ? INT64_MIN : bound->integer,
+                           comparison == COMPARE_GT || comparison == COMPARE_GE ? INT64_MAX : bound->integer);
+}
+
 static int start(struct cursor *cursor)
 {
     struct scan_cursor *self = (struct scan_cursor *)cursor;
@@ -151,6 +179,9 @@ static int start(struct cursor *cursor)
     }
     if (access->list_column >= 0 && sort_list(self, access->equal[access->list_column]) != 0)
         return -1;
+    self->sifts = false;
+    if (cursor->node->filter.count > 0 && access->rows_read >= SIFTED_ROWS)
+        sift_by_filter(cursor);
     self->seeking = true;
     self->next_range = 0;
     self->end_range = self->feed ? 0 : self->list ? self->list_count : 1;
@@ -188,6 +219,8 @@ static int next(struct cursor *cursor)
     struct scan_cursor *self = (struct scan_cursor *)cursor;
     struct execution *execution = cursor->execution;
     struct value *columns = &execution->slots[cursor->node->scan->range->first_slot];
+    if (self->sifts && !self->seeking)
+        execution->steps_to_check -= (int64_t)scan_sift(self->scan, &self->sieve);
     for (;;) {
         int status = self->seeking ? 0 : scan_next(self->scan, columns, &cursor->row_arena, execution->err);
         if (status != 0 || (status = seek_next(self)) <= 0)

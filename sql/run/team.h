@@ -29,6 +29,10 @@ int scan_cursor_divide(struct execution *execution, const struct node *scan, uin
 /* From its next start on. NULL lets it read everything. */
 int scan_cursor_feed(struct execution *execution, const struct node *scan, struct part_feed *feed);
 
+/* Until its next start, the scan may leave out rows whose `column`, if that is one of its integers, lies
+ * outside the range. It must have no filter. */
+void scan_cursor_narrow(struct cursor *scan, const struct expr *column, int64_t low, int64_t high);
+
 /* For EXPLAIN ANALYZE. */
 struct team_tally {
     uint64_t local_parts, forwarded_parts, redone_parts, threads, nodes, moved_bytes, borrowed_lines;

@@ -1,8 +1,8 @@
 /* Keeps the rows with the least keys in a heap, whose root is the worst of them. Most rows lose to that at
  * once. If many rows are wanted, it gives them all. */
-#include "sql/run/cursor.h"
 #include "sql/run/eval.h"
 #include "sql/run/saved_row.h"
+#include "sql/run/team.h"
 
 enum { TOP_MAX_ROWS = 100000 };
 
@@ -14,6 +14,7 @@ struct kept {
 struct top_cursor {
     struct cursor cursor;
     struct cursor *input; /* while it gives them all */
+    struct cursor *scan;  /* that gives the rows with nothing on the way that could fail; or NULL */
     struct kept *heap;
     size_t count, capacity;
 };
@@ -49,6 +50,31 @@ static int keep(struct cursor *cursor, struct kept *kept, struct slice key)
     return 0;
 }
 
+static struct cursor *find_plain_scan(const struct cursor *input)
+{
+    const struct node *node = input->node, *below = node->kind == NODE_PROJECT ? node->inputs.items[0] : NULL;
+    if (!below || below->kind != NODE_SCAN || node->filter.count > 0 || below->filter.count > 0)
+        return NULL;
+    for (size_t i = 0; i < node->writes.count; i++)
+        if (node->projection[i]->kind != EXPR_COLUMN)
+            return NULL;
+    return input->execution->cursors[below->number];
+}
+
+/* Rows whose first key is beyond the worst that is kept need not leave their block. */
+static void narrow_scan(struct top_cursor *self, struct arena *scratch)
+{
+    const struct sort_key *first = self->cursor.node->keyed.keys.items[0];
+    enum key_family family = first->expr->type->family;
+    struct value worst;
+    if ((family != KEY_INTEGER && family != KEY_DATE) ||
+        !key_read(first->expr->type, self->heap->bytes, first->order, scratch, &worst) || worst.null)
+        return;
+    scan_cursor_narrow(self->scan, first->expr->column.source,
+                       first->order.descending ? worst.integer : INT64_MIN,
+                       first->order.descending ? INT64_MAX : worst.integer);
+}
+
 static int offer(struct top_cursor *self, struct arena *scratch)
 {
     struct cursor *cursor = &self->cursor;
@@ -62,6 +88,8 @@ static int offer(struct top_cursor *self, struct arena *scratch)
         return -1;
     for (size_t place = is_full ? 1 : self->count == self->capacity ? self->count / 2 : 0; place > 0; place--)
         sift_down(self, place - 1);
+    if (is_full && self->scan)
+        narrow_scan(self, scratch);
     return 0;
 }
 
@@ -71,7 +99,8 @@ static int start(struct cursor *cursor)
     struct cursor *input = self->input = cursor_start_input(cursor, 0);
     if (!input || cursor->rows_wanted <= 0 || cursor->rows_wanted > TOP_MAX_ROWS)
         return input ? 0 : -1;
-    *self = (struct top_cursor){*cursor, .capacity = (size_t)cursor->rows_wanted};
+    *self =
+        (struct top_cursor){*cursor, .scan = find_plain_scan(input), .capacity = (size_t)cursor->rows_wanted};
     if (!(self->heap =
               execution_alloc(cursor->execution, &cursor->pass_arena, self->capacity, sizeof *self->heap)))
         return -1;

@@ -48,3 +48,20 @@ struct row_reader row_reader_of(const struct row_format *format, const bool *wan
 bool row_read_key(const struct row_reader *reader, const uint8_t *key, struct value *row,
                   struct arena *arena);
 void row_read_value(const struct row_reader *reader, struct slice value, struct value *row);
+
+/* Reads one field that is stored as an integer. Returns false if the row has any NULL, or lacks the field. */
+static inline bool row_peek_integer(const struct row_format *format, size_t field, struct slice value,
+                                    int64_t *number)
+{
+    uint64_t header = 0;
+    const uint8_t *next = value.size ? load_varint(value.data, &header) : NULL,
+                  *end = value.data + value.size;
+    if (!next || header % 2 || header / 2 <= field)
+        return false;
+    for (size_t i = 0; i < field; i++)
+        next = stored_load(format->fields[i].form, format->fields[i].type, next, end, NULL);
+    struct value found;
+    stored_load(STORED_AS_INTEGER, NULL, next, end, &found);
+    *number = found.integer;
+    return true;
+}

@@ -43,6 +43,13 @@ QUERIES = [
     "SELECT k, id FROM t WHERE k > 3 AND id % 97 = 0 ORDER BY k DESC, id DESC",
     "SELECT id, s FROM t ORDER BY s DESC, id LIMIT 7 OFFSET 3",
     "SELECT id FROM t ORDER BY price, id LIMIT 200000",
+    "SELECT id, k FROM t ORDER BY k DESC NULLS LAST, id DESC LIMIT 150",
+    "SELECT id, k FROM t ORDER BY k NULLS FIRST, id DESC LIMIT 300",
+    *(
+        f"SELECT count(*), sum(id) FROM t WHERE k {op} 50 AND x >= 0"
+        for op in ("<", "<=", "=", ">=", ">", "<>")
+    ),
+    "SELECT count(*), count(b.id) FROM t a LEFT JOIN t b ON b.x = a.k * 40 WHERE coalesce(b.k, 0) < 50",
     "SELECT FROM t WHERE s LIKE '%77'",
     f"SELECT id, k FROM t WHERE id IN ({', '.join(map(str, range(-9, COUNT + 99, 29)))}) ORDER BY id DESC",
     "SELECT a.k, count(*), sum(b.price) FROM t a JOIN t b ON b.s = a.s AND b.k < 50 GROUP BY a.k",
