@@ -64,7 +64,8 @@ enum time_mode {
 };
 
 struct table {
-    uint32_t id; /* never reused; it is the table's OID too */
+    uint32_t id;           /* never reused; it is the table's OID too */
+    bool skips_bad_events; /* or else ingest stops at one */
     const char *schema, *name;
     const struct column *columns;
     size_t column_count;
@@ -80,7 +81,6 @@ struct table {
     enum binary_mode binaries;
     enum time_mode times;
     const char *source_table; /* whose events to take from a topic of several tables; NULL for all */
-    bool skips_bad_events;    /* or else ingest stops at one */
     struct stored_sql view;
 };
 

@@ -208,7 +208,7 @@ struct expr *bind_value_function(struct binder *binder, const PgQuery__SQLValueF
 int bind_arguments(struct binder *binder, const PgQuery__FuncCall *call, const char *name, struct list *args);
 
 /* aggregate.c. `uses_before` is how many outer columns the query had before the arguments were bound. */
-struct expr *bind_aggregate(struct binder *binder, const PgQuery__FuncCall *syntax, struct expr *as_call,
+struct expr *bind_aggregate(struct binder *binder, const PgQuery__FuncCall *call, struct expr *as_call,
                             size_t uses_before);
 /* All but where it belongs. */
 int fill_aggregate(struct binder *binder, const PgQuery__FuncCall *call, struct expr *as_call,

@@ -12,7 +12,9 @@ ROWS = 40_000
 
 def rewrite(node, letter):
     feed(node, "t", [event("c", {"id": number, "note": letter * 300}) for number in range(ROWS)])
-    wait_for_rows(node, f"SELECT count(*) FROM t WHERE note LIKE '{letter}%'", [(ROWS,)])
+    # A scan that ran during the rewrite would itself hold old rows, and might be ended for that.
+    wait_for_rows(node, f"SELECT left(note, 1) FROM t WHERE id = {ROWS - 1}", [(letter,)])
+    assert node.execute(f"SELECT count(*) FROM t WHERE note LIKE '{letter}%'") == [(ROWS,)]
 
 
 @pytest.fixture
