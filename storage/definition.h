@@ -64,6 +64,7 @@ enum time_mode {
 };
 
 struct table {
+    struct table_lineage lineage;
     uint32_t id;           /* never reused; it is the table's OID too */
     bool skips_bad_events; /* or else ingest stops at one */
     const char *schema, *name;
@@ -75,8 +76,7 @@ struct table {
     const char *topic;    /* NULL if COPY fills the table */
     const char *format;   /* of the topic's events */
     size_t filling_count; /* indexes that follow the ready ones in `indexes`, and may not be read yet */
-    struct table_lineage lineage;
-    int copies; /* 0 for the cluster's default, or COPIES_ALL */
+    int copies;           /* 0 for the cluster's default, or COPIES_ALL */
     enum decimal_mode decimals;
     enum binary_mode binaries;
     enum time_mode times;
