@@ -64,9 +64,7 @@ enum time_mode {
 };
 
 struct table {
-    struct table_lineage lineage;
-    uint32_t id;           /* never reused; it is the table's OID too */
-    bool skips_bad_events; /* or else ingest stops at one */
+    uint32_t id; /* never reused; it is the table's OID too */
     const char *schema, *name;
     const struct column *columns;
     size_t column_count;
@@ -76,11 +74,13 @@ struct table {
     const char *topic;    /* NULL if COPY fills the table */
     const char *format;   /* of the topic's events */
     size_t filling_count; /* indexes that follow the ready ones in `indexes`, and may not be read yet */
-    int copies;           /* 0 for the cluster's default, or COPIES_ALL */
+    struct table_lineage lineage;
+    int copies; /* 0 for the cluster's default, or COPIES_ALL */
     enum decimal_mode decimals;
     enum binary_mode binaries;
     enum time_mode times;
     const char *source_table; /* whose events to take from a topic of several tables; NULL for all */
+    bool skips_bad_events;    /* or else ingest stops at one */
     struct stored_sql view;
 };
 

@@ -43,11 +43,10 @@ static int create_tables(struct transaction *transaction, struct error *err)
     static const struct column columns[] = {
         {"key", &type_int4, NO_TYPMOD}, {"value", &type_int4, NO_TYPMOD}, {"padding", &type_text, NO_TYPMOD}};
     static const struct key_column key = {0};
-    static const struct table tables[TABLES] = {
-        {.schema = "public", .name = "sorted", .key = {.name = "sorted_key", .layout = LAYOUT_SORTED}},
-        {.schema = "public", .name = "hashed", .key = {.name = "hashed_key", .layout = LAYOUT_HASHED}}};
     for (size_t i = 0; i < TABLES; i++) {
-        struct table table = tables[i];
+        struct table table = {.schema = "public", .name = i == 0 ? "sorted" : "hashed"};
+        table.key.name = i == 0 ? "sorted_key" : "hashed_key";
+        table.key.layout = i == 0 ? LAYOUT_SORTED : LAYOUT_HASHED;
         table.columns = columns;
         table.column_count = COUNT_OF(columns);
         table.key.columns = &key;

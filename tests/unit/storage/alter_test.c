@@ -17,8 +17,7 @@ static struct store *create_store(enum layout layout, bool keyed)
     static const struct column columns[] = {
         {"spare", &type_text, NO_TYPMOD}, {"id", &type_int4, NO_TYPMOD}, {"size", &type_int4, NO_TYPMOD}};
     static const struct key_column parts[] = {{0}, {1}, {2}};
-    struct table table = {
-        .schema = "public", "t", columns, 3, {.layout = layout, .columns = &parts[1], keyed}};
+    struct table table = {0, "public", "t", columns, 3, {.layout = layout, .columns = &parts[1], keyed}};
     struct index indexes[] = {{0, "by_spare", layout, false, &parts[0], 1},
                               {0, "by_size", layout, false, &parts[2], 1}};
     struct error err;
