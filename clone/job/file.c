@@ -3,12 +3,13 @@
 
 #include "base/json.h"
 #include "base/log.h"
+#include "clone/redis.h"
 #include "ingest/log/files.h"
 
 #include <stdlib.h>
 #include <strings.h>
 
-enum { MAX_PORT = 65535, REDIS_PORT = 6379, DEFAULT_EXPIRY_S = 86400, MAX_FILE_OPTIONS = 6 };
+enum { MAX_PORT = 65535, DEFAULT_EXPIRY_S = 86400, MAX_FILE_OPTIONS = 6 };
 
 struct member {
     struct json_value name, value;

@@ -4,13 +4,13 @@
 #include "base/clock.h"
 #include "base/json_text.h"
 #include "base/log.h"
+#include "clone/redis.h"
 #include "ingest/log/files.h"
 
-#include <hiredis.h>
 #include <inttypes.h>
 #include <unistd.h>
 
-enum { REDIS_TIMEOUT_S = 5, CODE_DONE = 200, CODE_REFUSED = 400, CODE_FAILED = 500 };
+enum { REDIS_TIMEOUT_MS = 5000, CODE_DONE = 200, CODE_REFUSED = 400, CODE_FAILED = 500 };
 
 struct running {
     struct job job;
@@ -189,32 +189,16 @@ static void write_message(const struct job *job, enum job_outcome outcome, int64
     buffer_append(out, "]", count > 1);
 }
 
-static bool is_accepted(const redisContext *redis, redisReply *reply)
-{
-    bool accepted = reply && reply->type != REDIS_REPLY_ERROR;
-    if (!accepted)
-        log_line(LOG_ERROR, "Redis did not take the job's message: %s",
-                 reply   ? reply->str
-                 : redis ? redis->errstr
-                         : "out of memory");
-    if (reply)
-        freeReplyObject(reply);
-    return accepted;
-}
-
 static bool send_to_redis(const struct job *job, const char *message)
 {
-    const struct timeval timeout = {REDIS_TIMEOUT_S};
-    redisContext *redis = redisConnectWithTimeout(job->redis.host, (int)job->redis.port, timeout);
-    bool sent =
-        (redis && !redis->err && redisSetTimeout(redis, timeout) == REDIS_OK) || is_accepted(redis, NULL);
-    sent =
-        sent &&
-        (!job->redis.password || is_accepted(redis, redisCommand(redis, "AUTH %s", job->redis.password))) &&
-        is_accepted(redis,
-                    redisCommand(redis, "SET %s %s EX %d", job->redis.path, message, (int)job->expiry_s));
-    redisFree(redis);
-    return sent;
+    char expiry[24];
+    struct error err;
+    snprintf(expiry, sizeof expiry, "%" PRId64, job->expiry_s);
+    const char *const words[] = {"SET", job->redis.path, message, "EX", expiry, NULL};
+    if (redis_run(&job->redis, words, REDIS_TIMEOUT_MS, &err) == 0)
+        return true;
+    log_line(LOG_ERROR, "Redis did not take the job's message: %s", err.message);
+    return false;
 }
 
 enum job_outcome job_run_file(const char *path, const struct copy *pattern, bool dry_run, struct error *err)
