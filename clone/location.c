@@ -142,3 +142,16 @@ void location_hide_password(char *url)
         memset(at, 'x', strcspn(at, "&"));
     }
 }
+
+int location_add_defaults(struct location *location, const char *const *defaults, size_t count,
+                          struct arena *arena, struct error *err)
+{
+    const char **options = arena_array(arena, count + location->option_count, sizeof *options);
+    if (!options)
+        return error_no_memory(err);
+    for (size_t i = 0; i < count + location->option_count; i++)
+        options[i] = i < count ? defaults[i] : location->options[i - count];
+    location->options = options;
+    location->option_count += count;
+    return 0;
+}

@@ -20,6 +20,9 @@ int location_parse(const char *url, struct arena *arena, struct location *locati
 
 /* The value of the last option of that name, or NULL. */
 const char *location_option(const struct location *location, const char *name);
+/* Adds options, each as KEY=VALUE, that hold unless the location has its own of that name. */
+int location_add_defaults(struct location *location, const char *const *defaults, size_t count,
+                          struct arena *arena, struct error *err);
 /* Fails for an option that is not among `known`, which ends with NULL. */
 int location_check_options(const struct location *location, const char *const *known, struct error *err);
 
