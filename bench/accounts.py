@@ -4,12 +4,9 @@ import random
 from typing import NamedTuple
 
 from bench.processes import BenchError
-from bench.servers import Server, psql, redis_tool
+from bench.servers import Server, psql, redis_pipe, redis_tool
 
 DEFINITION = "accounts (id int PRIMARY KEY, branch int, balance int, price numeric(12,2), note text)"
-
-# redis-benchmark puts a number of twelve digits in place of the mark.
-REDIS_KEY_PATTERN = "a:__rand_int__"
 
 
 class Account(NamedTuple):
@@ -63,7 +60,6 @@ def load_postgres(server: Server, accounts: list[Account]) -> None:
 
 def load_redis(server: Server, accounts: list[Account]) -> None:
     """One string a row, which is smaller and quicker to read than a hash."""
-    commands = "".join(f"SET a:{account.id:012} {account.without_id()}\r\n" for account in accounts)
-    redis_tool("redis-cli", server, "--pipe", stdin=commands)
+    redis_pipe(server, (f"SET a:{account.id:012} {account.without_id()}" for account in accounts))
     if (found := redis_tool("redis-cli", server, "DBSIZE")) != str(len(accounts)):
         raise BenchError(f"Redis has {found} keys, not {len(accounts)}")

@@ -1,6 +1,5 @@
-"""Queries that read much of the table, beside PostgreSQL; at ten times the rows; and beside point reads."""
+"""The scans at ten times the rows, and beside point reads."""
 
-import dataclasses
 import re
 import threading
 import time
@@ -10,29 +9,17 @@ from typing import Any
 import psycopg
 
 from bench import accounts
-from bench.processes import BenchError, install_packages, resident_bytes, say
-from bench.reads import run_pgbench
+from bench.contenders.postgres import point_reader
+from bench.processes import install_packages, resident_bytes, say
 from bench.results import Figures, Options, Result
-from bench.servers import Server, ectype, psql, service
-
-QUERIES = {
-    "filtered sum": "SELECT sum(balance) FROM accounts WHERE branch < 500",
-    "GROUP BY": "SELECT branch, sum(price) FROM accounts GROUP BY branch",
-    "top 10": "SELECT id, balance FROM accounts ORDER BY balance DESC, id LIMIT 10",
-    "join": """SELECT count(*) FROM accounts a JOIN accounts b ON a.balance = b.balance
-               WHERE a.id < 10000 AND b.id BETWEEN 100000 AND 199999""",
-}
-# It keeps its parallel workers. JIT compiling costs it more than it gains on these queries.
-POSTGRES_SETTINGS = "SET work_mem = '256MB'; SET random_page_cost = 1.1; SET jit = off"
-RUNS_A_ROUND = 3
+from bench.servers import Server, ectype, psql
+from bench.workloads import GROUP_BY, SCANS
 
 Connection = psycopg.Connection[tuple[Any, ...]]
 
 
-def connect(server: Server, settings: str = "") -> Connection:
-    connection = psycopg.connect(server.address, autocommit=True, prepare_threshold=None)
-    connection.execute(settings.encode())
-    return connection
+def connect(server: Server) -> Connection:
+    return psycopg.connect(server.address, autocommit=True, prepare_threshold=None)
 
 
 def timed(connection: Connection, sql: str) -> tuple[float, list[tuple[Any, ...]]]:
@@ -40,29 +27,6 @@ def timed(connection: Connection, sql: str) -> tuple[float, list[tuple[Any, ...]
     start = time.monotonic()
     rows = connection.execute(sql.encode()).fetchall()
     return (time.monotonic() - start) * 1000, sorted(rows)
-
-
-def race(name: str, sql: str, ours: Connection, theirs: Connection, runs: int) -> Result:
-    """The first run warms both, and compares their answers."""
-    if timed(ours, sql)[1] != timed(theirs, sql)[1]:
-        raise BenchError(f"the answers differ for {name}")
-    result = Result(name)
-    for _ in range(runs):
-        our_ms, their_ms = timed(ours, sql)[0], timed(theirs, sql)[0]
-        result.rounds.append(
-            {"ectype_ms": our_ms, "PostgreSQL_ms": their_ms, "times_as_fast": their_ms / our_ms}
-        )
-    return result
-
-
-def run(options: Options) -> list[Result]:
-    with service("postgres") as postgres, ectype(options.binary) as node:
-        data = accounts.make_accounts(options.rows)
-        accounts.load_table(node, data)
-        accounts.load_postgres(postgres, data)
-        with connect(node) as ours, connect(postgres, POSTGRES_SETTINGS) as theirs:
-            runs = options.rounds * RUNS_A_ROUND
-            return [race(name, sql, ours, theirs, runs) for name, sql in QUERIES.items()]
 
 
 def time_and_memory(node: Server, connection: Connection, sql: str) -> Figures:
@@ -85,7 +49,8 @@ def run_growth(options: Options) -> list[Result]:
             for copy in added:
                 rows = "".join(f"{number},{rest}\n" for number, rest in enumerate(rests, copy * options.rows))
                 psql(node, "COPY accounts FROM STDIN (FORMAT csv)", stdin=rows)
-            for name, sql in QUERIES.items():
+            for name, scan in SCANS.items():
+                sql = scan.statements[0].sql
                 rounds = [time_and_memory(node, connection, sql) for _ in range(options.rounds)]
                 results.append(Result(f"{name}, {copies * options.rows:,} rows", rounds))
     return results
@@ -94,14 +59,13 @@ def run_growth(options: Options) -> list[Result]:
 def run_beside_scan(options: Options) -> list[Result]:
     """Point reads on one connection, while another repeats the GROUP BY."""
     install_packages("postgres")
-    options = dataclasses.replace(options, connections=1)
     alone, beside = Result("alone"), Result("beside a scan")
     with ectype(options.binary) as node, connect(node) as connection:
         accounts.load_table(node, accounts.make_accounts(options.rows))
 
         def scan(done: threading.Event) -> None:
             while not done.is_set():
-                timed(connection, QUERIES["GROUP BY"])
+                timed(connection, GROUP_BY.sql)
 
         for result in [alone, beside] * options.rounds:
             done = threading.Event()
@@ -110,9 +74,10 @@ def run_beside_scan(options: Options) -> list[Result]:
             scanner = threading.Thread(target=scan, args=[done])
             scanner.start()
             try:
-                load = run_pgbench(node, "prepared", options, options.seconds)
+                with point_reader(node, range(options.rows), 1) as client:
+                    load = client.run(options.seconds)
             finally:
                 done.set()
                 scanner.join()
-            result.rounds.append({"queries_per_second": load.per_second, "p99_ms": load.p99_ms})
+            result.rounds.append({"per_second": load.queries / load.seconds, "p99_ms": load.p99_ms})
     return [alone, beside]

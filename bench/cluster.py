@@ -1,28 +1,21 @@
 """Three nodes beside a lone one. They share the machine's cores, so CPU time is that of all three."""
 
-import time
+from contextlib import ExitStack
+from functools import partial
 
 from bench import accounts, ingest
-from bench.analytics import QUERIES
-from bench.processes import BenchError, cpu_seconds, install_packages, per_cpu_second, resident_bytes, say
-from bench.reads import WARM_UP_SECONDS, reported, run_pgbench
-from bench.results import Figures, Options, Result
-from bench.servers import Cluster, Server, ectype, psql, service
+from bench.contenders.postgres import point_reader
+from bench.load import WARM_UP_SECONDS, Client, measure
+from bench.processes import BenchError, install_packages, reported, resident_bytes, say
+from bench.results import Entrant, Figures, Options, Result, take_turns
+from bench.servers import Cluster, Server, ectype, psql, service, settled_homes
+from bench.workloads import GROUP_BY, SUM
 
 HOT_ROWS = 10_000
-QUIET_SECONDS = 1  # without a move, after which the shards have settled
 
 
 def own_figure(node: Server, expression: str) -> int:
     return int(psql(node, f"SELECT {expression} FROM ectype.nodes WHERE self"))
-
-
-def settled_homes(node: Server) -> dict[str, str]:
-    before, now = None, ""
-    while before != now:
-        time.sleep(QUIET_SECONDS)
-        before, now = now, psql(node, "SELECT shard, node FROM ectype.shards")
-    return dict(line.split("|") for line in now.splitlines())
 
 
 def load_and_weigh(nodes: list[Server], data: list[accounts.Account]) -> Figures:
@@ -39,8 +32,8 @@ def load_and_weigh(nodes: list[Server], data: list[accounts.Account]) -> Figures
 
 def report_traffic(node: Server) -> None:
     table_bytes = int(psql(node, "SELECT sum(bytes) FROM ectype.shards"))
-    for name in "filtered sum", "GROUP BY":
-        plan = psql(node, f"EXPLAIN ANALYZE {QUERIES[name]}")
+    for name, statement in ("filtered sum", SUM), ("GROUP BY", GROUP_BY):
+        plan = psql(node, f"EXPLAIN ANALYZE {statement.sql}")
         lines, moved = (int(reported(rf"{label}: (\d+)", plan)) for label in ("Lines Read", "Bytes Moved"))
         print(f"On three nodes, the {name} moved {moved + 1024 * lines:,} of {table_bytes:,} bytes.")
 
@@ -82,17 +75,12 @@ def find_rows(node: Server, options: Options, remote: bool) -> range:
     raise BenchError("the table is too small to have both local and remote rows; raise --rows")
 
 
-def measure_reads(nodes: list[Server], reader: Server, ids: range, options: Options) -> Figures:
-    run_pgbench(reader, "prepared", options, WARM_UP_SECONDS, ids)
-    messages, cpu = own_figure(reader, "messages_sent"), sum(cpu_seconds(node.pid) for node in nodes)
-    load = run_pgbench(reader, "prepared", options, options.seconds, ids)
-    cpu = sum(cpu_seconds(node.pid) for node in nodes) - cpu
-    return {
-        "queries_per_cpu_second": per_cpu_second(load.queries, cpu),
-        "queries_per_second": load.per_second,
-        "p99_ms": load.p99_ms,
-        "messages_a_query": (own_figure(reader, "messages_sent") - messages) / load.queries,
-    }
+def measure_reads(nodes: list[Server], reader: Server, client: Client, seconds: int) -> Figures:
+    client.run(WARM_UP_SECONDS)
+    before = own_figure(reader, "messages_sent")
+    figures = measure(nodes, client.run, seconds)
+    messages = own_figure(reader, "messages_sent") - before
+    return figures | {"messages_a_query": messages / (figures["per_second"] * seconds)}
 
 
 def run_reads(options: Options) -> list[Result]:
@@ -102,23 +90,21 @@ def run_reads(options: Options) -> list[Result]:
         service("kafka") as kafka,
         service("etcd") as etcd,
         Cluster(options.binary, kafka, etcd, "--copies", "1") as cluster,
+        ExitStack() as clients,
     ):
         nodes = [cluster.add(), cluster.add(), cluster.add("--line-cache", "64kB")]
         accounts.load_table(nodes[0], accounts.make_accounts(options.rows))
         settled_homes(nodes[0])
-        contenders = [
-            (Result(name), node, find_rows(node, options, remote))
-            for name, node, remote in [
-                ("local rows", nodes[1], False),
-                ("remote rows, warm", nodes[1], True),
-                ("remote rows, cold", nodes[2], True),
-            ]
-        ]
-        for number in range(options.rounds):
-            say(f"reads in a cluster, round {number + 1} of {options.rounds}")
-            for result, node, ids in contenders:
-                result.rounds.append(measure_reads(nodes, node, ids, options))
-    return [result for result, _, _ in contenders]
+        entrants: list[Entrant] = []
+        for name, node, remote in [
+            ("local rows", nodes[1], False),
+            ("remote rows, warm", nodes[1], True),
+            ("remote rows, cold", nodes[2], True),
+        ]:
+            ids = find_rows(node, options, remote)
+            client = clients.enter_context(point_reader(node, ids, options.connections))
+            entrants.append((Result(name), partial(measure_reads, nodes, node, client, options.seconds)))
+        return take_turns(entrants, options.rounds)
 
 
 def run_ingest(options: Options) -> list[Result]:

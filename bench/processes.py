@@ -1,7 +1,9 @@
 """Runs programs, and reads what they cost from /proc."""
 
 import contextlib
+import functools
 import os
+import re
 import subprocess
 import sys
 import time
@@ -39,13 +41,31 @@ def command(*words: object, stdin: str = "", show_progress: bool = False, **vari
         env=clean_environment(**variables),
     )
     if done.returncode != 0:
-        raise BenchError(f"{words[0]} ended with status {done.returncode}\n{done.stderr or ''}".rstrip())
+        said = done.stderr or done.stdout[-1000:]
+        raise BenchError(f"{words[0]} ended with status {done.returncode}\n{said}".rstrip())
     return done.stdout
 
 
 def install_packages(name: str) -> None:
     script = 'source "$1" && install_packages "$2"'
     command("bash", "-ec", script, "bash", ROOT / "scripts/lib/setup.sh", name, show_progress=True)
+
+
+@functools.cache
+def native_program(*sources: str) -> Path:
+    """Compiles these files of native/ into a program that is named after the first."""
+    install_packages("bench-reads")
+    program = ROOT / "build/bench" / sources[0]
+    program.parent.mkdir(parents=True, exist_ok=True)
+    files = [ROOT / f"bench/native/{source}.c" for source in sources]
+    command("gcc", "-std=c11", "-D_GNU_SOURCE", "-O2", "-Wall", "-Wextra", "-Werror", "-o", program, *files)
+    return program
+
+
+def reported(pattern: str, output: str) -> str:
+    if not (found := re.search(pattern, output)):
+        raise BenchError(f"found no {pattern!r} in:\n{output}")
+    return found[1]
 
 
 def wait_for(attempt: Callable[[], T | None], what: str, seconds: float) -> T:

@@ -1,122 +1,89 @@
-"""Reads of one random row by its key: pgbench against ectype and PostgreSQL, redis-benchmark against Redis.
+"""The read workloads on every contender, each of which is loaded once.
 
 Clients and servers share the cores, so the figure to compare is queries per second of the server's own CPU.
-The contenders take turns within each round, after one round of warming up.
+For each workload the answers are checked and the servers warmed; then they take turns within each round.
 """
 
-import csv
-import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Generator
+from contextlib import ExitStack
 from functools import partial
 
-from bench import accounts
-from bench.processes import BenchError, command, cpu_seconds, per_cpu_second, say
-from bench.results import Figures, Options, Result, core_count
-from bench.servers import Server, ectype, psql, redis_tool, scratch_folder, service
+from bench import sysbench
+from bench.contenders import postgres, redis
+from bench.contenders.common import Contender
+from bench.load import Client, Route, measure
+from bench.processes import BenchError, install_packages, say
+from bench.results import Entrant, Options, Result, noting_failure, take_turns
+from bench.servers import scratch_folder
+from bench.tables import Tables
+from bench.workloads import MIX, WORKLOADS, Evidence, Workload
 
-QUERY = "SELECT branch, balance, price, note FROM accounts WHERE id = :id"
-LATENCY_SAMPLE = 0.1  # logging every query would slow the client
-WARM_UP_SECONDS = 1
-
-
-@dataclass(frozen=True)
-class Load:
-    """What a client reports."""
-
-    queries: int
-    per_second: float
-    p99_ms: float
-
-
-def client_threads(options: Options) -> int:
-    return max(1, min(options.connections, core_count() // 2))
+CONTENDERS = {
+    "ectype": postgres.start_ectype,
+    "cluster": postgres.start_cluster,
+    "postgres": postgres.start_postgres,
+    "redis": redis.start,
+    "limit": postgres.start_limit,
+}
+BENCHMARKS = {**WORKLOADS, "sysbench": MIX}
 
 
-def reported(pattern: str, output: str) -> str:
-    if not (found := re.search(pattern, output)):
-        raise BenchError(f"found no {pattern!r} in:\n{output}")
-    return found[1]
+def check_answer(contender: Contender, replies: bytes, evidence: Evidence) -> None:
+    if not contender.spell:
+        return
+    in_cents = replies.replace(b".", b"")
+    for value in evidence:
+        spelled = value.encode() if isinstance(value, str) else contender.spell(value)
+        if spelled not in replies and spelled not in in_cents:
+            raise BenchError(f"the answer lacks {value}")
 
 
-def run_pgbench(
-    server: Server, protocol: str, options: Options, seconds: int, ids: range | None = None
-) -> Load:
-    ids = ids or range(options.rows)
-    with scratch_folder() as folder:
-        (folder / "script").write_text(f"\\set id random({ids[0]}, {ids[-1]})\n{QUERY}\n")
-        output = command(
-            *("pgbench", "--no-vacuum", f"--file={folder}/script", f"--protocol={protocol}"),
-            *(f"--client={options.connections}", f"--jobs={client_threads(options)}", f"--time={seconds}"),
-            *("--log", f"--log-prefix={folder}/log", f"--sampling-rate={LATENCY_SAMPLE}", server.address),
-        )
-        lines = [line for log in folder.glob("log.*") for line in log.read_text().splitlines()]
-    latencies_us = sorted(int(line.split()[2]) for line in lines)
-    if not latencies_us:
-        raise BenchError(f"pgbench finished too few queries to sample:\n{output}")
-    return Load(
-        int(reported(r"actually processed: (\d+)", output)),
-        float(reported(r"tps = ([\d.]+)", output)),
-        latencies_us[len(latencies_us) * 99 // 100] / 1000,
-    )
+def race(workload: Workload, contenders: list[Contender], tables: Tables, options: Options) -> list[Result]:
+    keys = workload.keys(options.rows)
+    probe = keys[len(keys) // 2]
+    evidence = workload.evidence(tables, probe)
+    connections = 1 if workload.scan else options.connections
+
+    def warmed(contender: Contender, route: Route) -> tuple[float, Entrant]:
+        client = clients.enter_context(Client(contender.servers[0], route, keys, connections, workload.depth))
+        check_answer(contender, client.show(probe), evidence)
+        one_round = partial(measure, contender.servers, client.run)
+        client.run(contender.warm_up_seconds)
+        pace = one_round(0.5)["per_cpu_second"] if len(contender.routes(workload)) > 1 else 0
+        return pace, (Result(contender.name, route=route.name), partial(one_round, options.seconds))
+
+    with ExitStack() as clients:
+        entrants = []
+        for contender in contenders:
+            with noting_failure(contender.name):
+                if tried := [warmed(contender, route) for route in contender.routes(workload)]:
+                    entrants.append(max(tried, key=lambda pair: pair[0])[1])
+        return take_turns(entrants, options.rounds)
 
 
-class RedisClient:
-    """redis-benchmark takes a count and not a time, so each run is sized by the pace of the one before."""
-
-    def __init__(self, server: Server, options: Options) -> None:
-        self.server, self.options, self.per_second = server, options, 50_000.0
-
-    def __call__(self, seconds: int) -> Load:
-        queries, threads = int(self.per_second * seconds), client_threads(self.options)
-        flags = ["--csv", "-n", queries, "-c", self.options.connections, "-r", self.options.rows]
-        if threads > 1:
-            flags += ["--threads", threads]
-        output = redis_tool("redis-benchmark", self.server, *flags, "GET", accounts.REDIS_KEY_PATTERN)
-        if reported(r"keyspace_misses:(\d+)", redis_tool("redis-cli", self.server, "INFO", "stats")) != "0":
-            raise BenchError("redis-benchmark asked for keys that are not there")
-        row = next(csv.DictReader(output.splitlines()))
-        self.per_second = float(row["rps"])
-        return Load(queries, self.per_second, float(row["p99_latency_ms"]))
+def race_sysbench(contenders: list[Contender], _: Tables, options: Options) -> list[Result]:
+    install_packages("bench-reads")
+    entrants: list[Entrant] = []
+    for contender in contenders:
+        if contender.servers[0].address.startswith("postgres:"):
+            client = partial(sysbench.run, contender.servers[0], options)
+            one_round = partial(measure, contender.servers, client, options.seconds)
+            entrants.append((Result(contender.name, route="prepared SQL"), one_round))
+    return take_turns(entrants, options.rounds)
 
 
-def measure(server: Server, client: Callable[[int], Load], seconds: int) -> Figures:
-    before = cpu_seconds(server.pid)
-    load = client(seconds)
-    return {
-        "queries_per_cpu_second": per_cpu_second(load.queries, cpu_seconds(server.pid) - before),
-        "queries_per_second": load.per_second,
-        "p99_ms": load.p99_ms,
+def run(names: list[str], options: Options) -> Generator[tuple[str, list[Result]], None, None]:
+    others: dict[str, Callable[[list[Contender], Tables, Options], list[Result]]] = {
+        "sysbench": race_sysbench,
     }
-
-
-def load_all(node: Server, postgres: Server, redis: Server, rows: int) -> None:
-    say(f"loading {rows:,} rows")
-    data = accounts.make_accounts(rows)
-    accounts.load_table(node, data)
-    accounts.load_postgres(postgres, data)
-    accounts.load_redis(redis, data)
-    for server in (node, postgres):
-        accounts.check_table(server, data)
-        for account in (data[0], data[rows // 2], data[-1]):
-            found = psql(server, QUERY.replace(":id", str(account.id)))
-            if found.replace("|", ",") != account.without_id():
-                raise BenchError(f"{server.address} gives {found!r} for {account}")
-
-
-def run(options: Options) -> list[Result]:
-    with service("postgres") as postgres, service("redis") as redis, ectype(options.binary) as node:
-        load_all(node, postgres, redis, options.rows)
-        contenders: list[tuple[Result, Server, Callable[[int], Load]]] = [
-            (Result(f"{name}, {style}"), server, partial(run_pgbench, server, protocol, options))
-            for style, protocol in [("prepared", "prepared"), ("literals", "simple")]
-            for name, server in [("ectype", node), ("PostgreSQL", postgres)]
-        ]
-        contenders.append((Result("Redis, GET"), redis, RedisClient(redis, options)))
-        for _, _, client in contenders:
-            client(WARM_UP_SECONDS)
-        for number in range(options.rounds):
-            say(f"reads, round {number + 1} of {options.rounds}")
-            for result, server, client in contenders:
-                result.rounds.append(measure(server, client, options.seconds))
-    return [result for result, _, _ in contenders]
+    with scratch_folder() as folder, ExitStack() as running:
+        tables = Tables(folder, options.rows, (table for name in names for table in BENCHMARKS[name].tables))
+        contenders = []
+        for key in filter(options.only.__contains__, CONTENDERS):
+            say(f"loading {key} with {', '.join(tables.names)}")
+            with noting_failure(key):
+                contenders.append(running.enter_context(CONTENDERS[key](options, tables)))
+        for name in filter(names.__contains__, BENCHMARKS):
+            say(name)
+            with noting_failure(name):
+                yield name, others.get(name, partial(race, BENCHMARKS[name]))(contenders, tables, options)

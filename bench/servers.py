@@ -1,21 +1,29 @@
 """Fresh servers on loopback, which are stopped and deleted when their `with` block ends."""
 
+import itertools
 import re
 import subprocess
 import tempfile
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.processes import ROOT, BenchError, clean_environment, command, say, wait_for
+from bench.processes import ROOT, BenchError, clean_environment, command, reported, say, wait_for
+
+QUIET_SECONDS = 1  # without a move, after which the shards have settled
 
 
 @dataclass(frozen=True)
 class Server:
     address: str
     pid: int
+
+    @property
+    def port(self) -> int:
+        return int(reported(r":(\d+)", self.address))
 
 
 @contextmanager
@@ -86,6 +94,20 @@ def psql(server: Server, sql: str, stdin: str = "") -> str:
     return command("psql", "--no-psqlrc", "-qAt", "-c", sql, server.address, stdin=stdin).strip()
 
 
+def settled_homes(node: Server) -> dict[str, str]:
+    before, now = None, ""
+    while before != now:
+        time.sleep(QUIET_SECONDS)
+        before, now = now, psql(node, "SELECT shard, node FROM ectype.shards")
+    return dict(line.split("|") for line in now.splitlines())
+
+
 def redis_tool(tool: str, server: Server, *words: object, stdin: str = "") -> str:
     host, port = server.address.split(":")
     return command(tool, "-h", host, "-p", port, *words, stdin=stdin).strip()
+
+
+def redis_pipe(server: Server, commands: Iterable[str]) -> None:
+    lines = (f"{line}\r\n" for line in commands)
+    while batch := "".join(itertools.islice(lines, 1_000_000)):
+        redis_tool("redis-cli", server, "--pipe", stdin=batch)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bench.analytics import POSTGRES_SETTINGS, connect, race
-from bench.processes import ROOT, command, say
+from bench.analytics import Connection, connect, timed
+from bench.contenders.postgres import tune
+from bench.processes import ROOT, BenchError, command, say
 from bench.results import Options, Result
 from bench.servers import Cluster, Server, ectype, psql, scratch_folder, service
 
@@ -24,6 +25,7 @@ def load(server: Server, folder: Path) -> None:
 def loaded_beside(node: Server) -> Iterator[Server]:
     """Loads the node, and gives a PostgreSQL with the same rows and the buffers to hold them."""
     with service("postgres", SERVICES_POSTGRES_BUFFERS="3GB") as postgres:
+        tune(postgres)
         with scratch_folder() as folder:
             say("generating and loading TPC-H")
             command("tpchgen-cli", "csv", "--scale-factor=1", f"--output-dir={folder}")
@@ -34,12 +36,25 @@ def loaded_beside(node: Server) -> Iterator[Server]:
         yield postgres
 
 
+def race(name: str, sql: str, ours: Connection, theirs: Connection, runs: int) -> Result:
+    """The first run warms both, and compares their answers."""
+    if timed(ours, sql)[1] != timed(theirs, sql)[1]:
+        raise BenchError(f"the answers differ for {name}")
+    result = Result(name)
+    for _ in range(runs):
+        our_ms, their_ms = timed(ours, sql)[0], timed(theirs, sql)[0]
+        result.rounds.append(
+            {"ectype_ms": our_ms, "PostgreSQL_ms": their_ms, "times_as_fast": their_ms / our_ms}
+        )
+    return result
+
+
 def race_all(node: Server, options: Options) -> list[Result]:
     queries = (TPCH / "queries.sql").read_text().split("\n\n")
     with (
         loaded_beside(node) as postgres,
         connect(node) as ours,
-        connect(postgres, POSTGRES_SETTINGS) as theirs,
+        connect(postgres) as theirs,
     ):
         results = [race(f"Q{n}", sql, ours, theirs, options.rounds) for n, sql in enumerate(queries, 1)]
     medians = [result.medians() for result in results]
