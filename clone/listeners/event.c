@@ -21,7 +21,8 @@ static struct time_text time_text(int64_t wall_us, bool compact)
     struct time_text time;
     struct tm utc;
     gmtime_r(&(time_t){wall_us / 1000000}, &utc);
-    size_t size = strftime(time.text, sizeof time.text, compact ? "%Y%m%dT%H%M%S" : "%Y-%m-%dT%H:%M:%S", &utc);
+    size_t size =
+        strftime(time.text, sizeof time.text, compact ? "%Y%m%dT%H%M%S" : "%Y-%m-%dT%H:%M:%S", &utc);
     snprintf(time.text + size, sizeof time.text - size, ".%03uZ", (unsigned)(wall_us / 1000 % 1000));
     return time;
 }
@@ -38,13 +39,15 @@ struct event_id event_id_make(bool partitioned, int64_t wall_us)
     return id;
 }
 
-/* A path or a server's error may hold bytes that are not UTF-8, for which a reader would refuse the message. */
+/* A path or a server's error may hold bytes that are not UTF-8, for which a reader would refuse the message.
+ */
 static void append_string(struct buffer *out, const char *before, const char *text)
 {
     struct buffer clean = {0};
     for (const uint8_t *at = (const uint8_t *)text; at && *at;) {
         utf8proc_int32_t character;
-        utf8proc_ssize_t size = utf8proc_iterate(at, (utf8proc_ssize_t)strnlen((const char *)at, 4), &character);
+        utf8proc_ssize_t size =
+            utf8proc_iterate(at, (utf8proc_ssize_t)strnlen((const char *)at, 4), &character);
         if (size > 0)
             buffer_append(&clean, at, (size_t)size);
         else
@@ -92,6 +95,11 @@ static void append_pairs(struct buffer *out, const char *name, const struct even
 static void append_replica(struct buffer *out, const struct event *event)
 {
     const struct location *replica = event->replica;
+    if (!replica) {
+        append_field(out, "replicaTableLocation", event->replica_location);
+        append_field(out, "replicaMetastoreUris", event->replica_location);
+        return;
+    }
     const char *host = replica->host ? replica->host : "";
     bool is_ipv6 = strchr(host, ':') && strcmp(replica->scheme, "kafka") != 0;
     struct buffer uri = {0};

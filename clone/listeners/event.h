@@ -29,7 +29,7 @@ struct event {
     const char *source_catalog, *replica_catalog;
     const char *source_database, *source_table, *replica_database, *replica_table;
     const struct location *replica; /* shown without its user, password and options */
-    const char *replica_location;   /* a URL without secrets; if NULL, `replica` stands for it */
+    const char *replica_location;   /* a URL without secrets; each of the two can stand for the other */
 
     /* SUCCESS */
     bool has_data;

@@ -21,9 +21,9 @@ static int configure(struct listener *listener, struct error *err)
 }
 
 /* A file takes it in one write, so the lines of several jobs do not mix. A pipe may take it in pieces. */
-static bool write_within(int fd, struct slice rest, int timeout_ms)
+static bool write_within(int fd, struct slice rest, int64_t end_us)
 {
-    for (int64_t end_us = clock_monotonic_us() + (int64_t)timeout_ms * 1000; rest.size > 0;) {
+    while (rest.size > 0) {
         ssize_t size = write(fd, rest.data, rest.size);
         int64_t left_ms = (end_us - clock_monotonic_us()) / 1000;
         if (size >= 0)
@@ -60,7 +60,7 @@ static int append_line(struct listener *listener, const struct event *event, str
     struct buffer line = {0};
     buffer_printf(&line, "%s%s\n", ends_within_line(path) ? "\n" : "", (const char *)message.data);
     int status = line.failed ? error_no_memory(err) : 0;
-    if (status == 0 && (!write_within(fd, buffer_slice(&line), listener->timeout_ms) ||
+    if (status == 0 && (!write_within(fd, buffer_slice(&line), listener->deadline_us) ||
                         (fdatasync(fd) != 0 && errno != EINVAL)))
         status = file_error("write", path, err);
     buffer_free(&line);

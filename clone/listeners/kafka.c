@@ -6,8 +6,6 @@
 #include "ingest/log/kafka_client.h"
 #include "ingest/log/kafka_producer.h"
 
-#include <stdio.h>
-
 enum { POLL_MS = 50 };
 
 struct kafka {
@@ -27,7 +25,8 @@ static void on_delivery(rd_kafka_t *producer, const rd_kafka_message_t *message,
 static const char *check_topic(const char *topic)
 {
     struct error ignored;
-    return topic_name_check(topic, &ignored) == 0 ? NULL : "must be up to 249 letters, digits, '.', '_' and '-'";
+    return topic_name_check(topic, &ignored) == 0 ? NULL
+                                                  : "must be up to 249 letters, digits, '.', '_' and '-'";
 }
 
 static int configure(struct listener *listener, struct error *err)
@@ -52,11 +51,8 @@ static int configure(struct listener *listener, struct error *err)
             return -1;
     }
     struct error cause;
-    if (!(kafka->conf = kafka_configure(brokers, options, COUNT_OF(ours) + count, &cause))) {
-        char problem[sizeof cause.message + 16];
-        snprintf(problem, sizeof problem, "is wrong: %s", cause.message);
-        return setting_refuse(listener, "options", problem, err);
-    }
+    if (!(kafka->conf = kafka_configure(brokers, options, COUNT_OF(ours) + count, &cause)))
+        return setting_blame(listener, "options", &cause, err);
     rd_kafka_conf_set_opaque(kafka->conf, kafka);
     rd_kafka_conf_set_error_cb(kafka->conf, kafka_ignore_error);
     rd_kafka_conf_set_dr_msg_cb(kafka->conf, on_delivery);
@@ -82,17 +78,18 @@ static int produce(struct listener *listener, const struct event *event, struct 
     if (!kafka->producer && connect_producer(kafka, err) != 0)
         return -1;
     struct label key = table_label(event->replica_database, event->replica_table);
-    rd_kafka_resp_err_t code =
-        rd_kafka_producev(kafka->producer, RD_KAFKA_V_TOPIC(topic), RD_KAFKA_V_KEY(key.text, strlen(key.text)),
-                          RD_KAFKA_V_VALUE((void *)message.data, message.size),
-                          RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY), RD_KAFKA_V_END);
+    rd_kafka_resp_err_t code = rd_kafka_producev(kafka->producer, RD_KAFKA_V_TOPIC(topic),
+                                                 RD_KAFKA_V_KEY(key.text, strlen(key.text)),
+                                                 RD_KAFKA_V_VALUE((void *)message.data, message.size),
+                                                 RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY), RD_KAFKA_V_END);
     if (!code && (code = rd_kafka_flush(kafka->producer, listener->timeout_ms))) {
         /* So that it neither arrives after the next event, nor answers for it. */
         rd_kafka_purge(kafka->producer, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT);
         rd_kafka_poll(kafka->producer, POLL_MS);
     }
     code = code ? code : kafka->outcome;
-    return code ? error_set(err, "58030", NULL, "could not write to topic \"%s\": %s", topic, rd_kafka_err2str(code))
+    return code ? error_set(err, "58030", NULL, "could not write to topic \"%s\": %s", topic,
+                            rd_kafka_err2str(code))
                 : 0;
 }
 
@@ -106,5 +103,9 @@ static void disconnect(struct listener *listener)
 }
 
 const struct listener_kind kafka_listener = {
-    "kafka-event-listener", (const char *const[]){"brokers", TOPIC_SETTINGS, "options", NULL},
-    sizeof(struct kafka),   configure, produce, disconnect};
+    "kafka-event-listener",
+    (const char *const[]){"brokers", TOPIC_SETTINGS, "options", NULL},
+    sizeof(struct kafka),
+    configure,
+    produce,
+    disconnect};

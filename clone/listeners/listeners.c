@@ -9,7 +9,7 @@
 enum { DEFAULT_TIMEOUT_S = 10, MAX_TIMEOUT_S = 600, TIMEOUTS_BEFORE_REST = 3, TIMEOUTS_OF_REST = 30 };
 
 static const struct listener_kind *const kinds[] = {&file_listener, &kafka_listener, &redis_listener,
-                                                    &webhook_listener};
+                                                    &sns_listener, &webhook_listener};
 
 struct listeners {
     struct arena arena;
@@ -31,7 +31,8 @@ static int add(struct listeners *listeners, const struct listener_setting *block
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         named.kind = strcmp(kinds[i]->key, block->key) == 0 ? kinds[i] : named.kind;
     if (!named.kind)
-        return setting_refuse(&named, "", "is unknown: the kinds are sns, kafka, redis, webhook and file", err);
+        return setting_refuse(&named, "", "is unknown: the kinds are sns, kafka, redis, webhook and file",
+                              err);
     for (; *end; end = &(*end)->next)
         if ((*end)->kind == named.kind)
             return setting_refuse(&named, "", "is given twice", err);
@@ -71,6 +72,7 @@ static int deliver(struct listener *listener, const struct event *event, struct 
     const char *text = buffer_string(message);
     if (message->failed)
         return error_no_memory(err);
+    listener->deadline_us = began_us + timeout_us;
     int status = listener->kind->send(listener, event, slice_of(text, message->size), err);
     /* Libraries round their timeouts, so they may give up a little early. */
     bool timed_out = status != 0 && clock_monotonic_us() - began_us > timeout_us / 2;

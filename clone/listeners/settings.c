@@ -31,6 +31,14 @@ int setting_refuse(const struct listener *listener, const char *key, const char 
     return refuse_at(listener, setting ? setting : listener->block, key, problem, err);
 }
 
+int setting_blame(const struct listener *listener, const char *key, const struct error *cause,
+                  struct error *err)
+{
+    char problem[sizeof cause->message + 16];
+    snprintf(problem, sizeof problem, "is wrong: %s", cause->message);
+    return setting_refuse(listener, key, problem, err);
+}
+
 static bool is_among(const char *key, const char *const *keys)
 {
     while (*keys && strcmp(*keys, key) != 0)
@@ -51,7 +59,8 @@ static int check_block(const struct listener *listener, const struct listener_se
     return 0;
 }
 
-static int check_pairs(const struct listener *listener, const struct listener_setting *block, struct error *err)
+static int check_pairs(const struct listener *listener, const struct listener_setting *block,
+                       struct error *err)
 {
     if (check_block(listener, block, block->key, err) != 0)
         return -1;
@@ -76,8 +85,8 @@ int settings_check(const struct listener *listener, bool lenient, struct error *
         if (!is_among(setting->key, common) && !is_among(setting->key, listener->kind->settings)) {
             if (!lenient)
                 return refuse_at(listener, setting, setting->key, "is unknown", err);
-            log_line(LOG_WARNING, "the job's key \"%s.%s\" is unknown, and has no effect", listener->block->key,
-                     setting->key);
+            log_line(LOG_WARNING, "the job's key \"%s.%s\" is unknown, and has no effect",
+                     listener->block->key, setting->key);
         } else if (is_among(setting->key, blocks)) {
             if (check_pairs(listener, setting, err) != 0)
                 return -1;
@@ -112,6 +121,15 @@ int setting_number(const struct listener *listener, const char *key, int high, i
     }
     snprintf(problem, sizeof problem, "must be a whole number from 1 to %d", high);
     return setting_refuse(listener, key, problem, err);
+}
+
+int setting_switch(const struct listener *listener, const char *key, bool *is_on, struct error *err)
+{
+    const char *text = setting_text(listener, key);
+    *is_on = text && strcmp(text, "true") == 0;
+    return !text || *is_on || strcmp(text, "false") == 0
+               ? 0
+               : setting_refuse(listener, key, "must be true or false", err);
 }
 
 int setting_pairs(const struct listener *listener, const char *key, const struct event_pair **pairs,

@@ -63,20 +63,27 @@ unpack_packages() {
     ) 9>"$home.lock"
 }
 
-# Puts the pinned Python tools first on PATH, and links them as build/venv.
-use_python_tools() {
-    local requirements=$root/scripts/packages/requirements.txt venv
+# python_fetch NAME: installs scripts/packages/NAME.txt in a virtual environment, once, and sets $venv to it.
+python_fetch() {
+    local requirements=$root/scripts/packages/$1.txt
     venv=$cache_dir/venv-$(sha256sum <"$requirements" | cut -c1-12)
     install_packages python
-    mkdir -p "$cache_dir" "$root/build"
+    mkdir -p "$cache_dir"
     (
         flock 9
         [[ -e $venv/complete ]] && exit
-        say "installing Python tools"
+        say "installing the Python packages in $1.txt"
         /usr/bin/python3 -m venv --clear "$venv"
         "$venv/bin/pip" install --quiet --cache-dir "$cache_dir/pip" -r "$requirements" >&2
         touch "$venv/complete"
-    ) 9>"$cache_dir/venv.lock"
+    ) 9>"$venv.lock"
+}
+
+# Puts the pinned Python tools first on PATH, and links them as build/venv.
+use_python_tools() {
+    local venv
+    python_fetch requirements
+    mkdir -p "$root/build"
     ln -sfn "$venv" "$root/build/venv"
     PATH=$venv/bin:$PATH
 }
