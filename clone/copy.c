@@ -37,7 +37,7 @@ struct relay {
     struct run *run;
     struct row_writer *writer;
     atomic_uint_fast64_t *total;
-    uint64_t count;
+    uint64_t count, byte_count;
     const struct clone_table *checked; /* if its values need checking */
     struct row_splitter splitter;
     struct buffer row;
@@ -117,6 +117,7 @@ void copy_print_plan(const struct copy *copy, FILE *out)
 static int relay_row(struct row_sink *sink, struct slice row, struct error *err)
 {
     struct relay *relay = (struct relay *)sink;
+    relay->byte_count += row.size;
     if (++relay->count % ROWS_PER_COUNT == 0) {
         const atomic_bool *stopping = relay->run->copy->stopping;
         *relay->total += ROWS_PER_COUNT;
@@ -186,6 +187,7 @@ static int copy_part(struct run *run, size_t worker, size_t at, size_t number, s
         status = relay.writer->end(relay.writer, err);
     /* The binary format's trailer has come as if it were a row. */
     *relay.total += relay.count % ROWS_PER_COUNT - (status == 0 && part.binary);
+    copy->progress[at].bytes += relay.byte_count;
     uint64_t failed_row = relay.writer->failed_row;
     relay.writer->free(relay.writer);
     row_splitter_free(&relay.splitter);
@@ -235,7 +237,7 @@ static int do_task(struct run *run, size_t worker, size_t at, size_t task, struc
     state->done_count += status == 0;
     if (status == 0 && state->done_count == state->part_count && target->methods->restage &&
         (status = target->methods->restage(target, worker, load, err)) != 0) {
-        progress->rows = state->done_count = state->next_task = 0;
+        progress->rows = progress->bytes = state->done_count = state->next_task = 0;
         status = status > 0 ? 0 : -1;
     }
     progress->written = state->done_count >= state->part_count;

@@ -9,6 +9,7 @@
 
 struct copy_progress {
     atomic_uint_fast64_t rows;
+    atomic_uint_fast64_t bytes; /* of the parts that are done, as they passed between the endpoints */
     atomic_bool started, written, done;
 };
 

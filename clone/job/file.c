@@ -1,20 +1,21 @@
 /* Reads a job file. Every error names the key, and none repeats a value that may be a secret. */
 #include "clone/job/keys.h"
 
+#include "base/log.h"
 #include "clone/redis.h"
 #include "ingest/log/files.h"
 
 #include <stdlib.h>
 #include <strings.h>
 
-enum { MAX_PORT = 65535, DEFAULT_EXPIRY_S = 86400, MAX_FILE_OPTIONS = 6 };
+enum { MAX_PORT = 65535, DEFAULT_EXPIRY_S = 86400, MAX_FILE_OPTIONS = 6, SOURCE_KINDS = 5 };
 
 static const char *read_database(struct object *root, const char *key, bool needed, struct location *location)
 {
     static const struct {
         const char *kind, *scheme;
     } kinds[] = {{"POSTGRESQL", "postgres"}, {"MYSQL", "mysql"}, {"MARIADB", "mysql"}, {"RPDSQL", "mysql"},
-                 {"SQLSERVER", "sqlserver"}, {"KAFKA", "kafka"}, {"ECTYPE", "ectype"}};
+                 {"SQLSERVER", "sqlserver"}, {"KAFKA", "kafka"}, {"ECTYPE", "ectype"}, {"HUDI", "hudi"}};
     struct object config = take_container(root, key, JSON_OBJECT);
     bool is_source = strcmp(key, "sourceConfig") == 0;
     if (!config.present && needed)
@@ -25,24 +26,30 @@ static const char *read_database(struct object *root, const char *key, bool need
         at++;
     if (!needed)
         return at < COUNT_OF(kinds) ? kinds[at].kind : "CUSTOM";
-    if (at == COUNT_OF(kinds) || (is_source && at >= COUNT_OF(kinds) - 2)) {
+    if (at == COUNT_OF(kinds) || (is_source && at >= SOURCE_KINDS)) {
         key_refuse(&config, "dataSourceEnum",
-               strcasecmp(kind, "HUDI") == 0 ? "is HUDI, which is not supported"
-               : is_source                   ? "must be POSTGRESQL, MYSQL, RPDSQL or SQLSERVER"
-                           : "must be POSTGRESQL, MYSQL, RPDSQL, SQLSERVER, KAFKA or ECTYPE");
+                   is_source ? "must be POSTGRESQL, MYSQL, RPDSQL or SQLSERVER"
+                             : "must be POSTGRESQL, MYSQL, RPDSQL, SQLSERVER, KAFKA, ECTYPE or HUDI");
         return "";
     }
-    *location = (struct location){kinds[at].scheme, need_text(&config, "host")};
+    bool is_hudi = strcmp(kinds[at].scheme, "hudi") == 0;
+    *location = (struct location){kinds[at].scheme,
+                                  is_hudi ? take_text(&config, "host", "") : need_text(&config, "host")};
+    if (is_hudi && *location->host)
+        log_line(LOG_WARNING,
+                 "the job's key \"%s.host\" has no effect: Hudi tables are not registered in Hive", key);
     location->port = (unsigned)take_number(&config, "port", 1, MAX_PORT, 0);
     location->user = take_text(&config, "username", NULL);
     location->password = take_text(&config, "password", NULL);
     location->schema = take_text(&config, "schema", NULL);
-    location->path = take_text(&config, "databaseName", take_text(&config, "catalog", NULL));
+    location->path =
+        take_text(&config, "databaseName", take_text(&config, "catalog", is_hudi ? "default" : NULL));
     if (!location->path && strcmp(location->scheme, "ectype") != 0)
         key_refuse(&config, "databaseName", "is missing");
     size_t size = strlen(location->host) + sizeof ":65535";
-    char *brokers =
-        strcmp(location->scheme, "kafka") == 0 && location->port ? parsing_allocate(root->parsing, size, 1) : NULL;
+    char *brokers = strcmp(location->scheme, "kafka") == 0 && location->port
+                        ? parsing_allocate(root->parsing, size, 1)
+                        : NULL;
     if (brokers) {
         snprintf(brokers, size, "%s:%u", location->host, location->port);
         location->host = brokers;
@@ -102,11 +109,8 @@ static void read_redis(struct object *root, struct job *job)
         job->redis = location;
 }
 
-static int read_job(struct json_value whole, struct job *job, struct error *err)
+static int read_job(struct slice file, struct json_value whole, struct job *job, struct error *err)
 {
-    static const char *const hudi_keys[] = {"hdfsCloneDataPath", "primaryKey",        "partitionKey",
-                                            "hoodieTableType",   "nonPartition",      "multiPartitionKeys",
-                                            "csvSaveInHDFS",     "hdfsSourceDataDir", "sparkCustomCommand"};
     struct parsing parsing = {&job->arena, .err = err};
     struct object root = open_container(&(struct object){&parsing}, "", whole, JSON_OBJECT);
     read_redis(&root, job);
@@ -123,24 +127,15 @@ static int read_job(struct json_value whole, struct job *job, struct error *err)
     job->target_kind = read_database(&root, "cloneConfig", job->loads || job->saves_target_sql, &job->target);
     job_read_tables(&root, is_custom, job);
     read_files(&root, job);
-    for (size_t i = 0; i < COUNT_OF(hudi_keys); i++)
-        take_value(&root, hudi_keys[i]);
+    job_read_hudi(&root, job);
+    job_read_listeners(&root, file, job);
     warn_of_unknown_keys(&root);
     return parsing.failed ? -1 : 0;
 }
 
 static int read_file(const char *path, struct buffer *text, struct error *err)
 {
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return file_error("open", path, err);
-    uint8_t chunk[BUFSIZ];
-    for (size_t size; text->size <= JOB_MAX_FILE_BYTES && (size = fread(chunk, 1, sizeof chunk, file)) > 0;)
-        buffer_append(text, chunk, size);
-    int status = ferror(file) ? file_error("read", path, err) : text->failed ? error_no_memory(err) : 0;
-    fclose(file);
-    if (status == 0 && text->size > JOB_MAX_FILE_BYTES)
-        return error_set(err, "54000", NULL, "the job file is larger than %d bytes", JOB_MAX_FILE_BYTES);
+    int status = file_read_whole(path, JOB_MAX_FILE_BYTES, text, err);
     if (status == 0 && text->size > 0 && memchr(text->data, 0, text->size))
         return error_set(err, "22021", "Save it in UTF-8.", "the job file is in UTF-16, or is not text");
     return status;
@@ -153,7 +148,7 @@ static int read_text(struct slice text, struct job *job, struct error *err)
     struct json json = json_of(text);
     struct json_value whole = json_read(&json);
     if (json_finish(&json, err) == 0)
-        return whole.kind == JSON_OBJECT ? read_job(whole, job, err)
+        return whole.kind == JSON_OBJECT ? read_job(text, whole, job, err)
                                          : error_set(err, "22023", NULL, "a job is a JSON object");
     size_t line = 1;
     for (size_t i = 0; i < json.problem_offset && i < text.size; i++)

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "clone/copy.h"
+#include "clone/hudi/hudi.h"
+#include "clone/listeners/listeners.h"
 
 enum { JOB_MAX_FILE_BYTES = 16 << 20 };
 
@@ -20,7 +22,11 @@ struct job {
     size_t table_count;
     bool creates_tables, creates_keys, saves_source_sql, saves_target_sql, exports, loads, deletes_files,
         debug;
-    const char *file_name; /* or NULL */
+    const char *file_name;      /* or NULL */
+    struct hudi_settings *hudi; /* NULL unless that is the target */
+
+    struct listener_setting *listener_blocks;
+    size_t listener_count;
 
     bool sends_message;
     struct location redis; /* its path is the key; without a host, the message is logged */
@@ -29,3 +35,8 @@ struct job {
 
 /* Even after a failure, `job` says where to send the message if the file did. The caller frees the arena. */
 int job_read(const char *path, struct job *job, struct error *err);
+
+static inline const char *job_source_name(const struct job *job, size_t at)
+{
+    return job->source_names ? job->source_names[at] : job->custom_tables[at].name;
+}

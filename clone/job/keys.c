@@ -19,7 +19,7 @@ void *parsing_allocate(struct parsing *parsing, size_t count, size_t size)
 }
 
 struct object open_container(const struct object *parent, const char *key, struct json_value value,
-                                    enum json_kind kind)
+                             enum json_kind kind)
 {
     struct object object = {parent->parsing, .present = value.kind == kind};
     snprintf(object.path, sizeof object.path, "%s%s%s", parent->path, key,
@@ -88,8 +88,7 @@ const char *text_from(const struct object *object, const char *key, struct json_
     if (value.kind == JSON_NONE)
         return NULL;
     if ((value.kind != JSON_STRING && value.kind != JSON_NUMBER) ||
-        (value.kind == JSON_STRING &&
-         json_string(&value, object->parsing->arena, &text, &cause) != 0) ||
+        (value.kind == JSON_STRING && json_string(&value, object->parsing->arena, &text, &cause) != 0) ||
         text_check(text, &cause) != 0) {
         key_refuse(object, first_spelling(key).text, "must be a string, in UTF-8");
         return NULL;

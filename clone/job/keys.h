@@ -52,3 +52,6 @@ const char **take_names(struct object *object, const char *key, size_t *count);
 void warn_of_unknown_keys(const struct object *object);
 
 void job_read_tables(struct object *root, bool is_custom, struct job *job);
+void job_read_listeners(struct object *root, struct slice file, struct job *job);
+/* It comes after the tables, the files and the target. */
+void job_read_hudi(struct object *root, struct job *job);

@@ -2,15 +2,11 @@
 #include "clone/job/job.h"
 
 #include "base/clock.h"
-#include "base/json_text.h"
 #include "base/log.h"
-#include "clone/redis.h"
+#include "clone/job/announce.h"
 #include "ingest/log/files.h"
 
-#include <inttypes.h>
 #include <unistd.h>
-
-enum { REDIS_TIMEOUT_MS = 5000, CODE_DONE = 200, CODE_REFUSED = 400, CODE_FAILED = 500 };
 
 struct running {
     struct job job;
@@ -18,12 +14,14 @@ struct running {
     struct clone_table *tables; /* as the source has them */
     const char **file_names;
     struct copy copy;
+    bool has_begun; /* to copy */
+    struct listeners *listeners;
 };
 
 static int choose_table(struct running *r, size_t at, const struct clone_tables *described, struct error *err)
 {
     const struct job *job = &r->job;
-    const char *name = job->source_names ? job->source_names[at] : job->custom_tables[at].name;
+    const char *name = job_source_name(job, at);
     const struct clone_table *found = r->source ? tables_find(described, name, err) : NULL;
     if (r->source && !found) {
         error_context(err, "\"%s\"", job->source_names ? "sourceTableNames" : "customTables");
@@ -51,11 +49,14 @@ static int choose_table(struct running *r, size_t at, const struct clone_tables 
 static int open_endpoints(struct running *r, struct error *err)
 {
     struct job *job = &r->job;
-    return (job->exports != job->loads && !(r->files = endpoint_open(&job->files, err))) ||
-                   (job->source.scheme && !(r->source = endpoint_open(&job->source, err))) ||
-                   (job->target.scheme && !(r->target = endpoint_open(&job->target, err)))
-               ? -1
-               : 0;
+    if ((job->exports != job->loads && !(r->files = endpoint_open(&job->files, err))) ||
+        (job->source.scheme && !(r->source = endpoint_open(&job->source, err))))
+        return -1;
+    if (!job->target.scheme)
+        return 0;
+    r->target = job->hudi ? hudi_open(&job->target, job->hudi, r->copy.stopping, err)
+                          : endpoint_open(&job->target, err);
+    return r->target ? 0 : -1;
 }
 
 static int choose_tables(struct running *r, struct error *err)
@@ -154,6 +155,7 @@ static int execute(struct running *r, bool dry_run, struct error *err)
         copy_print_plan(&r->copy, stdout);
         return 0;
     }
+    r->has_begun = true;
     if (copy_run(&r->copy, err) != 0)
         return -1;
     struct path path;
@@ -163,62 +165,47 @@ static int execute(struct running *r, bool dry_run, struct error *err)
     return 0;
 }
 
-/* The tables of a job succeed or fail together. */
-static void write_message(const struct job *job, enum job_outcome outcome, int64_t duration_us,
-                          const struct error *err, struct buffer *out)
+/* A name or a key that is not there is the job file's fault. */
+static bool is_wrong_name(const struct error *err)
 {
-    size_t count = outcome == JOB_REFUSED ? 1 : job->table_count;
-    char cause[sizeof err->context + sizeof err->message + 2] = "SUCCESS!";
-    if (outcome != JOB_DONE)
-        snprintf(cause, sizeof cause, "%s%s%s", err->context, err->context[0] ? ": " : "", err->message);
-    buffer_append(out, "[", count > 1);
-    for (size_t i = 0; i < count; i++) {
-        json_append_number(out, i ? ",{\"code\":" : "{\"code\":",
-                           outcome == JOB_DONE      ? CODE_DONE
-                           : outcome == JOB_REFUSED ? CODE_REFUSED
-                                                    : CODE_FAILED);
-        json_append_text(out, ",\"message\":", cause);
-        json_append_number(out, ",\"totalTime\":", (uint64_t)duration_us / 1000);
-        if (outcome != JOB_REFUSED)
-            json_append_text(out, ",\"table\":",
-                             job->target_names && job->loads ? job->target_names[i]
-                             : job->source_names             ? job->source_names[i]
-                                                             : job->custom_tables[i].name);
-        buffer_append_byte(out, '}');
-    }
-    buffer_append(out, "]", count > 1);
+    return strncmp(err->sqlstate, "42", 2) == 0 && !error_is(err, "42501");
 }
 
-static bool send_to_redis(const struct job *job, const char *message)
+static enum job_outcome copy_tables(struct running *r, bool dry_run, struct error *err)
 {
-    char expiry[24];
-    struct error err;
-    snprintf(expiry, sizeof expiry, "%" PRId64, job->expiry_s);
-    const char *const words[] = {"SET", job->redis.path, message, "EX", expiry, NULL};
-    if (redis_run(&job->redis, words, REDIS_TIMEOUT_MS, &err) == 0)
-        return true;
-    log_line(LOG_ERROR, "Redis did not take the job's message: %s", err.message);
-    return false;
+    if (choose_tables(r, err) != 0)
+        return is_wrong_name(err) ? JOB_REFUSED : JOB_FAILED;
+    if (execute(r, dry_run, err) != 0)
+        return r->job.hudi && !r->has_begun && is_wrong_name(err) ? JOB_REFUSED : JOB_FAILED;
+    return JOB_DONE;
+}
+
+static enum job_outcome run_job(struct running *r, bool dry_run, struct error *err)
+{
+    struct job *job = &r->job;
+    if (job->debug)
+        log_set_level(LOG_DEBUG);
+    if (!(r->listeners = listeners_open(job->listener_blocks, job->listener_count, true, err)) ||
+        open_endpoints(r, err) != 0)
+        return JOB_REFUSED;
+    if (dry_run)
+        return copy_tables(r, true, err);
+    struct event *events = job_announce_start(job, r->listeners, err);
+    if (!events)
+        return JOB_FAILED;
+    enum job_outcome outcome = copy_tables(r, false, err);
+    job_announce_end(job, r->listeners, events, &r->copy, outcome == JOB_DONE ? NULL : err);
+    return outcome;
 }
 
 enum job_outcome job_run_file(const char *path, const struct copy *pattern, bool dry_run, struct error *err)
 {
     int64_t began_us = clock_monotonic_us();
     struct running r = {.copy = *pattern};
-    enum job_outcome outcome =
-        job_read(path, &r.job, err) == 0 && open_endpoints(&r, err) == 0 ? JOB_DONE : JOB_REFUSED;
-    if (r.job.debug)
-        log_set_level(LOG_DEBUG);
-    if (outcome == JOB_DONE && choose_tables(&r, err) != 0)
-        outcome = strncmp(err->sqlstate, "42", 2) == 0 && !error_is(err, "42501") ? JOB_REFUSED : JOB_FAILED;
-    if (outcome == JOB_DONE && execute(&r, dry_run, err) != 0)
-        outcome = JOB_FAILED;
-    struct buffer message = {0};
-    write_message(&r.job, outcome, clock_monotonic_us() - began_us, err, &message);
-    if (r.job.sends_message && !dry_run &&
-        !(r.job.redis.host && send_to_redis(&r.job, buffer_string(&message))))
-        log_line(LOG_INFO, "%s", buffer_string(&message));
-    buffer_free(&message);
+    enum job_outcome outcome = job_read(path, &r.job, err) == 0 ? run_job(&r, dry_run, err) : JOB_REFUSED;
+    if (r.job.sends_message && !dry_run)
+        job_send_message(&r.job, outcome, clock_monotonic_us() - began_us, err);
+    listeners_close(r.listeners);
     endpoint_close(r.target);
     endpoint_close(r.files);
     endpoint_close(r.source);

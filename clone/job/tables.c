@@ -24,9 +24,10 @@ static void read_column(struct object *object, struct clone_column *column)
     for (size_t i = 0; i < COUNT_OF(types); i++)
         type = strcasecmp(types[i].name, name) == 0 ? types[i].type : type;
     if (!type)
-        key_refuse(object, "mappingDataType",
-               "must be one of INT8, INT16, INT32, INT64, FLOAT32, FLOAT64, BOOLEAN, STRING, TEXT, BYTES, "
-               "DECIMAL, DATE, TIME and TIMESTAMP");
+        key_refuse(
+            object, "mappingDataType",
+            "must be one of INT8, INT16, INT32, INT64, FLOAT32, FLOAT64, BOOLEAN, STRING, TEXT, BYTES, "
+            "DECIMAL, DATE, TIME and TIMESTAMP");
     else if (type == &type_numeric)
         column_set_type(column, type, precision, scale, 2);
     else if (type == &type_varchar)
@@ -54,7 +55,8 @@ static void read_custom_table(struct object *object, struct clone_table *table)
             key_refuse(&column, "columnName", "is that of an earlier column");
     }
     const char **key = take_names(object, "primaryKeys", &table->key.column_count);
-    table->key.columns = parsing_allocate(object->parsing, table->key.column_count, sizeof *table->key.columns);
+    table->key.columns =
+        parsing_allocate(object->parsing, table->key.column_count, sizeof *table->key.columns);
     for (size_t i = 0; key && table->columns && table->key.columns && i < table->key.column_count; i++) {
         int column = table_find_column(table, key[i]);
         if (column < 0)
@@ -65,12 +67,23 @@ static void read_custom_table(struct object *object, struct clone_table *table)
     warn_of_unknown_keys(object);
 }
 
+static bool has_only_nulls(struct object *root, const char *key)
+{
+    struct object list = take_container(root, key, JSON_ARRAY);
+    for (size_t i = 0; i < list.count; i++)
+        if (list.members[i].value.kind != JSON_NULL)
+            return false;
+    return true;
+}
+
 void job_read_tables(struct object *root, bool is_custom, struct job *job)
 {
     size_t target_count;
     struct key_name room;
     struct object customs = take_container(root, "customTables", JSON_ARRAY);
-    job->source_names = take_names(root, "sourceTableNames", &job->table_count);
+    job->source_names = is_custom && has_only_nulls(root, "sourceTableNames")
+                            ? NULL
+                            : take_names(root, "sourceTableNames", &job->table_count);
     job->target_names = take_names(root, "cloneTableNames", &target_count);
     if (is_custom) {
         if (job->table_count > 0 && job->table_count != customs.count)

@@ -129,6 +129,21 @@ void files_allow_most(void)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
+int file_read_whole(const char *path, size_t max_bytes, struct buffer *text, struct error *err)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return file_error("open", path, err);
+    uint8_t chunk[BUFSIZ];
+    while (text->size <= max_bytes && !text->failed && !feof(file) && !ferror(file))
+        buffer_append(text, chunk, fread(chunk, 1, sizeof chunk, file));
+    int status = ferror(file) ? file_error("read", path, err) : text->failed ? error_no_memory(err) : 0;
+    fclose(file);
+    if (status == 0 && text->size > max_bytes)
+        return error_set(err, "54000", NULL, "\"%s\" is larger than %zu bytes", path, max_bytes);
+    return status;
+}
+
 int folder_lock(const char *path, struct error *err)
 {
     if (folder_make(path, err) != 0)

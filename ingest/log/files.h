@@ -27,6 +27,9 @@ static inline int file_error(const char *action, const char *path, struct error 
     return -1;
 }
 
+/* Appends all of a file. Fails with 54000 if it has more than `max_bytes`. */
+int file_read_whole(const char *path, size_t max_bytes, struct buffer *text, struct error *err);
+
 /* Makes the folder and those above it, durably, where they are missing. */
 int folder_make(const char *path, struct error *err);
 

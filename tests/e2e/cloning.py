@@ -1,6 +1,7 @@
 """What the tests of cloning share."""
 
 import contextlib
+import json
 import signal
 import subprocess
 from pathlib import Path
@@ -103,6 +104,22 @@ def ectype(*words, status=0):
     done = run(BINARY, *words, check=False)
     assert done.returncode == status, f"{done.stdout}\n{done.stderr}"
     return done
+
+
+def config(server, kind="postgresql"):
+    place = {"host": "127.0.0.1", "port": str(server.port), "username": server.user, "password": None}
+    return {"dataSourceEnum": kind, **place, "databaseName": server.database}
+
+
+def write_job(folder, **keys):
+    """As an editor on Windows would save it."""
+    text = json.dumps({"tempDirectory": str(folder / "temp"), **keys}, indent=2)
+    (folder / "job.json").write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode() + b"\r\n")
+    return folder / "job.json"
+
+
+def run_job(folder, status=0, **keys):
+    return ectype("clone", write_job(folder, **keys), status=status).stderr
 
 
 def attempt(action):

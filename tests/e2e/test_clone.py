@@ -17,11 +17,13 @@ from cloning import (
     SHOP,
     Background,
     assert_same_tables,
+    config,
     dump,
     ectype,
     make_awkward_table,
     mysql_url,
     node_url,
+    run_job,
     tables_of,
 )
 from conftest import new_database
@@ -316,17 +318,6 @@ def test_csv_into_typed_columns(target, tmp_path):
     assert target.psql("TABLE days") == "1|2024-02-01"
 
 
-def config(server, kind="postgresql"):
-    place = {"host": "127.0.0.1", "port": str(server.port), "username": server.user, "password": None}
-    return {"dataSourceEnum": kind, **place, "databaseName": server.database}
-
-
-def run_job(folder, status=0, **keys):
-    text = json.dumps({"tempDirectory": str(folder / "temp"), **keys}, indent=2)
-    (folder / "job.json").write_bytes(b"\xef\xbb\xbf" + text.replace("\n", "\r\n").encode() + b"\r\n")
-    return ectype("clone", folder / "job.json", status=status).stderr
-
-
 def test_a_job_and_its_redis_message(shop, mysql, tmp_path):
     with service("redis") as address:
         host, port = address.split(":")
@@ -412,6 +403,7 @@ def test_a_job_with_custom_tables(shop, target, tmp_path):
         "cloneTableNames": ["c"],
     }
     run_job(tmp_path, **job, sourceConfig=config(shop), sourceTableNames=None)
+    run_job(tmp_path, **job, sourceConfig=config(shop), sourceTableNames=[None])
     assert dump(target, "c") == dump(shop, "(SELECT id::numeric(6,1), slug FROM categories) c")
     (tmp_path / "temp").mkdir()
     (tmp_path / "temp/more.txt").write_text("9000|new\n")
@@ -423,7 +415,7 @@ def test_a_job_with_custom_tables(shop, target, tmp_path):
     ("change", "cause"),
     [
         ({"sourceConfig": None}, '"sourceConfig" is missing'),
-        ({"cloneConfig": {"datasourceEnum": "hudi"}}, '"cloneConfig.dataSourceEnum" is HUDI'),
+        ({"sourceConfig": {"datasourceEnum": "hudi"}}, '"sourceConfig.dataSourceEnum" must be'),
         (
             {"cloneConfig": {"dataSourceEnum": "MYSQL", "host": "127.0.0.1", "port": "x"}},
             '"cloneConfig.port" must be',

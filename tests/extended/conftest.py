@@ -1,5 +1,7 @@
+import urllib.parse
+
 import pytest
-from harness import Node
+from harness import Node, Server, service
 
 
 @pytest.fixture
@@ -12,3 +14,9 @@ def start_node(tmp_path):
 
     yield start
     node.stop()
+
+
+@pytest.fixture(scope="module")
+def module_postgres():
+    with service("postgres") as url:
+        yield Server(urllib.parse.urlsplit(url).port, "postgres", "postgres")
