@@ -31,6 +31,10 @@ def make_accounts(count: int) -> list[Account]:
     return [make_account(account_id, source) for account_id in range(count)]
 
 
+def as_csv(accounts: list[Account]) -> str:
+    return "".join(f"{account.id},{account.without_id()}\n" for account in accounts)
+
+
 def declare_fed_table(node: Server, topic: str) -> None:
     """UNIQUE, which ectype does not enforce, gives the table its index before the first event."""
     indexed = DEFINITION.replace("balance int", "balance int UNIQUE")
@@ -46,8 +50,7 @@ def check_table(server: Server, accounts: list[Account]) -> None:
 
 def load_table(server: Server, accounts: list[Account], parameters: str = "") -> None:
     psql(server, f"CREATE TABLE {DEFINITION} {parameters}")
-    rows = "".join(f"{account.id},{account.without_id()}\n" for account in accounts)
-    psql(server, "COPY accounts FROM STDIN (FORMAT csv)", stdin=rows)
+    psql(server, "COPY accounts FROM STDIN (FORMAT csv)", stdin=as_csv(accounts))
 
 
 def load_postgres(server: Server, accounts: list[Account]) -> None:

@@ -6,20 +6,12 @@ import time
 from pathlib import Path
 from typing import Any
 
-import psycopg
-
 from bench import accounts
 from bench.contenders.postgres import point_reader
 from bench.processes import install_packages, resident_bytes, say
 from bench.results import Figures, Options, Result
-from bench.servers import Server, ectype, psql
+from bench.servers import Connection, Server, connect, ectype, psql
 from bench.workloads import GROUP_BY, SCANS
-
-Connection = psycopg.Connection[tuple[Any, ...]]
-
-
-def connect(server: Server) -> Connection:
-    return psycopg.connect(server.address, autocommit=True, prepare_threshold=None)
 
 
 def timed(connection: Connection, sql: str) -> tuple[float, list[tuple[Any, ...]]]:

@@ -16,7 +16,7 @@ from bench.accounts import Account
 from bench.events import EVENTS_PER_TRANSACTION, Sender, Stream
 from bench.processes import BenchError, command, cpu_seconds, install_packages, per_cpu_second, say, wait_for
 from bench.results import Figures, Options, Result
-from bench.servers import Server, ectype, service
+from bench.servers import Connection, Server, connect, ectype, service
 
 STREAMS = {
     "no schemas": Stream("plain"),
@@ -66,22 +66,26 @@ def figures(events: int, seconds: float, cpu: float) -> Figures:
     return {"events_per_second": events / seconds, "events_per_cpu_second": per_cpu_second(events, cpu)}
 
 
-def measure_nodes(nodes: list[Server], stream: Stream, events: int, rows: list[Account]) -> Figures:
-    with psycopg.connect(nodes[-1].address, autocommit=True) as connection:
+def wait_until_loaded(connection: Connection, events: int) -> None:
+    def answers() -> bool | None:
+        try:
+            connection.execute("SELECT id FROM accounts WHERE id = 0")
+        except psycopg.errors.ObjectNotInPrerequisiteState:
+            return None
+        return True
 
-        def answers() -> bool | None:
-            try:
-                connection.execute("SELECT id FROM accounts WHERE id = 0")
-            except psycopg.errors.ObjectNotInPrerequisiteState:
-                return None
-            return True
+    wait_for(answers, "the table to load", 60 + events / SLOWEST_EVENTS_PER_SECOND)
+
+
+def measure_nodes(nodes: list[Server], stream: Stream, events: int, rows: list[Account]) -> Figures:
+    with connect(nodes[-1]) as connection:
 
         def total_cpu_seconds() -> float:
             return sum(cpu_seconds(node.pid) for node in nodes)
 
         cpu_before, start = total_cpu_seconds(), time.monotonic()
         accounts.declare_fed_table(nodes[0], stream.topic)
-        wait_for(answers, "the table to load", 60 + events / SLOWEST_EVENTS_PER_SECOND)
+        wait_until_loaded(connection, events)
         seconds, cpu = time.monotonic() - start, total_cpu_seconds() - cpu_before
         accounts.check_table(nodes[-1], rows)
     return figures(events, seconds, cpu)

@@ -33,6 +33,10 @@ def size(request: Request) -> int:
     return sum(map(len, request))
 
 
+def blank(request: Request) -> bytes:
+    return b"".join(bytes(len(part)) if isinstance(part, Hole) else part for part in request)
+
+
 class Step(NamedTuple):
     """One round trip."""
 
@@ -41,8 +45,7 @@ class Step(NamedTuple):
     replies: int = 1
 
     def orders(self) -> Iterator[str]:
-        blank = b"".join(bytes(len(part)) if isinstance(part, Hole) else part for part in self.request)
-        yield f"step {self.replies} {self.rows} {blank.hex()}"
+        yield f"step {self.replies} {self.rows} {blank(self.request).hex()}"
         for place, part in enumerate(self.request):
             if isinstance(part, Hole):
                 yield f"hole {part.kind} {size(self.request[:place])} {part.width} {part.addend}"
@@ -54,6 +57,7 @@ class Route(NamedTuple):
     name: str
     protocol: str
     begin: Callable[[socket.socket], list[Step]]
+    lowest_key: int = 0
 
 
 def receive(connection: socket.socket, count: int) -> bytes:
@@ -79,6 +83,8 @@ class Client(contextlib.ExitStack):
         """A cycle of the route's steps counts as `depth` queries."""
         super().__init__()
         self.depth = depth
+        if not (keys := range(max(keys.start, route.lowest_key), keys.stop)):
+            raise BenchError(f"this route needs keys from {route.lowest_key:,} up; raise --rows")
         with contextlib.ExitStack() as opened:
             sockets = []
             for _ in range(connections):

@@ -1,7 +1,8 @@
 """Bytes a row.
 
-For ectype and Redis it is the growth of a fresh process's resident memory, so it includes what the allocator
-wastes and what loading leaves behind. For PostgreSQL it is the size of the table and its index.
+For ectype, Redis and Tarantool it is the growth of a fresh process's resident memory, so it includes what the
+allocator wastes and what loading leaves behind. For PostgreSQL it is the size of the table and its index. For
+Ignite it is the pages in use outside the Java heap, which hold the rows and their indexes.
 """
 
 import random
@@ -9,9 +10,11 @@ from collections.abc import Callable
 from functools import partial
 
 from bench import accounts
-from bench.processes import install_packages, resident_bytes, say
-from bench.results import Options, Result
-from bench.servers import ectype, psql, service
+from bench.processes import install_packages, reported, resident_bytes, say
+from bench.results import Entrant, Figures, Options, Result, take_turns
+from bench.servers import ectype, psql, scratch_folder, service
+
+Weigher = Callable[[list[accounts.Account]], int]
 
 
 def ectype_bytes(options: Options, layout: str, data: list[accounts.Account]) -> int:
@@ -36,22 +39,37 @@ def redis_bytes(data: list[accounts.Account]) -> int:
         return resident_bytes(redis.pid) - before
 
 
+def self_loaded_bytes(name: str, data: list[accounts.Account]) -> int:
+    with scratch_folder() as folder:
+        (folder / "accounts.csv").write_text(accounts.as_csv(data))
+        with service(name, SERVICES_TABLES=str(folder)) as server:
+            assert server.log
+            return int(reported(r"tables take (\d+) bytes", server.log.read_text()))
+
+
 def run(options: Options) -> list[Result]:
     in_order = accounts.make_accounts(options.rows)
     shuffled = random.Random(2).sample(in_order, len(in_order))
     install_packages("postgres")  # for psql
-    contenders: list[tuple[str, Callable[[list[accounts.Account]], int]]] = [
-        ("ectype, sorted", partial(ectype_bytes, options, "sorted")),
-        ("ectype, hashed", partial(ectype_bytes, options, "hashed")),
-        ("PostgreSQL", postgres_bytes),
-        ("Redis", redis_bytes),
+    contenders: list[tuple[str, str, Weigher]] = [
+        ("ectype", "ectype, sorted", partial(ectype_bytes, options, "sorted")),
+        ("ectype", "ectype, hashed", partial(ectype_bytes, options, "hashed")),
+        ("postgres", "PostgreSQL", postgres_bytes),
+        ("redis", "Redis", redis_bytes),
+        ("tarantool", "Tarantool", partial(self_loaded_bytes, "tarantool")),
+        ("ignite", "Ignite", partial(self_loaded_bytes, "ignite")),
     ]
-    results = []
-    for name, measure in contenders:
+
+    def figures(name: str, weigh: Weigher) -> Figures:
         say(f"memory of {name}")
-        figures = {
-            "bytes_a_row_loaded_in_order": measure(in_order) / options.rows,
-            "bytes_a_row_loaded_at_random": measure(shuffled) / options.rows,
+        return {
+            "bytes_a_row_loaded_in_order": weigh(in_order) / options.rows,
+            "bytes_a_row_loaded_at_random": weigh(shuffled) / options.rows,
         }
-        results.append(Result(name, [figures]))
-    return results
+
+    entrants: list[Entrant] = [
+        (Result(name), partial(figures, name, weigh))
+        for key, name, weigh in contenders
+        if key in options.only
+    ]
+    return take_turns(entrants, 1)

@@ -8,24 +8,26 @@ from collections.abc import Callable, Generator
 from contextlib import ExitStack
 from functools import partial
 
-from bench import sysbench
-from bench.contenders import postgres, redis
-from bench.contenders.common import Contender
+from bench import during_ingest, sysbench
+from bench.contenders import ignite, postgres, redis, tarantool
+from bench.contenders.common import Contender, warm_up
 from bench.load import Client, Route, measure
 from bench.processes import BenchError, install_packages, say
 from bench.results import Entrant, Options, Result, noting_failure, take_turns
 from bench.servers import scratch_folder
 from bench.tables import Tables
-from bench.workloads import MIX, WORKLOADS, Evidence, Workload
+from bench.workloads import MIX, POINT_READS, WORKLOADS, Evidence, Workload
 
 CONTENDERS = {
     "ectype": postgres.start_ectype,
     "cluster": postgres.start_cluster,
     "postgres": postgres.start_postgres,
     "redis": redis.start,
+    "tarantool": tarantool.start,
+    "ignite": ignite.start,
     "limit": postgres.start_limit,
 }
-BENCHMARKS = {**WORKLOADS, "sysbench": MIX}
+BENCHMARKS = {**WORKLOADS, "sysbench": MIX, "during-ingest": POINT_READS}  # the last changes rows
 
 
 def check_answer(contender: Contender, replies: bytes, evidence: Evidence) -> None:
@@ -40,17 +42,15 @@ def check_answer(contender: Contender, replies: bytes, evidence: Evidence) -> No
 
 def race(workload: Workload, contenders: list[Contender], tables: Tables, options: Options) -> list[Result]:
     keys = workload.keys(options.rows)
-    probe = keys[len(keys) // 2]
+    probe = keys[-1]
     evidence = workload.evidence(tables, probe)
     connections = 1 if workload.scan else options.connections
 
     def warmed(contender: Contender, route: Route) -> tuple[float, Entrant]:
         client = clients.enter_context(Client(contender.servers[0], route, keys, connections, workload.depth))
         check_answer(contender, client.show(probe), evidence)
-        one_round = partial(measure, contender.servers, client.run)
-        client.run(contender.warm_up_seconds)
-        pace = one_round(0.5)["per_cpu_second"] if len(contender.routes(workload)) > 1 else 0
-        return pace, (Result(contender.name, route=route.name), partial(one_round, options.seconds))
+        one_round = partial(measure, contender.servers, client.run, options.seconds)
+        return warm_up(contender, client), (Result(contender.name, route=route.name), one_round)
 
     with ExitStack() as clients:
         entrants = []
@@ -75,6 +75,7 @@ def race_sysbench(contenders: list[Contender], _: Tables, options: Options) -> l
 def run(names: list[str], options: Options) -> Generator[tuple[str, list[Result]], None, None]:
     others: dict[str, Callable[[list[Contender], Tables, Options], list[Result]]] = {
         "sysbench": race_sysbench,
+        "during-ingest": during_ingest.race,
     }
     with scratch_folder() as folder, ExitStack() as running:
         tables = Tables(folder, options.rows, (table for name in names for table in BENCHMARKS[name].tables))

@@ -10,16 +10,22 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import psycopg
 
 from bench.processes import ROOT, BenchError, clean_environment, command, reported, say, wait_for
 
 QUIET_SECONDS = 1  # without a move, after which the shards have settled
+
+Connection = psycopg.Connection[tuple[Any, ...]]
 
 
 @dataclass(frozen=True)
 class Server:
     address: str
     pid: int
+    log: Path | None = None
 
     @property
     def port(self) -> int:
@@ -50,7 +56,7 @@ def service(name: str, **variables: str) -> Iterator[Server]:
         try:
             address = services("up").split()[-1]
             pid_file = folder / name / ("data/postmaster.pid" if name == "postgres" else "pid")
-            yield Server(address, int(pid_file.read_text().split()[0]))
+            yield Server(address, int(pid_file.read_text().split()[0]), folder / name / "server.log")
         finally:
             services("down")
 
@@ -88,6 +94,10 @@ class Cluster(ExitStack):
 
     def add(self, *flags: str) -> Server:
         return self.enter_context(ectype(self.binary, *self.flags, *flags))
+
+
+def connect(server: Server) -> Connection:
+    return psycopg.connect(server.address, autocommit=True, prepare_threshold=None)
 
 
 def psql(server: Server, sql: str, stdin: str = "") -> str:

@@ -74,7 +74,7 @@ class Tables:
         if not path.exists():
             with path.open("w") as file:
                 if name == "accounts":
-                    file.writelines(f"{row.id},{row.without_id()}\n" for row in self.accounts)
+                    file.write(accounts.as_csv(self.accounts))
                 else:
                     file.writelines(f"{a},{b},{c},{d}\n" for a, b, c, d in getattr(self, name))
         return path

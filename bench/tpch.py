@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from bench.analytics import Connection, connect, timed
+from bench.analytics import timed
 from bench.contenders.postgres import tune
 from bench.processes import ROOT, BenchError, command, say
 from bench.results import Options, Result
-from bench.servers import Cluster, Server, ectype, psql, scratch_folder, service
+from bench.servers import Cluster, Connection, Server, connect, ectype, psql, scratch_folder, service
 
 TPCH = ROOT / "tests/e2e/tpch"
 

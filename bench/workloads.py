@@ -67,9 +67,6 @@ class Workload:
     transaction: bool = False
     scan: bool = False  # on one connection
 
-    def distinct(self) -> list[Statement]:
-        return list(dict.fromkeys(self.statements))
-
 
 def notes(count: int) -> Callable[[Tables, int], Evidence]:
     return lambda tables, key: [row.note for row in tables.accounts[key : key + count]]

@@ -92,7 +92,7 @@ def start_ectype(options: Options, tables: Tables) -> Iterator[Contender]:
     install_packages("postgres")  # for psql
     with ectype(options.binary) as node:
         load(node, tables)
-        yield Contender("ectype", [node], partial(sql_routes, tables.rows))
+        yield Contender("ectype", [node], partial(sql_routes, tables.rows), writable=False)
 
 
 @contextmanager
@@ -102,7 +102,7 @@ def start_cluster(options: Options, tables: Tables) -> Iterator[Contender]:
         nodes = [cluster.add() for _ in range(3)]
         load(nodes[0], tables)
         settled_homes(nodes[0])
-        yield Contender("ectype, three nodes", nodes, partial(sql_routes, tables.rows))
+        yield Contender("ectype, three nodes", nodes, partial(sql_routes, tables.rows), writable=False)
 
 
 def tune(postgres: Server) -> None:
@@ -135,6 +135,8 @@ def start_limit(_: Options, tables: Tables) -> Iterator[Contender]:
         try:
             assert process.stdout
             server = Server(f"127.0.0.1:{int(process.stdout.readline())}", process.pid)
-            yield Contender("the limit", [server], partial(limit_routes, tables.rows), spell=None)
+            yield Contender(
+                "the limit", [server], partial(limit_routes, tables.rows), spell=None, writable=False
+            )
         finally:
             process.kill()

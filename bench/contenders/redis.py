@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from bench import accounts, workloads
-from bench.contenders.common import Contender, decimal_keys
-from bench.load import Hole, Request, Route, Step, size
+from bench.contenders.common import Contender, decimal_keys, workload_steps
+from bench.load import Hole, Request, Route, size
 from bench.results import Options
 from bench.servers import Server, redis_pipe, redis_tool, service
 from bench.tables import Tables
@@ -53,8 +53,7 @@ def request(statement: Statement, rows: int) -> Request:
 def routes(rows: int, workload: Workload) -> list[Route]:
     if workload.scan or workload.literals:
         return []
-    depth = workload.depth
-    steps = [Step(request(s, rows) * depth, s.rows * depth, depth) for s in workload.statements]
+    steps = workload_steps(workload, partial(request, rows=rows))
     return [Route(ROUTE_NAMES[workload.statements[0].name], "redis", lambda _: steps)]
 
 

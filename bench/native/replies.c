@@ -89,13 +89,15 @@ static long read_tarantool(const uint8_t *bytes, long size, struct tally *tally)
 static long read_ignite(const uint8_t *bytes, long size, struct tally *tally)
 {
     enum { ID_AT = 4, STATUS_AT = 12, BODY_AT = 16, CURSOR_AND_COLUMNS = 12 };
-    enum { GET = 1000, GET_ALL = 1003, NULL_VALUE = 101 };
+    enum { GET = 1000, PUT = 1001, GET_ALL = 1003, NULL_VALUE = 101 };
     if (size < 4 || size < 4 + little_endian(bytes))
         return FRAME_PARTIAL;
     if (little_endian(bytes + STATUS_AT) != 0)
         return FRAME_ERROR;
     long operation = little_endian(bytes + ID_AT);
-    if (operation == GET)
+    if (operation == PUT)
+        tally->rows++;
+    else if (operation == GET)
         tally->rows += bytes[BODY_AT] != NULL_VALUE;
     else
         tally->rows += little_endian(bytes + BODY_AT + (operation == GET_ALL ? 0 : CURSOR_AND_COLUMNS));

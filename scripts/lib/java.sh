@@ -47,11 +47,11 @@ END
     chmod +x "$state/start"
 }
 
-# java_start PATTERN: starts the service, and returns once its log shows the pattern.
+# java_start PATTERN [SECONDS]: starts the service, and returns once its log shows the pattern.
 java_start() {
     "$state/start"
     wait_until 10 service_running || true
-    if ! wait_until 180 java_ready_or_gone "$1" || ! service_running; then
+    if ! wait_until "${2:-180}" java_ready_or_gone "$1" || ! service_running; then
         die "$(basename "$state") did not start: $(tail "$state/server.log")"
     fi
 }
