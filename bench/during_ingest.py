@@ -64,9 +64,10 @@ def fed_node(tables: Tables, options: Options) -> Iterator[tuple[Client, Writer]
         wait_for(lambda: connection.execute(shown).fetchone(), "the last change", PATIENCE_SECONDS)
         return len(messages) / (time.monotonic() - start)
 
-    with service("kafka") as kafka:
+    with service("kafka") as kafka, ExitStack() as closing:
         stream.create(kafka, 1)  # so that the last change shows last
         sender = Sender(kafka)
+        closing.callback(sender.producer.close)
         for account, number in zip(tables.accounts, numbers, strict=False):
             sender.send(*next(stream.messages(number, account.id, None, account)))
             if number % 20_000 == 0:

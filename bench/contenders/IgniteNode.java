@@ -24,7 +24,8 @@ import org.apache.ignite.spi.discovery.tcp.ipfinder.vm.TcpDiscoveryVmIpFinder;
  * One Ignite node on loopback, which serves the tables that a folder has as CSV files.
  *
  * <p>It keeps nothing on disk. Caches are replicated, which lets SQL run locally with no step that merges
- * results. Prices are whole cents, which are cheaper for it than decimals.
+ * results. Prices are whole cents, which are cheaper for it than decimals. The cache of rows on the heap
+ * is left off, since it did not make ranges or scans faster.
  */
 public class IgniteNode {
     static final String LOOPBACK = "127.0.0.1";
@@ -70,8 +71,7 @@ public class IgniteNode {
             entity.addQueryField(column.name, column.type.getName(), null);
         entity.setIndexes(Stream.of(columns).filter(Column::indexed).map(c -> new QueryIndex(c.name)).toList());
         ignite.createCache(new CacheConfiguration<>(table)
-            .setCacheMode(CacheMode.REPLICATED).setSqlSchema("PUBLIC").setQueryEntities(List.of(entity))
-            .setSqlOnheapCacheEnabled(System.getenv("SERVICES_IGNITE_ROW_CACHE") != null));
+            .setCacheMode(CacheMode.REPLICATED).setSqlSchema("PUBLIC").setQueryEntities(List.of(entity)));
         try (IgniteDataStreamer<Integer, Object> streamer = ignite.dataStreamer(table);
              Stream<String> lines = Files.lines(file)) {
             streamer.keepBinary(true);
