@@ -292,7 +292,8 @@ void epoch_take_order(struct cluster *cluster, struct letter *letter)
 {
     struct open_epoch *epoch = &cluster->epoch;
     const Peer__Message *order = letter->message;
-    if (!epoch->transaction && order->epoch > cluster->ended_epoch && !cluster->relay.leading)
+    if (!epoch->transaction && order->epoch > cluster->ended_epoch && order->epoch <= INT64_MAX &&
+        !cluster->relay.leading)
         epoch_open(cluster, order->epoch);
     bool is_current = epoch->transaction && order->epoch == epoch->number;
     if (is_current && order->kind == PEER__KIND__END) {

@@ -68,6 +68,11 @@ int image_write_shard(struct snapshot *snapshot, const struct image_shard *shard
     return status;
 }
 
+static int malformed(struct error *err)
+{
+    return error_set(err, "XX001", NULL, "the image of the store is malformed");
+}
+
 static int restore_record(void *context, struct slice key, struct slice value, struct error *err)
 {
     struct transaction *transaction = context;
@@ -78,6 +83,8 @@ int image_restore_catalog(struct transaction *transaction, uint64_t epoch, struc
                           struct error *err)
 {
     struct writer *writer = transaction_writer(transaction, err);
+    if (epoch > INT64_MAX)
+        return malformed(err);
     if (epoch > writer->history->epoch)
         writer->history->epoch = epoch;
     if (records_clear(transaction->records, writer) != 0)
@@ -90,11 +97,6 @@ struct restoring {
     struct shard *shard;
     uint64_t count;
 };
-
-static int malformed(struct error *err)
-{
-    return error_set(err, "XX001", NULL, "the image of the store is malformed");
-}
 
 static int restore_entry(void *context, struct slice key, struct slice value, struct error *err)
 {

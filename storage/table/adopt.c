@@ -107,6 +107,11 @@ static int adopt_table(struct records *records, struct writer *writer, struct sl
     for (size_t i = 0; i < count; i++)
         if (!(contents[i] = find_contents(records, reader_be32(&in))) || contents[i] == records->whole)
             return damaged(writer);
+    const struct catalog *catalog = chain_newest(&records->catalogs);
+    size_t table_count = catalog_table_count(catalog);
+    if (table_count > 0 && contents[0]->id < catalog_table_at(catalog, table_count - 1)->id &&
+        !catalog_table_by_id(catalog, contents[0]->id))
+        return damaged(writer); /* Tables come in order of id. */
     if (!chain_newest(&contents[0]->blockades) && follow_blockade(records, writer, contents[0]) != 0)
         return -1;
     return record_put_table(records, writer, record, contents, count);

@@ -83,6 +83,7 @@ static bool read_index(struct reader *reader, const struct table *table, struct 
     index->layout = reader_byte(reader) == LAYOUT_HASHED ? LAYOUT_HASHED : LAYOUT_SORTED;
     index_set_flags(index, reader_byte(reader));
     index->column_count = reader_byte(reader);
+    reader->failed |= index->column_count > KEY_MAX_COLUMNS;
     struct key_column *columns = arena_array(arena, index->column_count, sizeof *columns);
     for (size_t i = 0; columns && i < index->column_count; i++) {
         columns[i].column = reader_be16(reader);
@@ -98,6 +99,8 @@ static bool read_index(struct reader *reader, const struct table *table, struct 
 static bool read_columns(struct reader *reader, struct table *table, struct arena *arena)
 {
     table->column_count = reader_be16(reader);
+    if ((reader->failed |= table->column_count > TABLE_MAX_COLUMNS))
+        table->column_count = 0;
     struct column *columns = arena_array(arena, table->column_count, sizeof *columns);
     for (size_t i = 0; columns && i < table->column_count; i++) {
         columns[i].name = reader_string(reader);
@@ -121,6 +124,7 @@ static bool read_table(struct reader *reader, struct decoded_table *decoded)
     struct table *table = &decoded->table;
     reader->failed |= reader_byte(reader) != RECORD_VERSION;
     table->id = reader_be32(reader);
+    reader->failed |= table->id != decoded->accesses[0].contents->id;
     table->schema = reader_string(reader);
     table->name = reader_string(reader);
     table->topic = read_optional_string(reader);
@@ -143,6 +147,7 @@ static bool read_table(struct reader *reader, struct decoded_table *decoded)
         indexes[i].access = &decoded->accesses[i + 1];
         if (!read_index(reader, table, &indexes[i], &decoded->arena))
             return false;
+        reader->failed |= !indexes[i].name || indexes[i].id != decoded->accesses[i + 1].contents->id;
     }
     table->indexes = indexes;
     return indexes != NULL;

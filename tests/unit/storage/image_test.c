@@ -1,4 +1,5 @@
 /* A store that is restored from an image is the store of that snapshot, and goes on from there. */
+#include "base/log.h"
 #include "check.h"
 #include "invariants.h"
 #include "items.h"
@@ -135,6 +136,54 @@ static void test_definitions(uint64_t *random)
     CHECK(ids[0] == ids[1], "the id of a dropped index is not given out again");
 }
 
+/* Whatever is restored from it can be listed, and dropped again. */
+static void restore_damaged(struct slice catalog, uint64_t epoch)
+{
+    struct error err;
+    struct store *store = store_create(SIZE_MAX, &err);
+    struct transaction *transaction = transaction_begin(store, &err);
+    if (image_restore_catalog(transaction, epoch, catalog, &err) == 0) {
+        transaction_commit(transaction);
+        struct buffer list = {0};
+        struct snapshot *snapshot = snapshot_create(store, &err);
+        snapshot_pin(snapshot);
+        CHECK(image_list_shards(snapshot, &list, &err) == 0, err.message);
+        snapshot_destroy(snapshot);
+        buffer_free(&list);
+        transaction = transaction_begin(store, &err);
+        CHECK(image_restore_catalog(transaction, 0, slice_of("", 0), &err) == 0, err.message);
+    } else {
+        CHECK(error_is(&err, "XX001"), err.message);
+    }
+    transaction_discard(transaction);
+    store_destroy(store);
+}
+
+static void test_damaged_catalog(void)
+{
+    log_set_level((enum log_level)(LOG_ERROR + 1));
+    struct error err;
+    struct store *store = store_create(SIZE_MAX, &err);
+    struct transaction *transaction = transaction_begin(store, &err);
+    CHECK(items_create(transaction, KEYED_BY_PRICE, LAYOUT_SORTED, &err) == 0 &&
+              items_toggle_index(transaction, 0, &err) == 0,
+          err.message);
+    transaction_commit(transaction);
+    struct buffer catalog = {0};
+    struct snapshot *snapshot = snapshot_create(store, &err);
+    snapshot_pin(snapshot);
+    CHECK(image_write_catalog(snapshot, &catalog, &err) == 0, err.message);
+    restore_damaged(buffer_slice(&catalog), UINT64_MAX);
+    for (size_t bit = 0; bit < catalog.size * 8; bit++) {
+        catalog.data[bit / 8] ^= 1 << bit % 8;
+        restore_damaged(buffer_slice(&catalog), 1);
+        catalog.data[bit / 8] ^= 1 << bit % 8;
+    }
+    buffer_free(&catalog);
+    snapshot_destroy(snapshot);
+    store_destroy(store);
+}
+
 int main(void)
 {
     uint64_t random = check_seed();
@@ -142,5 +191,6 @@ int main(void)
         for (enum layout layout = 0; layout <= LAYOUT_HASHED; layout++)
             test_copy(key, layout, &random);
     test_definitions(&random);
+    test_damaged_catalog();
     return 0;
 }
