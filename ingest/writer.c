@@ -134,7 +134,7 @@ static void follow_up_change(struct writer *writer, struct request *request, con
                              const struct catalog *catalog)
 {
     const struct table *created = change->kind == CHANGE_CREATE_TABLE ? change->table : NULL;
-    if (change->kind == CHANGE_CREATE_INDEX || (created && created->index_count > 0))
+    if (change->kind == CHANGE_CREATE_INDEX)
         writer->filling_indexes = request->awaits_indexes = true;
     if (created && created->topic && !created->lineage.discovered) {
         request->loading_table_id = catalog_find_table(catalog, created->schema, created->name)->id;
@@ -304,7 +304,7 @@ static void abandon_indexes(struct writer *writer, const struct error *cause)
     while (drop_unfilled_index(writer, cause))
         continue;
     for (struct request *request = writer->waiting; request; request = request->next)
-        if (request->awaits_indexes && request->record.changes[0].kind == CHANGE_CREATE_INDEX) {
+        if (request->awaits_indexes) {
             request->status = -1;
             *request->err = *cause;
         }

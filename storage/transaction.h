@@ -30,7 +30,7 @@ int transaction_create_type(struct transaction *transaction, const char *schema,
                             struct error *err);
 int transaction_drop_type(struct transaction *transaction, const char *schema, const struct type *type,
                           struct error *err);
-/* Definitions are copied, and given ids in a way that a replay repeats. `table` has no secondary indexes. */
+/* Definitions are copied, and given ids in a way that a replay repeats. Its indexes are ready at once. */
 int transaction_create_table(struct transaction *transaction, const struct table *table, struct error *err);
 /* Gives the table the columns and parameters of `wanted` (storage/alteration.h). Columns are matched by their
  * numbers, and may be added, dropped, moved, renamed and widened. An index goes with any column of its own,

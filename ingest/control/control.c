@@ -2,20 +2,6 @@
 
 #include <stdlib.h>
 
-static int create_table(struct transaction *transaction, const struct table *definition, struct error *err)
-{
-    struct table bare = *definition;
-    bare.indexes = NULL;
-    bare.index_count = 0;
-    int status = transaction_create_table(transaction, &bare, err);
-    for (size_t i = 0; i < definition->index_count && status == 0; i++) {
-        const struct table *table =
-            catalog_find_table(transaction_catalog(transaction), bare.schema, bare.name);
-        status = transaction_create_index(transaction, table, &definition->indexes[i], err);
-    }
-    return status;
-}
-
 static int apply_definition(struct transaction *transaction, const struct change *change, struct error *err)
 {
     if (change->kind == CHANGE_CREATE_SCHEMA)
@@ -27,7 +13,7 @@ static int apply_definition(struct transaction *transaction, const struct change
     if (change->kind == CHANGE_DROP_TYPE)
         return transaction_drop_type(transaction, change->schema, change->type, err);
     if (change->kind == CHANGE_CREATE_TABLE)
-        return create_table(transaction, change->table, err);
+        return transaction_create_table(transaction, change->table, err);
 
     const struct table *table = catalog_table_by_id(transaction_catalog(transaction), change->table_id);
     if (!table)
@@ -194,8 +180,9 @@ static int read_records(struct replay *replay,
     int status;
     for (frames_rewind(file); (status = frames_next(file, &bytes, err)) > 0; arena_reset(&arena)) {
         struct control_record record;
-        status = control_record_decode(bytes, &arena, &record)
-                     ? visit(replay, &record, err)
+        status = control_record_decode(bytes, &arena, &record) ? visit(replay, &record, err)
+                 : record.lacked_memory
+                     ? error_no_memory(err)
                      : frames_damaged(file, "a record is not one that this release knows", err);
         if (status != 0)
             break;

@@ -104,6 +104,11 @@ void control_record_encode(const struct control_record *record, struct buffer *o
         write_change(out, &record->changes[i]);
 }
 
+struct room {
+    struct arena *arena;
+    bool is_spent;
+};
+
 static uint64_t read_up_to(struct reader *in, uint64_t most)
 {
     uint64_t number = reader_varint(in);
@@ -112,12 +117,12 @@ static uint64_t read_up_to(struct reader *in, uint64_t most)
 }
 
 /* Reads a count and makes room for that many items. The count is 0 if there is no room. */
-static void *read_array(struct reader *in, struct arena *arena, size_t most, size_t item_size, size_t *count)
+static void *read_array(struct reader *in, struct room *room, size_t most, size_t item_size, size_t *count)
 {
     *count = read_up_to(in, most);
-    void *items = arena_array(arena, *count, item_size);
+    void *items = arena_array(room->arena, *count, item_size);
     if (!items) {
-        in->failed = true;
+        in->failed = room->is_spent = true;
         *count = 0;
     }
     return items;
@@ -128,13 +133,12 @@ static const char *read_optional(struct reader *in)
     return reader_byte(in) ? reader_string(in) : NULL;
 }
 
-static void read_index(struct reader *in, struct arena *arena, struct index *index)
+static void read_index(struct reader *in, struct room *room, struct index *index)
 {
     index->name = read_optional(in);
     index->layout = (enum layout)read_up_to(in, LAYOUT_HASHED);
     index_set_flags(index, reader_byte(in));
-    struct key_column *columns =
-        read_array(in, arena, KEY_MAX_COLUMNS, sizeof *columns, &index->column_count);
+    struct key_column *columns = read_array(in, room, KEY_MAX_COLUMNS, sizeof *columns, &index->column_count);
     for (size_t i = 0; i < index->column_count; i++) {
         columns[i].column = (uint16_t)read_up_to(in, TABLE_MAX_COLUMNS - 1);
         key_column_read(in, &columns[i]);
@@ -155,7 +159,7 @@ static void read_column(struct reader *in, struct column *column)
     in->failed = in->failed || !column->type;
 }
 
-static void read_table(struct reader *in, struct arena *arena, struct table *table)
+static void read_table(struct reader *in, struct room *room, struct table *table)
 {
     table->schema = reader_string(in);
     table->name = reader_string(in);
@@ -167,7 +171,7 @@ static void read_table(struct reader *in, struct arena *arena, struct table *tab
     table->times = (enum time_mode)read_up_to(in, TIMES_ADAPTIVE_TIME_US);
     table->skips_bad_events = read_up_to(in, 1);
     table->copies = (int32_t)read_up_to(in, UINT32_MAX);
-    struct column *columns = read_array(in, arena, TABLE_MAX_COLUMNS, sizeof *columns, &table->column_count);
+    struct column *columns = read_array(in, room, TABLE_MAX_COLUMNS, sizeof *columns, &table->column_count);
     for (size_t i = 0; i < table->column_count; i++) {
         read_column(in, &columns[i]);
         column_lineage_read(in, &columns[i].lineage);
@@ -175,28 +179,29 @@ static void read_table(struct reader *in, struct arena *arena, struct table *tab
     stored_sql_read(in, &table->view);
     table_lineage_read(in, &table->lineage);
     table->columns = columns;
-    read_index(in, arena, &table->key);
-    struct index *indexes = read_array(in, arena, TABLE_MAX_INDEXES, sizeof *indexes, &table->index_count);
+    read_index(in, room, &table->key);
+    struct index *indexes = read_array(in, room, TABLE_MAX_INDEXES, sizeof *indexes, &table->index_count);
     for (size_t i = 0; i < table->index_count; i++)
-        read_index(in, arena, &indexes[i]);
+        read_index(in, room, &indexes[i]);
     table->indexes = indexes;
 }
 
-static void read_change(struct reader *in, struct arena *arena, struct change *change)
+static void read_change(struct reader *in, struct room *room, struct change *change)
 {
     change->kind = (enum change_kind)read_up_to(in, CHANGE_DROP_TYPE);
     change->table_id = (uint32_t)read_up_to(in, UINT32_MAX);
     change->index_id = (uint32_t)read_up_to(in, UINT32_MAX);
-    struct table *table = arena_array(arena, 1, sizeof *table);
+    struct table *table = arena_array(room->arena, 1, sizeof *table);
+    room->is_spent |= !table;
     if (!table || change->kind < CHANGE_CREATE_SCHEMA) {
         in->failed = true;
     } else if (change->kind == CHANGE_CREATE_SCHEMA || change->kind == CHANGE_DROP_SCHEMA) {
         change->schema = reader_string(in);
     } else if (change->kind == CHANGE_CREATE_TABLE || change->kind == CHANGE_ALTER_TABLE) {
-        read_table(in, arena, table);
+        read_table(in, room, table);
         change->table = table;
     } else if (change->kind == CHANGE_CREATE_INDEX) {
-        read_index(in, arena, &table->key);
+        read_index(in, room, &table->key);
         change->index = &table->key;
     } else if (change->kind == CHANGE_CREATE_TYPE || change->kind == CHANGE_DROP_TYPE) {
         change->schema = reader_string(in);
@@ -208,6 +213,7 @@ static void read_change(struct reader *in, struct arena *arena, struct change *c
 bool control_record_decode(struct slice bytes, struct arena *arena, struct control_record *record)
 {
     struct reader in = reader_of(bytes);
+    struct room room = {arena};
     *record = (struct control_record){.kind = (enum record_kind)reader_byte(&in)};
     if (record->kind == RECORD_ROWS) {
         record->rows.table_id = (uint32_t)read_up_to(&in, UINT32_MAX);
@@ -216,10 +222,11 @@ bool control_record_decode(struct slice bytes, struct arena *arena, struct contr
         record->rows.first_offset = reader_varint(&in);
         record->rows.end_offset = reader_varint(&in);
     } else if (record->kind == RECORD_DEFINITIONS) {
-        struct change *changes = read_array(&in, arena, bytes.size, sizeof *changes, &record->change_count);
+        struct change *changes = read_array(&in, &room, bytes.size, sizeof *changes, &record->change_count);
         for (size_t i = 0; i < record->change_count; i++)
-            read_change(&in, arena, &changes[i]);
+            read_change(&in, &room, &changes[i]);
         record->changes = changes;
+        record->lacked_memory = room.is_spent;
     } else {
         return false;
     }

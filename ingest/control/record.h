@@ -25,6 +25,7 @@ struct control_record {
     const struct change *changes;
     size_t change_count;
     struct row_file_id rows;
+    bool lacked_memory; /* that is why it could not be decoded */
 };
 
 void control_record_encode(const struct control_record *record, struct buffer *out);

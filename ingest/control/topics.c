@@ -278,6 +278,7 @@ int control_topics_list_followed(struct control_topics *topics, struct buffer *n
         struct control_record record;
         if (control_record_decode(reader_sized(&in), &arena, &record))
             control_record_list_topics(&record, names);
+        names->failed |= record.lacked_memory;
     }
     pthread_mutex_unlock(&topics->mutex);
     arena_free(&arena);

@@ -234,7 +234,10 @@ struct event_log *embedded_log_open(const char *data_folder, struct error *err)
     log->base = (struct event_log){&methods, inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
     if (log->data_folder && log->base.wake_fd >= 0)
         return &log->base;
-    file_describe_error("set up inotify for", data_folder, err);
+    if (log->data_folder)
+        file_describe_error("set up inotify for", data_folder, err);
+    else
+        error_no_memory(err);
     destroy(&log->base);
     return NULL;
 }

@@ -141,6 +141,8 @@ static int replay(struct writer *writer, uint64_t applied_count, struct buffer *
             continue;
         else if (control_record_decode(bytes, &arena, &record))
             status = replay_record(writer, &record, records, number, err);
+        else if (record.lacked_memory)
+            status = error_no_memory(err);
         else
             status =
                 error_set(err, "XX001", NULL,

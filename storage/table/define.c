@@ -173,6 +173,12 @@ int transaction_create_table(struct transaction *transaction, const struct table
                   contents_block(writer, access.contents, NULL) != 0 ||
                   records_put_table(transaction->records, writer, &created) != 0;
     object_release(writer->history, &access.contents->object);
+    for (size_t i = 0; !failed && i < table->index_count; i++)
+        failed = transaction_create_index(transaction,
+                                          catalog_table_by_id(transaction_catalog(transaction), created.id),
+                                          &table->indexes[i], err) != 0 ||
+                 index_make_ready(transaction,
+                                  catalog_table_by_id(transaction_catalog(transaction), created.id)) != 0;
     return failed ? -1 : 0;
 }
 
