@@ -24,7 +24,8 @@ static int find_relation(const struct call *call, struct catalog_relation *relat
     *out = value_null();
     if (call_charge(call, catalog_table_count(catalog_of(call)) / TABLES_PER_STEP) != 0)
         return -1;
-    return relation_by_oid(catalog_of(call), oid_argument(call), relation);
+    return relation_by_oid(catalog_of(call), oid_argument(call), relation) &&
+           relation_is_granted(call->environment, relation);
 }
 
 /* Whether there is a last argument that is a boolean, and it is true. */
@@ -145,6 +146,9 @@ static int serial_sequence(const struct call *call, struct value *out)
 {
     struct catalog_relation relation;
     if (relation_read_name(call->environment, arg_slice(call, 0), &relation, call->err) != 0)
+        return -1;
+    if (relation.table && rights_check_read(call->environment->rights, relation.table->schema,
+                                            relation.table->name, call->err) != 0)
         return -1;
     struct slice name = arg_slice(call, 1);
     for (size_t i = 0; i < relation_column_count(&relation); i++)

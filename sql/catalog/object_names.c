@@ -211,7 +211,7 @@ static bool print_object(const struct environment *environment, const struct typ
     if (type == &type_regtype)
         return type_append_name(catalog, environment, oid, NULL, out, &ignored) > 0;
     if (type == &type_regclass) {
-        bool exists = relation_by_oid(catalog, oid, &relation);
+        bool exists = relation_by_oid(catalog, oid, &relation) && relation_is_granted(environment, &relation);
         if (exists)
             relation_append_name(&relation, !relation_is_visible(catalog, environment, &relation), out);
         return exists;

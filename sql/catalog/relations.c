@@ -88,6 +88,12 @@ bool relation_by_oid(const struct catalog *catalog, uint32_t oid, struct catalog
     return false;
 }
 
+bool relation_is_granted(const struct environment *environment, const struct catalog_relation *relation)
+{
+    return !relation->table ||
+           rights_cover(environment->rights, relation->table->schema, relation->table->name);
+}
+
 bool relation_is_visible(const struct catalog *catalog, const struct environment *environment,
                          const struct catalog_relation *relation)
 {

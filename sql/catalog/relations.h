@@ -38,6 +38,8 @@ bool relation_find(const struct catalog *catalog, const struct environment *envi
                    const char *name, struct catalog_relation *found);
 /* For an index it can take time in proportion to the catalog's size. */
 bool relation_by_oid(const struct catalog *catalog, uint32_t oid, struct catalog_relation *found);
+/* Whether the user may be told of it. */
+bool relation_is_granted(const struct environment *environment, const struct catalog_relation *relation);
 
 /* Whether its bare name leads to it. */
 bool relation_is_visible(const struct catalog *catalog, const struct environment *environment,
