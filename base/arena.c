@@ -11,14 +11,6 @@ struct arena_chunk {
     alignas(ARENA_ALIGN) uint8_t space[];
 };
 
-bool budget_charge(struct budget *budget, size_t bytes)
-{
-    if (bytes > budget->limit_bytes || budget->used_bytes > budget->limit_bytes - bytes)
-        return false;
-    budget->used_bytes += bytes;
-    return true;
-}
-
 static void use_chunk(struct arena *arena, struct arena_chunk *chunk)
 {
     arena->chunks = chunk;
@@ -84,9 +76,10 @@ static void free_chunks(struct arena *arena, bool keep_first)
     struct arena_chunk *chunk = arena->chunks;
     while (chunk && !(keep_first && is_first_chunk(chunk))) {
         struct arena_chunk *older = chunk->older;
-        if (arena->budget)
-            arena->budget->used_bytes -= chunk->size;
+        size_t size = chunk->size;
         free(chunk);
+        if (arena->budget)
+            budget_release(arena->budget, size);
         chunk = older;
     }
     use_chunk(arena, chunk);

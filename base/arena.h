@@ -1,16 +1,8 @@
 /* base/arena.h: many allocations, freed together. A zeroed arena is empty and ready. One thread at a time. */
 #pragma once
 
+#include "base/budget.h"
 #include "base/bytes.h"
-
-/* A limit that several arenas share, on any threads. */
-struct budget {
-    _Atomic size_t used_bytes;
-    size_t limit_bytes;
-};
-
-/* Returns false, and charges nothing, if the limit would be passed. */
-bool budget_charge(struct budget *budget, size_t bytes);
 
 struct arena {
     struct arena_chunk *chunks; /* the newest first */

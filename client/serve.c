@@ -36,6 +36,7 @@ enum {
     THREADS,
     MEMORY,
     STATEMENT_MEMORY,
+    QUERY_MEMORY,
     MAX_CONNECTIONS,
     FRAGMENT_COST,
     USERS,
@@ -86,6 +87,8 @@ static const struct option_spec specs[OPTION_COUNT] = {
     [MEMORY] = {"memory", "SIZE", "for rows and indexes, such as 8GB [80% of the machine or cgroup]"},
     [STATEMENT_MEMORY] = {"statement-memory", "SIZE",
                           "for one query [an eighth of --memory, from 64MB to 1GB]"},
+    [QUERY_MEMORY] = {"query-memory", "SIZE",
+                      "for all queries together [an eighth of --memory, or --statement-memory]"},
     [MAX_CONNECTIONS] = {"max-connections", "N", "sessions at one time", "1000"},
     [FRAGMENT_COST] = {"fragment-cost", "N", "work, in rows read, from which threads share a query", "40000"},
     [USERS] = {"users", "FILE", "who may log in; `ectype user` edits it"},
@@ -234,7 +237,12 @@ static int read_statement_memory(const struct option_value *values, struct node_
     config->statement_bytes = share < LEAST_DEFAULT_STATEMENT_BYTES  ? LEAST_DEFAULT_STATEMENT_BYTES
                               : share > MOST_DEFAULT_STATEMENT_BYTES ? MOST_DEFAULT_STATEMENT_BYTES
                                                                      : share;
-    return option_size(&values[STATEMENT_MEMORY], MIN_MEMORY_BYTES, &config->statement_bytes, err);
+    config->query_bytes = share > config->statement_bytes ? share : config->statement_bytes;
+    if (option_size(&values[STATEMENT_MEMORY], MIN_MEMORY_BYTES, &config->statement_bytes, err) != 0)
+        return -1;
+    if (config->query_bytes < config->statement_bytes)
+        config->query_bytes = config->statement_bytes;
+    return option_size(&values[QUERY_MEMORY], MIN_MEMORY_BYTES, &config->query_bytes, err);
 }
 
 static int configure(const struct option_value *values, struct node_config *config, struct error *err)

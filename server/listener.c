@@ -74,6 +74,14 @@ int listener_open(struct listener *listener, uv_loop_t *loop, const union addres
     return 0;
 }
 
+void listener_hold(struct listener *listener, bool held)
+{
+    if (held)
+        uv_poll_stop(&listener->poll);
+    else
+        resume(&listener->pause);
+}
+
 void listener_close(struct listener *listener)
 {
     if (!listener->open)

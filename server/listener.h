@@ -21,5 +21,7 @@ struct listener {
 /* Port 0 is any free port. The log says which. */
 int listener_open(struct listener *listener, uv_loop_t *loop, const union address *address,
                   struct error *err);
+/* While it is held, callers wait to be accepted. */
+void listener_hold(struct listener *listener, bool held);
 /* Does nothing unless it is open. The loop must run once more before the listener is freed. */
 void listener_close(struct listener *listener);

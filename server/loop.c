@@ -63,6 +63,8 @@ int loop_start(struct loop *loop, struct error *err)
         return error_set(err, "53000", NULL, "could not start an event loop: %s", uv_strerror(failure));
     loop->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     loop->host.engine = engine_create(err);
+    if (loop->host.engine)
+        engine_limit_plans(loop->host.engine, loop->host.plan_cache_bytes);
     if (loop->host.engine && start_thread(loop, err) == 0)
         return 0;
     if (loop->host.engine)

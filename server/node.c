@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "ingest/log/files.h"
+#include "ingest/wake.h"
 #include "server/cluster/member.h"
 #include "server/connection.h"
 #include "server/http/port.h"
@@ -17,8 +18,9 @@
 
 enum {
     QUERY_WORKERS_PER_LOOP = 32,
-    COMMAND_WORKERS = 32, /* apart from those, so that waiting for the log never holds up a query */
-    SPARE_SOCKETS = 1000, /* beyond the sessions: for start-up, cancel requests and refusals */
+    COMMAND_WORKERS = 32,  /* apart from those, so that waiting for the log never holds up a query */
+    SPARE_SOCKETS = 1000,  /* beyond the sessions: for start-up, cancel requests and refusals */
+    PLAN_CACHE_SHARE = 32, /* of --memory, for all loops together */
     READY_POLL_MS = 5,
     RELOAD_POLL_MS = 250,
 };
@@ -47,7 +49,9 @@ struct node {
     uv_signal_t signals[COUNT_OF(stop_signals)];
     uv_signal_t hang_up;
     uv_timer_t ready_poll, reload_poll;
-    uv_async_t drained;
+    uv_async_t drained, replayed;
+    struct error replay_failure;
+    bool is_replaying, is_stopping;
     struct listener sql;
     struct http http;
 };
@@ -71,7 +75,12 @@ static void deal_connection(void *context, int socket)
 static void on_signal(uv_signal_t *handle, int number)
 {
     log_line(LOG_INFO, "stopping on SIG%s", sigabbrev_np(number));
-    uv_stop(handle->loop);
+    struct node *node = handle->data;
+    if (node->is_replaying) { /* There is nothing to save yet, and the data folder is safe at any moment. */
+        log_line(LOG_INFO, "stopped");
+        _exit(0);
+    }
+    node->is_stopping = true;
 }
 
 static void reload_all(uv_signal_t *handle, int number)
@@ -123,6 +132,7 @@ static int watch_signals(struct node *node, struct error *err)
     signal(SIGXFSZ, SIG_IGN); /* A limit on file size then fails a write, as a full disk does. */
     for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
         int failure = uv_signal_init(&node->uv, &node->signals[i]);
+        node->signals[i].data = node;
         if (failure || (failure = uv_signal_start(&node->signals[i], on_signal, stop_signals[i])))
             return error_set(err, "58000", NULL, "could not handle signals: %s", uv_strerror(failure));
     }
@@ -145,10 +155,12 @@ static int start_threads(struct node *node, struct error *err)
                                    .ready = &node->ready,
                                    .security = &node->security,
                                    .observer = &node->executions.observer,
-                                   .statement_bytes = node->config->statement_bytes};
+                                   .statement_bytes = node->config->statement_bytes,
+                                   .plan_cache_bytes = node->config->memory_bytes / PLAN_CACHE_SHARE / count};
     node->http.api.host = host;
     if (!(node->http.api.host.engine = engine_create(err)))
         return -1;
+    engine_limit_plans(node->http.api.host.engine, host.plan_cache_bytes);
     for (; node->loop_count < count; node->loop_count++) {
         struct loop *loop = &node->loops[node->loop_count];
         loop->host = host;
@@ -162,12 +174,45 @@ static int start_threads(struct node *node, struct error *err)
 
 static void on_drained(uv_async_t *handle)
 {
-    uv_stop(handle->loop);
+    ((struct node *)handle->data)->is_stopping = true;
 }
 
 static int drain(void *cluster, const char *name, struct error *err)
 {
     return cluster_drain(cluster, name, err);
+}
+
+static void *replay(void *argument)
+{
+    struct node *node = argument;
+    node->ingest = ingest_start(node->store, &node->ingest_options, &node->replay_failure);
+    uv_async_send(&node->replayed);
+    return NULL;
+}
+
+static void on_replayed(uv_async_t *handle)
+{
+    ((struct node *)handle->data)->is_replaying = false;
+}
+
+/* Meanwhile the main loop answers health checks and hears signals, and SQL clients wait to be accepted. */
+static int start_ingest(struct node *node, struct error *err)
+{
+    pthread_t thread;
+    int failure = uv_async_init(&node->uv, &node->replayed, on_replayed);
+    if (failure)
+        return error_set(err, "53000", NULL, "could not start an event loop: %s", uv_strerror(failure));
+    node->replayed.data = node;
+    if (wake_start_thread(&thread, "ectype-replay", replay, node, err) != 0)
+        return -1;
+    listener_hold(&node->sql, true);
+    for (node->is_replaying = true; node->is_replaying;)
+        uv_run(&node->uv, UV_RUN_ONCE);
+    listener_hold(&node->sql, false);
+    pthread_join(thread, NULL);
+    if (!node->ingest)
+        *err = node->replay_failure;
+    return node->ingest ? 0 : -1;
 }
 
 static int start_data(struct node *node, struct error *err)
@@ -183,6 +228,7 @@ static int start_data(struct node *node, struct error *err)
     store_set_index_compiler(node->store, &sql_index_compiler);
     if (config->cluster.etcd.urls) {
         int failure = uv_async_init(&node->uv, &node->drained, on_drained);
+        node->drained.data = node;
         if (failure)
             return error_set(err, "53000", NULL, "could not start an event loop: %s", uv_strerror(failure));
         if (!(node->member = member_open(node->store, config, &sources->self, &node->drained, err)))
@@ -191,7 +237,7 @@ static int start_data(struct node *node, struct error *err)
         sources->cluster = member_cluster(node->member);
         node->ingest_options.cluster = member_sink(node->member);
     }
-    if (!(node->ingest = ingest_start(node->store, &node->ingest_options, err)))
+    if (start_ingest(node, err) != 0)
         return -1;
     sources->status = ingest_status(node->ingest);
     if (!(sources->statements = statements_create()))
@@ -208,6 +254,8 @@ static int start(struct node *node, struct error *err)
 {
     const struct node_config *config = node->config;
     files_allow_most();
+    budget_pool_set_limit(config->query_bytes);
+    node->http.api.host.security = &node->security;
     node->sql = (struct listener){.purpose = "SQL", .accept = deal_connection, .context = node};
     executions_init(&node->executions, config->slow_query_us);
     if (watch_signals(node, err) != 0 || start_security(node, err) != 0 ||
@@ -285,8 +333,8 @@ int node_run(const struct node_config *config, struct error *err)
              config->threads, config->memory_bytes >> 20);
 
     int result = start(&node, err);
-    if (result == 0)
-        uv_run(&node.uv, UV_RUN_DEFAULT);
+    while (result == 0 && !node.is_stopping)
+        uv_run(&node.uv, UV_RUN_ONCE);
     stop(&node);
     security_close(&node.security);
     registry_free(&node.registry);

@@ -20,12 +20,13 @@ struct node_config {
     struct ingest_options ingest;
     struct cluster_config cluster;
     size_t threads, max_connections, fragment_cost;
-    size_t memory_bytes, statement_bytes;
+    size_t memory_bytes, statement_bytes, query_bytes;
     const struct collation *collation;
     struct security_files security;
     int64_t slow_query_us; /* 0 for no log */
     size_t ready_max_lag;  /* in events */
 };
 
-/* Serves until SIGTERM or SIGINT, then frees everything. Fails only if the node could not start. */
+/* Serves until SIGTERM or SIGINT, then frees everything. Fails only if the node could not start.
+ * A signal that comes while the data folder is replayed ends the process, with status 0. */
 int node_run(const struct node_config *config, struct error *err);

@@ -25,6 +25,11 @@ struct engine *engine_create(struct error *err)
     return NULL;
 }
 
+void engine_limit_plans(struct engine *engine, size_t limit_bytes)
+{
+    plan_cache_limit(engine->plans, limit_bytes);
+}
+
 void engine_destroy(struct engine *engine)
 {
     if (engine && engine->plans)
@@ -100,6 +105,12 @@ struct order {
     const struct value *params;     /* if the plan is to be made for these, whatever the cache has */
 };
 
+/* The plan may not be too large at all. Returns -1. */
+static int blame_crowding(const struct shared_plan *shared, struct error *err)
+{
+    return shared->budget.was_crowded_out ? budget_pool_error(err) : -1;
+}
+
 static struct shared_plan *bind_plan(const struct query_context *context, const struct order *order,
                                      struct fingerprint *fingerprint, struct error *err)
 {
@@ -114,6 +125,7 @@ static struct shared_plan *bind_plan(const struct query_context *context, const 
         bind_statement(&input, order->tree, &shared->arena, &shared->plan, &shared->shape, err) == 0 &&
         keep_names(shared, context, err) == 0)
         return shared;
+    blame_crowding(shared, err);
     shared_plan_release(shared);
     return NULL;
 }
@@ -143,7 +155,7 @@ static int finish_plan(const struct query_context *context, const struct order *
     struct plan_input input = {context->snapshot, context->environment, fingerprint, instance->literals,
                                order->params};
     if (plan_build(&shared->plan, &input, &shared->arena, err) != 0)
-        return -1;
+        return blame_crowding(shared, err);
     if (shared->plan.gathers.count > 0) {
         struct slice text = slice_of(arena_copy(&shared->arena, order->statement.data, order->statement.size),
                                      order->statement.size);
@@ -307,7 +319,7 @@ static bool same_columns(const struct query_shape *a, const struct query_shape *
 static struct instance *plan_again(const struct query_context *context, struct query *query,
                                    const struct value *params, struct error *err)
 {
-    struct arena arena = {0};
+    struct arena arena = {.budget = &(struct budget){.limit_bytes = SIZE_MAX, .is_pooled = true}};
     struct instance *fresh = NULL;
     const PgQuery__ParseResult *tree = parse_sql(query->source.text, &arena, err);
     if (tree)

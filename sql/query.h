@@ -13,6 +13,8 @@
 struct engine;
 
 struct engine *engine_create(struct error *err);
+/* Before its first use: about how much its cached plans may take. */
+void engine_limit_plans(struct engine *engine, size_t limit_bytes);
 /* After every query and run that used it. */
 void engine_destroy(struct engine *engine);
 

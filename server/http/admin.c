@@ -24,6 +24,10 @@ static const char *objection_to(const struct source_row *source, int64_t max_lag
 int admin_readiness(struct http_call *call, struct error *err)
 {
     const struct api *api = call->api;
+    if (!api->status) {
+        answer_with_text(&call->answer, HTTP_STATUS_SERVICE_UNAVAILABLE, "replaying the data folder");
+        return 0;
+    }
     const char *objection = *api->host.ready ? NULL : "catching up with the log";
     struct arena arena = {0};
     struct source_row *sources;

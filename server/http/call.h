@@ -10,7 +10,7 @@
 /* What the requests of one node share. */
 struct api {
     struct wire_host host; /* with an engine of the port's own */
-    struct status *status;
+    struct status *status; /* NULL, as is all but the security, while the data folder is replayed */
     struct executions *executions;
     int64_t ready_max_lag; /* in events */
 

@@ -58,6 +58,8 @@ const struct user *guard_user(struct request *request, struct security *security
         return NULL;
     }
     name[size] = *colon = '\0';
+    if (security_check_throttle(security, name, request->remote, err) != 0)
+        return NULL;
     struct verifier verifier = security_verifier(security, users, name);
     const struct user *user = users_find(users, name);
     if (verifier_accepts(&verifier, colon + 1) && user)

@@ -134,6 +134,8 @@ enum route_thread routes_choose(struct http_call *call)
     } else if (files->certificate && !request->encrypted) {
         error_describe(&err, "42501", "Use https. For ectype's verbs, give --tls-ca.",
                        "this node takes only requests with TLS");
+    } else if (!call->api->status) {
+        error_describe(&err, "57P03", NULL, "the node is not ready yet");
     } else {
         return call->route->flags & WAITS_FOR_LOG ? ROUTE_TO_COMMAND_WORKER : ROUTE_TO_QUERY_WORKER;
     }

@@ -164,6 +164,8 @@ int metrics_write(const struct metric_sources *sources, struct buffer *out, stru
     write_number(out, "ectype_sessions_limit", "The limit on that.", sources->registry->limit);
     write_number(out, "process_resident_memory_bytes", "Memory that the whole process takes.",
                  resident_bytes());
+    write_number(out, "ectype_memory_query_bytes", "Memory that counts against --query-memory.",
+                 budget_pool_used_bytes());
     struct execution_totals totals;
     executions_total(sources->executions, &totals);
     write_histogram(out, "ectype_query_duration_seconds", "Time to execute a statement.", &totals.durations);

@@ -150,8 +150,10 @@ struct channel *channel_dial(uv_loop_t *loop, const union address *from, const u
     *(local.any.sa_family == AF_INET6 ? &local.v6.sin6_port : &local.v4.sin_port) = 0;
     setsockopt(dialler, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     setsockopt(dialler, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &on, sizeof on);
-    if (bind(dialler, &local.any, address_size(&local)) != 0 ||
-        (connect(dialler, &to->any, address_size(to)) != 0 && errno != EINPROGRESS))
+    if (security && !stream_expect_host(&channel->stream, to))
+        channel->failure = ENOMEM;
+    else if (bind(dialler, &local.any, address_size(&local)) != 0 ||
+             (connect(dialler, &to->any, address_size(to)) != 0 && errno != EINPROGRESS))
         channel->failure = errno;
     watch(channel);
     return channel;

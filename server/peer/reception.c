@@ -18,6 +18,14 @@ static void answer(struct stranger *stranger, Peer__Handshake__Kind kind)
     dismiss(stranger);
 }
 
+static bool is_certified(const struct stranger *stranger, const struct member *member)
+{
+    union address address;
+    struct error ignored;
+    return !stranger->peers->security || (address_read(member->name, &address, &ignored) == 0 &&
+                                          stream_is_of_host(&stranger->channel->stream, &address));
+}
+
 static void consider(struct stranger *stranger)
 {
     struct peers *peers = stranger->peers;
@@ -33,6 +41,9 @@ static void consider(struct stranger *stranger)
     } else if (greeting->view < peers->view.number || caller == NO_MEMBER ||
                peers->links[caller].state != LINK_AWAITED) {
         answer(stranger, PEER__HANDSHAKE__KIND__OTHER_VIEW);
+    } else if (!is_certified(stranger, &peers->view.members[caller])) {
+        handshake_object(peers, stranger->channel, "a certificate that does not name its --peer address");
+        dismiss(stranger);
     } else {
         link_accept(&peers->links[caller], stranger->channel);
         stranger->channel = NULL;

@@ -61,6 +61,8 @@ static int take_first(struct wire *wire, struct reader body, struct error *err)
 
 static int take_last(struct wire *wire, struct slice message, struct error *err)
 {
+    if (security_check_throttle(wire->host->security, wire->login->name, wire->remote, err) != 0)
+        return -1;
     int status = scram_finish(&wire->login->scram, message, &wire->output, err);
     if (status == 0 ? !wire->user : error_is(err, "28P01"))
         return security_refuse(wire->host->security, wire->login->name, wire->remote, err);

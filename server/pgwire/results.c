@@ -73,6 +73,14 @@ static enum wire_status end_execution(struct wire *wire, enum portal_status stat
     }
 }
 
+static int claim_row(struct wire *wire, const struct value *row, size_t count, struct error *err)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += row[i].size;
+    return bytes > WIRE_OUTPUT_BYTES ? wire_claim(&wire->output_claim, bytes, err) : 0;
+}
+
 enum wire_status results_produce(struct wire *wire, enum thread_kind thread)
 {
     const struct description *description = portal_description(wire->portal);
@@ -83,7 +91,8 @@ enum wire_status results_produce(struct wire *wire, enum thread_kind thread)
     struct error err;
     enum portal_status status;
     while ((status = portal_next(wire->portal, thread, &output, &err)) == PORTAL_ROW) {
-        if ((copy ? reply_copy_row(&wire->output, copy, &output, format, &err)
+        if (claim_row(wire, output.row, description->shape->column_count, &err) != 0 ||
+            (copy ? reply_copy_row(&wire->output, copy, &output, format, &err)
                   : reply_data_row(&wire->output, description, output.row, format, &err)) != 0)
             return wire_fail(wire, &err);
         if (wire->output.size - rows_start >= WIRE_OUTPUT_BYTES) {

@@ -41,3 +41,6 @@ int results_begin(struct wire *wire, uint64_t max_rows, struct error *err);
 enum wire_status results_next_statement(struct wire *wire);
 /* Goes on with the portal that is being executed. */
 enum wire_status results_produce(struct wire *wire, enum thread_kind thread);
+
+/* Raises the claim on the memory that statements share to `bytes`, unless it is as high. */
+int wire_claim(struct budget *claim, size_t bytes, struct error *err);

@@ -33,7 +33,22 @@ struct session_config wire_session_config(const struct wire_host *host, struct r
 
 void wire_init(struct wire *wire, const struct wire_host *host)
 {
-    *wire = (struct wire){.host = host, .connected_us = clock_monotonic_us()};
+    *wire = (struct wire){.host = host,
+                          .input_claim = {.limit_bytes = SIZE_MAX, .is_pooled = true},
+                          .output_claim = {.limit_bytes = SIZE_MAX, .is_pooled = true},
+                          .connected_us = clock_monotonic_us()};
+}
+
+int wire_claim(struct budget *claim, size_t bytes, struct error *err)
+{
+    size_t held = claim->used_bytes;
+    return bytes <= held || budget_charge(claim, bytes - held) ? 0 : budget_pool_error(err);
+}
+
+static void free_claimed(struct buffer *buffer, struct budget *claim)
+{
+    buffer_free(buffer);
+    budget_release(claim, claim->used_bytes);
 }
 
 void wire_encrypted(struct wire *wire, const struct stream *stream)
@@ -64,8 +79,8 @@ void wire_free(struct wire *wire)
     login_end(wire);
     users_release(wire->users);
     registry_remove(wire->host->registry, &wire->registration);
-    buffer_free(&wire->input);
-    buffer_free(&wire->output);
+    free_claimed(&wire->input, &wire->input_claim);
+    free_claimed(&wire->output, &wire->output_claim);
     buffer_free(&wire->script_text);
     arena_free(&wire->scratch);
 }
@@ -97,9 +112,9 @@ void wire_output_sent(struct wire *wire, enum wire_status status)
     if (status != WIRE_NEEDS_INPUT)
         return;
     if (wire->output.capacity > KEPT_BUFFER_BYTES)
-        buffer_free(&wire->output);
+        free_claimed(&wire->output, &wire->output_claim);
     if (wire->input.capacity > KEPT_BUFFER_BYTES && wire->consumed == wire->input.size && !is_copying(wire)) {
-        buffer_free(&wire->input);
+        free_claimed(&wire->input, &wire->input_claim);
         wire->consumed = 0;
     }
 }
@@ -228,6 +243,20 @@ static bool is_ignored(const struct wire *wire, uint8_t type)
     return type == 'c' || type == 'f' || (wire->skipping && type != 'S');
 }
 
+/* Its body is dropped as it arrives, as the data of a COPY that has failed is. */
+static enum wire_status refuse_message(struct wire *wire, uint8_t type, size_t body_size,
+                                       const struct error *err)
+{
+    if (is_copying(wire))
+        return wire_die(wire, err);
+    wire->consumed += HEADER_BYTES;
+    wire->copy_data_left = body_size;
+    if (is_ignored(wire, type))
+        return WIRE_CONTINUES;
+    wire->in_script = type == 'Q';
+    return wire_fail(wire, err);
+}
+
 static enum wire_status take_message(struct wire *wire, enum thread_kind thread)
 {
     struct slice unread = wire_unread(wire);
@@ -247,6 +276,8 @@ static enum wire_status take_message(struct wire *wire, enum thread_kind thread)
         return WIRE_CONTINUES;
     }
 
+    if (body_size > KEPT_BUFFER_BYTES && wire_claim(&wire->input_claim, body_size, &err) != 0)
+        return refuse_message(wire, type, body_size, &err);
     if (unread.size - HEADER_BYTES < body_size)
         return WIRE_NEEDS_INPUT;
     bool ignored = is_ignored(wire, type);

@@ -26,7 +26,7 @@ struct wire_host {
     const atomic_bool *ready;
     struct security *security;
     const struct observer *observer;
-    size_t statement_bytes;
+    size_t statement_bytes, plan_cache_bytes;
 };
 
 /* All of a session's configuration but its user, database, rights and notices. */
@@ -62,9 +62,10 @@ struct wire {
     const struct user *user;
     struct login *login; /* while the password is being checked */
     atomic_bool abandoned;
-    size_t copy_data_left;     /* of a CopyData message that has arrived in part */
-    struct buffer script_text; /* an earlier input, which the script points into */
-    struct arena scratch;      /* for one message */
+    size_t copy_data_left;                   /* of a CopyData message that has arrived in part */
+    struct buffer script_text;               /* an earlier input, which the script points into */
+    struct arena scratch;                    /* for one message */
+    struct budget input_claim, output_claim; /* for the longest message and row that the buffers hold */
     int64_t connected_us;
     struct registration registration;
     size_t binding_size;

@@ -1,5 +1,6 @@
 #include "server/security/security.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 
 #include <openssl/err.h>
@@ -108,6 +109,7 @@ int security_open(struct security *security, const struct security_files *files,
     *security = (struct security){.files = *files, .mutex = PTHREAD_MUTEX_INITIALIZER};
     if (files->users && RAND_bytes(security->secret, sizeof security->secret) != 1)
         return error_set(err, "58000", NULL, "could not get random bytes");
+    security->throttle.seed = XXH3_64bits(security->secret, sizeof security->secret);
     return renew_users(security, true, err) < 0 || renew_tls(security, true, err) < 0 ? -1 : 0;
 }
 
@@ -151,9 +153,28 @@ struct verifier security_verifier(const struct security *security, const struct 
     return user ? user->verifier : invented;
 }
 
+static uint32_t now_s(void)
+{
+    return (uint32_t)(clock_monotonic_us() / 1000000);
+}
+
+int security_check_throttle(struct security *security, const char *name, const char *remote,
+                            struct error *err)
+{
+    pthread_mutex_lock(&security->mutex);
+    bool is_allowed = throttle_allows(&security->throttle, remote, name, now_s());
+    if (!is_allowed)
+        complain(&security->complaints, "throttling log-ins from %s, where too many have failed", remote);
+    pthread_mutex_unlock(&security->mutex);
+    return is_allowed ? 0
+                      : error_set(err, "28000", "Wait a second, and try again.",
+                                  "too many failed log-ins for user \"%s\"", name);
+}
+
 int security_refuse(struct security *security, const char *name, const char *remote, struct error *err)
 {
     pthread_mutex_lock(&security->mutex);
+    throttle_note_failure(&security->throttle, remote, name, now_s());
     /* An unknown name may be a password in the wrong field. */
     if (users_find(security->users, name))
         complain(&security->complaints, "refused a wrong password for the user \"%s\" from %s", name, remote);

@@ -4,6 +4,7 @@
 
 #include "server/complaints.h"
 #include "server/security/stream.h"
+#include "server/security/throttle.h"
 #include "server/security/users.h"
 
 #include <pthread.h>
@@ -27,6 +28,7 @@ struct security {
     struct users *_Atomic users;
     struct ssl_ctx_st *tls;
     struct complaints complaints;
+    struct throttle throttle;
 };
 
 /* Call security_close() even if it fails. */
@@ -47,7 +49,10 @@ static inline bool security_is_current(const struct security *security, const st
 /* The user's verifier, or an invented one. */
 struct verifier security_verifier(const struct security *security, const struct users *users,
                                   const char *name);
-/* Logs a failed log-in, and describes it as 28P01. Returns -1. */
+/* Comes just before a password is checked. Fails with 28000 if too many have been wrong. */
+int security_check_throttle(struct security *security, const char *name, const char *remote,
+                            struct error *err);
+/* Logs and counts a failed log-in, and describes it as 28P01. Returns -1. */
 int security_refuse(struct security *security, const char *name, const char *remote, struct error *err);
 
 enum tls_role { TLS_SERVE_CLIENT, TLS_SERVE_PEER, TLS_CALL_PEER };

@@ -2,6 +2,7 @@
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 #include <unistd.h>
 
 static const char *problem_of(const SSL *tls)
@@ -59,6 +60,25 @@ bool stream_is_shaking_hands(const struct stream *stream)
 bool stream_needs_room(const struct stream *stream)
 {
     return stream_is_shaking_hands(stream) && SSL_want_write(stream->tls);
+}
+
+static struct slice bytes_of(const union address *host)
+{
+    return host->any.sa_family == AF_INET6 ? slice_of(&host->v6.sin6_addr, sizeof host->v6.sin6_addr)
+                                           : slice_of(&host->v4.sin_addr, sizeof host->v4.sin_addr);
+}
+
+bool stream_expect_host(struct stream *stream, const union address *host)
+{
+    struct slice bytes = bytes_of(host);
+    return X509_VERIFY_PARAM_set1_ip(SSL_get0_param(stream->tls), bytes.data, bytes.size) == 1;
+}
+
+bool stream_is_of_host(const struct stream *stream, const union address *host)
+{
+    X509 *certificate = SSL_get0_peer_certificate(stream->tls);
+    struct slice bytes = bytes_of(host);
+    return certificate && X509_check_ip(certificate, bytes.data, bytes.size, 0) == 1;
 }
 
 size_t stream_binding(const struct stream *stream, uint8_t hash[STREAM_BINDING_BYTES])

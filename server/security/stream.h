@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "server/address.h"
 
 #include <errno.h>
 #include <sys/socket.h>
@@ -36,6 +37,12 @@ bool stream_has_more(const struct stream *stream);
 bool stream_is_shaking_hands(const struct stream *stream);
 /* Whether the handshake waits for the socket to be writable. */
 bool stream_needs_room(const struct stream *stream);
+
+/* Before the handshake, which then fails unless the other end's certificate names that host's address. False
+ * without memory. */
+bool stream_expect_host(struct stream *stream, const union address *host);
+/* After the handshake, whether it does. */
+bool stream_is_of_host(const struct stream *stream, const union address *host);
 
 enum { STREAM_BINDING_BYTES = 64 };
 

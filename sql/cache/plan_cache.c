@@ -12,7 +12,7 @@ struct plan_cache {
     pthread_mutex_t lock;
     struct shared_plan *buckets[BUCKET_COUNT];
     struct shared_plan *newest, *oldest;
-    size_t used_bytes;
+    size_t used_bytes, limit_bytes;
 };
 
 struct shared_plan *shared_plan_create(void)
@@ -20,6 +20,7 @@ struct shared_plan *shared_plan_create(void)
     struct shared_plan *shared = calloc(1, sizeof *shared);
     if (shared) {
         shared->budget.limit_bytes = PLAN_MAX_BYTES;
+        shared->budget.is_pooled = true;
         shared->arena.budget = &shared->budget;
         shared->references = 1;
     }
@@ -37,9 +38,18 @@ void shared_plan_release(struct shared_plan *shared)
 struct plan_cache *plan_cache_create(void)
 {
     struct plan_cache *cache = calloc(1, sizeof *cache);
-    if (cache)
+    if (cache) {
         pthread_mutex_init(&cache->lock, NULL);
+        cache->limit_bytes = CACHE_MAX_BYTES;
+    }
     return cache;
+}
+
+void plan_cache_limit(struct plan_cache *cache, size_t limit_bytes)
+{
+    cache->limit_bytes = limit_bytes < ENTRY_MAX_BYTES   ? ENTRY_MAX_BYTES
+                         : limit_bytes > CACHE_MAX_BYTES ? CACHE_MAX_BYTES
+                                                         : limit_bytes;
 }
 
 static void unlink_by_age(struct plan_cache *cache, struct shared_plan *shared)
@@ -134,6 +144,7 @@ void plan_cache_add(struct plan_cache *cache, const struct fingerprint *fingerpr
 {
     if (!keep_key(shared, fingerprint) || shared->budget.used_bytes > ENTRY_MAX_BYTES)
         return;
+    budget_leave_pool(&shared->budget);
     atomic_fetch_add(&shared->references, 1);
     pthread_mutex_lock(&cache->lock);
     struct shared_plan *rival = cache->buckets[shared->hash % BUCKET_COUNT];
@@ -142,7 +153,7 @@ void plan_cache_add(struct plan_cache *cache, const struct fingerprint *fingerpr
     if (rival)
         evict(cache, rival);
     for (struct shared_plan *victim = cache->oldest, *newer;
-         victim && cache->used_bytes + shared->budget.used_bytes > CACHE_MAX_BYTES; victim = newer) {
+         victim && cache->used_bytes + shared->budget.used_bytes > cache->limit_bytes; victim = newer) {
         newer = victim->newer;
         evict(cache, victim);
     }

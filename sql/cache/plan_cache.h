@@ -32,6 +32,8 @@ struct shared_plan *shared_plan_create(void);
 void shared_plan_release(struct shared_plan *shared);
 
 struct plan_cache *plan_cache_create(void);
+/* Before its first use. It keeps from 4 to 32 MiB, whatever is asked. */
+void plan_cache_limit(struct plan_cache *cache, size_t limit_bytes);
 void plan_cache_destroy(struct plan_cache *cache);
 
 /* A new reference, or NULL. A plan that no longer fits its tables' sizes is dropped instead. */

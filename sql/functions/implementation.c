@@ -134,8 +134,8 @@ int result_built(const struct call *call, int status, struct buffer *buffer, str
 
 bool result_has_room(const struct call *call, size_t size)
 {
-    const struct budget *budget = call->arena->budget;
-    return size <= RESULT_MAX_BYTES && (!budget || budget->used_bytes + size <= budget->limit_bytes);
+    struct budget *budget = call->arena->budget;
+    return size <= RESULT_MAX_BYTES && (!budget || budget_has_room(budget, size));
 }
 
 void result_append(const struct call *call, struct buffer *buffer, struct slice bytes)

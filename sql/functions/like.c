@@ -4,7 +4,9 @@
 #include "sql/functions/letter_case.h"
 #include "types/text.h"
 
-enum match { MATCH_NO, MATCH_YES, MATCH_BAD_ESCAPE };
+enum match { MATCH_NO, MATCH_YES, MATCH_BAD_ESCAPE, MATCH_INTERRUPTED };
+
+enum { BYTES_PER_STEP = 64, BYTES_PER_CHARGE = 64 << 10 };
 
 struct matcher {
     struct slice text, pattern;
@@ -62,8 +64,9 @@ static bool take_symbol(struct matcher *matcher)
 }
 
 /* As in PostgreSQL, a pattern that ends in an escape is an error only if matching gets that far. */
-static enum match match(struct matcher matcher)
+static enum match match(const struct call *call, struct matcher matcher)
 {
+    size_t wasted_bytes = 0;
     size_t retry_text_at = 0, retry_pattern_at = 0; /* just after the latest % */
     while (matcher.text_at < matcher.text.size) {
         if (next_symbol(&matcher) == '%') {
@@ -80,6 +83,11 @@ static enum match match(struct matcher matcher)
         } else if (!take_symbol(&matcher)) {
             if (retry_pattern_at == 0)
                 return MATCH_NO;
+            if ((wasted_bytes += matcher.text_at - retry_text_at) >= BYTES_PER_CHARGE) {
+                if (call_charge(call, wasted_bytes / BYTES_PER_STEP) != 0)
+                    return MATCH_INTERRUPTED;
+                wasted_bytes = 0;
+            }
             retry_text_at += character_size(matcher.bytes, matcher.text.data[retry_text_at]);
             matcher.text_at = retry_text_at;
             matcher.pattern_at = retry_pattern_at;
@@ -96,8 +104,10 @@ static int test(const struct call *call, bool any_case, enum match wanted, struc
     if (any_case && (letter_case_convert(call, 0, CASE_LOWER, &text) != 0 ||
                      letter_case_convert(call, 1, CASE_LOWER, &pattern) != 0))
         return -1;
-    enum match found = match((struct matcher){value_slice(&text), value_slice(&pattern),
-                                              call->routine->arg_types[0] == &type_bytea});
+    enum match found = match(call, (struct matcher){value_slice(&text), value_slice(&pattern),
+                                                    call->routine->arg_types[0] == &type_bytea});
+    if (found == MATCH_INTERRUPTED)
+        return -1;
     if (found == MATCH_BAD_ESCAPE)
         return error_set(call->err, "22025", NULL, "LIKE pattern must not end with escape character");
     return result_integer(out, found == wanted);

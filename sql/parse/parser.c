@@ -1,9 +1,12 @@
 #include "sql/parse/parser.h"
 
 #include "sql/parse/depth.h"
+#include "sql/parse/lexer.h"
 #include "sql/parse/syntax.h"
 
 #include <pg_query.h>
+
+enum { UNCOUNTED_TEXT_BYTES = 1000, PARSING_BYTES_PER_TOKEN = 400, PARSING_COPIES_OF_TEXT = 4 };
 
 static void *unpack_alloc(void *arena, size_t size)
 {
@@ -60,16 +63,38 @@ static int check_limits(struct slice text, struct error *err)
     return 0;
 }
 
+/* libpg_query has no limit on its memory, so about as much as it will take is charged beforehand. */
+static size_t parsing_bytes(struct slice text)
+{
+    if (text.size <= UNCOUNTED_TEXT_BYTES)
+        return 0;
+    size_t bytes = text.size * PARSING_COPIES_OF_TEXT;
+    while (lexer_next(&text).kind != TOKEN_END)
+        bytes += PARSING_BYTES_PER_TOKEN;
+    return bytes;
+}
+
+static const PgQuery__ParseResult *refuse_for_memory(const struct arena *arena, struct error *err)
+{
+    if (arena->budget && arena->budget->was_crowded_out)
+        budget_pool_error(err);
+    else
+        error_describe(err, "53200", "Pass long lists as arrays, in parameters.",
+                       "out of memory for parsing the statement");
+    return NULL;
+}
+
 const PgQuery__ParseResult *parse_sql(struct slice text, struct arena *arena, struct error *err)
 {
     if (check_limits(text, err) != 0)
         return NULL;
+    size_t charge = arena->budget ? parsing_bytes(text) : 0;
     const char *terminated = arena_string(arena, text);
-    if (!terminated) {
-        error_no_memory(err);
-        return NULL;
-    }
+    if (!terminated || (charge && !budget_charge(arena->budget, charge)))
+        return refuse_for_memory(arena, err);
     PgQueryProtobufParseResult parsed = pg_query_parse_protobuf(terminated);
+    if (charge)
+        budget_release(arena->budget, charge);
     const PgQuery__ParseResult *tree = NULL;
     if (parsed.error) {
         describe_failure(parsed.error, text, err);
@@ -78,7 +103,7 @@ const PgQuery__ParseResult *parse_sql(struct slice text, struct arena *arena, st
         tree = pg_query__parse_result__unpack(&allocator, parsed.parse_tree.len,
                                               (const uint8_t *)parsed.parse_tree.data);
         if (!tree)
-            error_no_memory(err);
+            refuse_for_memory(arena, err);
     }
     pg_query_free_protobuf_parse_result(parsed);
     return tree;

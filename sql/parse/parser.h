@@ -15,7 +15,7 @@ enum {
 };
 
 /* Parses any number of statements of valid UTF-8. The tree lives in `arena`; its locations are byte offsets
- * into `text`. Returns NULL with 42601, 54000 or 54001. */
+ * into `text`. Returns NULL with 42601, 53200, 54000 or 54001. */
 const PgQuery__ParseResult *parse_sql(struct slice text, struct arena *arena, struct error *err);
 
 /* The collation that COLLATE names for a value of `type`: NULL for "default". */

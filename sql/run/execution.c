@@ -10,6 +10,8 @@ enum { STEPS_BETWEEN_CHECKS = 1024 };
 
 int execution_no_memory(struct execution *execution)
 {
+    if (execution->budget->was_crowded_out)
+        return budget_pool_error(execution->err);
     return error_set(execution->err, "53200", "Ask for fewer rows, or add an index that gives their order.",
                      "out of memory: a statement may use %zu bytes", execution->budget->limit_bytes);
 }
@@ -132,6 +134,7 @@ int execution_begin(struct execution *execution)
     const struct plan *plan = execution->plan;
     struct arena *arena = &execution->arena;
     execution_set_budget(execution, execution->limits.memory_bytes);
+    execution->own_budget.is_pooled = execution->snapshot != NULL; /* Without one, it is ingest's. */
     execution->epoch = execution->snapshot ? snapshot_epoch(execution->snapshot) : 0;
     if (make_arrays(execution) != 0)
         return -1;

@@ -54,7 +54,7 @@ bool job_reserve(struct execution *execution, struct job *job, size_t size)
         return false;
     uint8_t *data = realloc(rows->data, capacity);
     if (!data) {
-        execution->budget->used_bytes -= capacity - rows->capacity;
+        budget_release(execution->budget, capacity - rows->capacity);
         return false;
     }
     *rows = (struct buffer){data, rows->size, capacity};
@@ -63,8 +63,9 @@ bool job_reserve(struct execution *execution, struct job *job, size_t size)
 
 void job_clear(struct execution *execution, struct job *job)
 {
-    execution->budget->used_bytes -= job->rows.capacity;
+    size_t capacity = job->rows.capacity;
     buffer_free(&job->rows);
+    budget_release(execution->budget, capacity);
 }
 
 static bool start_thread(pthread_t *thread, void *(*body)(void *), void *argument)

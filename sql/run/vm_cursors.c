@@ -43,7 +43,7 @@ static void close_statement(struct cursor *cursor)
     struct vm_cursor *self = (struct vm_cursor *)cursor;
     vm_return(cursor->execution, self->statement);
     self->statement = NULL;
-    cursor->execution->budget->used_bytes -= self->sorted.charged_bytes;
+    budget_release(cursor->execution->budget, self->sorted.charged_bytes);
     self->sorted.charged_bytes = 0;
 }
 

@@ -52,8 +52,13 @@ int portal_begin(struct portal *portal, uint64_t max_rows, struct error *err)
         return -1;
     int64_t timeout_ms = settings_number(&session->settings, SETTING_STATEMENT_TIMEOUT);
     session->began_us = clock_monotonic_us();
-    if (timeout_ms)
-        session->deadline_us = session->began_us + timeout_ms * 1000;
+    int64_t since_us = session->planning_us ? session->planning_us : session->began_us;
+    session->planning_us = 0;
+    if (timeout_ms) {
+        session->deadline_us = since_us + timeout_ms * 1000;
+        if (portal->statement->kind == PREPARED_QUERY && session_check_interrupt(session, err) != 0)
+            return -1;
+    }
     if (portal->run)
         run_set_deadline(portal->run, session->deadline_us);
     portal->row_count = 0;

@@ -1,5 +1,6 @@
 #include "sql/session/state.h"
 
+#include "base/clock.h"
 #include "sql/command/command.h"
 #include "sql/session/cursor.h"
 #include "sql/session/opening.h"
@@ -257,6 +258,7 @@ static int fill_from_text(struct session *session, struct prepared *statement, s
     int found = prepared_recognise(session, statement, &source, err);
     if (found != 0)
         return found < 0 ? -1 : 0;
+    session->planning_us = clock_monotonic_us();
     const PgQuery__ParseResult *tree = parse_sql(source.text, &statement->tree, err);
     if (!tree)
         return -1;

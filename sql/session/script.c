@@ -1,6 +1,8 @@
 /* The statements of one string, each in turn through the unnamed portal. */
 #include "sql/session/state.h"
 
+#include "base/clock.h"
+
 void script_end(struct session *session)
 {
     struct script *script = &session->script;
@@ -26,6 +28,7 @@ static int split(struct session *session, struct error *err)
     int found = prepared_recognise(session, script->only, &(struct query_source){.text = script->text}, err);
     if (found != 0)
         return found < 0 ? -1 : 0;
+    session->planning_us = clock_monotonic_us();
     script->tree = parse_sql(script->text, &script->arena, err);
     if (!script->tree)
         return -1;
@@ -59,6 +62,8 @@ static struct prepared *next_statement(struct session *session, struct error *er
         return statement;
 
     struct query_source source = {.text = script->text};
+    if (position > 0)
+        session->planning_us = clock_monotonic_us();
     statement = prepared_create(session, script->text, err);
     if (statement && prepared_analyse(session, statement, &source, script->tree->stmts[position], err) != 0) {
         prepared_release(session, statement);

@@ -59,6 +59,7 @@ struct session *session_create(const struct session_config *config, struct error
     session->environment.node = config->node;
     session->environment.backend_pid = config->pid;
     session->budget.limit_bytes = SESSION_MAX_BYTES;
+    session->budget.is_pooled = true;
     session->script.arena.budget = &session->budget;
     session->context = (struct query_context){
         .engine = config->engine,
@@ -122,6 +123,7 @@ int64_t session_idle_limit_ms(const struct session *session)
 
 enum session_state session_sync(struct session *session)
 {
+    session->planning_us = 0;
     script_end(session);
     if (session->xact.state == SESSION_IDLE)
         xact_end(session, true);

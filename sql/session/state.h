@@ -27,6 +27,7 @@ struct session {
     struct portal_set portals;
     struct copy_in *copy;
     int64_t began_us;         /* the execution in progress */
+    int64_t planning_us;      /* when parsing began for the execution that comes next, or 0 */
     int64_t deadline_us;      /* of the execution in progress, or 0 */
     int64_t waiting_since_us; /* for ectype.min_position, or 0 */
     struct budget budget;

@@ -21,18 +21,18 @@ class Authority:
         run("openssl", "req", "-x509", "-days", 2, "-subj", f"/CN={name}", *key, "-out", files[0], *words)
         return files
 
-    def issue(self, name="node"):
+    def issue(self, name="node", address="127.0.0.1"):
         """A certificate for loopback, and its key."""
         names = [
             "-addext",
-            "subjectAltName=DNS:localhost,IP:127.0.0.1",
+            f"subjectAltName=DNS:localhost,IP:{address}",
             "-addext",
             "basicConstraints=CA:FALSE",
         ]
         return self.request(name, "-CA", self.file, "-CAkey", self.key, *names)
 
-    def flags(self, name="node"):
-        certificate, key = self.issue(name)
+    def flags(self, name="node", address="127.0.0.1"):
+        certificate, key = self.issue(name, address)
         return "--tls-cert", certificate, "--tls-key", key
 
 

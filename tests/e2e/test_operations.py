@@ -1,7 +1,9 @@
 """Metrics, logs, readiness, and queries and indexes over HTTP."""
 
+import fcntl
 import json
 import re
+import signal
 import socket
 import subprocess
 
@@ -63,6 +65,60 @@ def test_readiness_follows_lag(start_node):
     assert node.http("/healthz")[0] == 200
     node.execute("DROP TABLE t")
     wait_until(lambda: node.http("/readyz")[0] == 200)
+
+
+@pytest.mark.parametrize("ending", ["the replay", "a signal"])
+def test_health_is_served_while_the_data_folder_is_replayed(node, ending):
+    node.execute("CREATE TABLE t (id int); CHECKPOINT")
+    node.stop()
+    # Whoever opens a file on which another process has a lease must wait.
+    with next(node.data.glob("checkpoints/*/shards")).open("r+b") as shards:
+        fcntl.fcntl(shards, fcntl.F_SETSIG, signal.SIGURG)
+        fcntl.fcntl(shards, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        node.start(wait_ready=False)
+        assert node.http("/healthz") == (200, "ok\n")
+        assert node.http("/readyz") == (503, "replaying the data folder\n")
+        assert node.http("/metrics")[0] == 503
+        if ending == "a signal":
+            node.stop()
+            assert "restored" not in node.log
+    assert (node if node.process else node.start()).execute("TABLE t") == []
+
+
+def test_statements_share_one_limit_on_memory(start_node):
+    node = start_node("--query-memory", "8MB")
+    sort = "SELECT repeat('x', 1000) || n FROM generate_series(1, 2500) n ORDER BY 1"
+    hold = f"BEGIN; DECLARE c CURSOR FOR {sort}; MOVE c"
+    with node.connect() as one, node.connect() as other:
+        assert answer(one, hold).sqlstate is None
+        assert metrics(node)["ectype_memory_query_bytes"] > 4 << 20
+        for sql, params in [
+            (hold, None),
+            ("SELECT " + " OR ".join(["true"] * 10_000), None),
+            ("SELECT 1 -- " + "x" * (5 << 20), None),
+            ("SELECT length($1::text)", ["x" * (5 << 20)]),
+            ("SELECT x, x, x, x, x FROM repeat('x', 1000000) x", None),
+        ]:
+            refusal = answer(other, sql, params)
+            assert refusal.sqlstate == "53200" and "together" in refusal.message, sql[:50]
+            other.execute("ROLLBACK")
+        assert answer(other, "SELECT length(repeat('x', 200000))").rows == [("200000",)]
+        one.execute("ROLLBACK")
+        assert answer(other, hold).sqlstate is None
+    wait_until(lambda: metrics(node)["ectype_memory_query_bytes"] == 0)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT repeat('a', 2000000) LIKE '%' || repeat('a', 1000000) || 'b'",
+        "SELECT 1 WHERE true OR " + " OR ".join(["random() < 0"] * 5000),
+    ],
+    ids=["a match", "planning"],
+)
+def test_the_time_limit_covers(module_node, sql):
+    with module_node.connect(options=f"-c statement_timeout={200 if 'LIKE' in sql else 1}") as connection:
+        assert answer(connection, sql).sqlstate == "57014"
 
 
 def test_slow_queries_are_logged_without_their_values(start_node):

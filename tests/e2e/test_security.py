@@ -100,6 +100,25 @@ def test_wrong_password_and_unknown_user_look_alike(site, user):
     assert "nobody" not in site.node.log
 
 
+def test_failed_log_ins_are_throttled_for_that_name_alone(site):
+    def log_in_wrongly():
+        with pytest.raises(psycopg.OperationalError) as refusal:
+            site.connect("guesser", password="hunter2")
+        return str(refusal.value)
+
+    def ask(**password):
+        return site.call("GET", "/", user="guesser", **password)
+
+    site.users.add("guesser")
+    wait_until(lambda: "reloaded the users" in site.node.log)
+    for _ in range(10):
+        assert "password authentication failed" in log_in_wrongly()
+    wait_until(lambda: "too many failed log-ins" in log_in_wrongly())
+    wait_until(lambda: ask(password="hunter2") and "too many failed log-ins" in str(ask()))
+    site.connect("ann").close()
+    wait_until(lambda: ask()[0] == 200)
+
+
 def test_large_messages_and_cancelling_with_tls(site):
     with site.connect("ann") as ann, concurrent.futures.ThreadPoolExecutor() as pool:
         for size in 8000, 9000, 16380, 17000, 3_000_000:
@@ -183,6 +202,20 @@ def test_catalogs_list_only_what_is_granted(site):
         ("public", "open"),
         ("sales", "secret"),
     ]
+
+
+def test_an_oid_tells_nothing_of_a_table_without_a_grant(site):
+    with site.connect("root") as root, site.connect("ann") as ann:
+        [(table,)] = answer(root, "SELECT adrelid FROM pg_attrdef").rows
+        [(key,)] = answer(root, "SELECT 'public.secret_pkey'::regclass::oid").rows
+        for call_ in (
+            f"pg_get_indexdef({key})",
+            f"pg_get_constraintdef({key})",
+            f"pg_table_is_visible({table})",
+        ):
+            assert answer(root, f"SELECT {call_}").rows != answer(ann, f"SELECT {call_}").rows == [(None,)]
+        assert answer(ann, f"SELECT {table}::regclass").rows == [(table,)]
+        assert answer(ann, "SELECT pg_get_serial_sequence('secret', 'pin')").sqlstate == "42501"
 
 
 @pytest.mark.parametrize(
@@ -393,6 +426,18 @@ def test_peers_use_mutual_tls(tmp_path, kafka, etcd):
             ):
                 caller.recv(1)
             first.wait_for_log(cause)
+
+        misnamed = Member(tmp_path / "misnamed", *cluster.flags, *ours.flags("misnamed", "127.0.0.2"))
+        cluster.callback(misnamed.stop)
+        misnamed.start(wait_ready=False)
+        cluster.wait(
+            lambda: (
+                "IP address mismatch" in first.log + second.log or "does not name" in first.log + second.log
+            ),
+            "a refusal of the name",
+        )
+        assert "ready to answer" not in misnamed.log
+        misnamed.stop()
 
         plain = Member(tmp_path / "plain", "--kafka", kafka, "--etcd", etcd, "--cluster", cluster.name)
         cluster.callback(plain.stop)

@@ -22,6 +22,25 @@ static void test_arena_budget(void)
     CHECK(budget.used_bytes == 0, "freeing gives all of it back");
 }
 
+static void test_pool(void)
+{
+    enum { POOL_BYTES = 16 << 20 };
+    struct budget one = {.limit_bytes = SIZE_MAX, .is_pooled = true}, other = one,
+                  apart = {.limit_bytes = SIZE_MAX};
+    budget_pool_set_limit(POOL_BYTES);
+    CHECK(budget_charge(&one, BUDGET_ALLOWANCE_BYTES) && budget_pool_used_bytes() == 0,
+          "the allowance is outside the pool");
+    CHECK(budget_charge(&one, POOL_BYTES) && !budget_charge(&one, 1), "one budget may take the pool");
+    CHECK(!budget_charge(&other, BUDGET_SMALL_BYTES + 1) && other.was_crowded_out, "another is then refused");
+    CHECK(budget_charge(&other, BUDGET_SMALL_BYTES), "unless it is small");
+    CHECK(budget_charge(&apart, POOL_BYTES), "or is not pooled");
+    budget_leave_pool(&other);
+    budget_release(&other, BUDGET_SMALL_BYTES);
+    budget_release(&one, 1);
+    budget_release(&one, one.used_bytes);
+    CHECK(budget_pool_used_bytes() == 0, "the pool gets back what it gave");
+}
+
 static void test_buffer_and_reader(void)
 {
     uint8_t space[4];
@@ -52,6 +71,7 @@ static void test_long_message(void)
 int main(void)
 {
     test_arena_budget();
+    test_pool();
     test_buffer_and_reader();
     test_long_message();
     return 0;
