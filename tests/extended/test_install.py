@@ -43,6 +43,8 @@ def test_the_package(folder, monkeypatch):
     run("dpkg", "--path-include=*", "--install", package)
     try:
         assert "--config /etc/ectype/ectype.yml" in Path("/lib/systemd/system/ectype.service").read_text()
+        checked = run("systemd-analyze", "verify", "/lib/systemd/system/ectype.service")
+        assert "ectype" not in checked.stdout + checked.stderr
         run("ectype", "user", "add", "ann", "--users", "/etc/ectype/users", stdin="hers")
         assert Path("/etc/ectype/users").group() == Path("/var/lib/ectype").owner() == "ectype"
         do_the_main_job(
