@@ -122,6 +122,18 @@ struct slice token_value_text(const struct literal_token *token, bool negated, s
     return slice_of(text, text ? write_value_text(token, negated, text) : 0);
 }
 
+/* The parser makes a number of a short integer, and so drops the zeros in front. */
+static bool spells(struct slice spelled, bool is_padded, const char *text)
+{
+    if (slice_equal(spelled, slice_of_string(text)))
+        return true;
+    size_t skipped = spelled.size > 0 && spelled.data[0] == '-' && text[0] == '-';
+    text += skipped;
+    while (is_padded && skipped + 1 < spelled.size && spelled.data[skipped] == '0')
+        skipped++;
+    return slice_equal(slice_of(spelled.data + skipped, spelled.size - skipped), slice_of_string(text));
+}
+
 int fingerprint_lift(struct fingerprint *fingerprint, int location, const char *text, bool *negated)
 {
     size_t low = 0, high = fingerprint->token_count;
@@ -142,7 +154,7 @@ int fingerprint_lift(struct fingerprint *fingerprint, int location, const char *
     /* The grammar makes some constants of its own, at the places of other tokens. */
     struct arena scratch = {0};
     struct slice spelled = token_value_text(token, *negated, &scratch);
-    bool same = spelled.data && slice_equal(spelled, slice_of_string(text));
+    bool same = spelled.data && spells(spelled, token->text.data[0] == '0', text);
     arena_free(&scratch);
     *(same ? &token->lifted : &token->pinned) = true;
     return same ? (int)low : -1;

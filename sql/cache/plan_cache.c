@@ -8,6 +8,9 @@
 
 enum { BUCKET_COUNT = 4096, CACHE_MAX_BYTES = 32 << 20, ENTRY_MAX_BYTES = 4 << 20 };
 
+/* Plans that differ only in a literal that the binder looked at share a bucket, which every look-up walks. */
+enum { BUCKET_MAX_PLANS = 64 };
+
 struct plan_cache {
     pthread_mutex_t lock;
     struct shared_plan *buckets[BUCKET_COUNT];
@@ -148,7 +151,8 @@ void plan_cache_add(struct plan_cache *cache, const struct fingerprint *fingerpr
     atomic_fetch_add(&shared->references, 1);
     pthread_mutex_lock(&cache->lock);
     struct shared_plan *rival = cache->buckets[shared->hash % BUCKET_COUNT];
-    while (rival && !serves(rival, fingerprint, shared->hash))
+    for (size_t place = 1; rival && place < BUCKET_MAX_PLANS && !serves(rival, fingerprint, shared->hash);
+         place++)
         rival = rival->next_in_bucket;
     if (rival)
         evict(cache, rival);

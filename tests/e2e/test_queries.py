@@ -89,6 +89,8 @@ def test_every_plan_can_be_explained(both):
         [f"SELECT k + {a} FROM a GROUP BY k + {b} ORDER BY 1" for a, b in [(1, 1), (2, 2), (2, 3), (1, 1)]],
         [f"SELECT sum(k + {a}), sum(k + {b}) FROM a" for a, b in [(1, 1), (1, 2), (3, 3), (3, 4)]],
         [f"SELECT 1.2345::numeric({p},{s})" for p, s in [(5, 1), (5, 3), (1, 1)]],
+        [f"SELECT {n}, {n} + 1" for n in ("007", "010", "-012", "-00", "00", "0.50", "00.5", "003000000000")],
+        [f"SELECT s FROM a ORDER BY {n}, id" for n in ("01", "02")],
         ["SELECT 1::float(10)", "SELECT 1::float(40)"],
         [f"SELECT s FROM a WHERE s = '{s}'" for s in ("one", "it''s", "", "É", "-- /* ")],
         [f"SELECT s FROM a WHERE id = '{n}'" for n in (1, "one", 2, 3000000000)],
