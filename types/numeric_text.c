@@ -122,9 +122,28 @@ int numeric_from_text(const struct input *input, struct value *out)
     return 0;
 }
 
+static void small_to_text(const struct value *value, struct buffer *out)
+{
+    uint8_t *to = buffer_reserve(out, 2 * (1 + DIGITS_MAX));
+    if (!to)
+        return;
+    uint64_t magnitude = magnitude_of(value->integer), unit = powers_of_ten[value->scale];
+    *to = '-';
+    to = digits_put_loosely(to + (value->integer < 0), magnitude / unit, 1);
+    if (value->scale > 0) {
+        *to = '.';
+        to = digits_put_loosely(to + 1, magnitude % unit, value->scale);
+    }
+    out->size = (size_t)(to - out->data);
+}
+
 void numeric_to_text(const struct value *value, const struct format *format, struct buffer *out)
 {
     (void)format;
+    if (value->form == NUMERIC_SMALL && value->scale < DIGITS_MAX) {
+        small_to_text(value, out);
+        return;
+    }
     if (numeric_sign(value) < 0)
         buffer_append_byte(out, '-');
     if (!numeric_is_finite(value)) {
