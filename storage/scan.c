@@ -143,7 +143,7 @@ static bool reaches_stop(const struct walk *walk, struct cell cell)
            memcmp(cell.bytes + 1, walk->stop->key.data, cell.bytes[0]) == 0;
 }
 
-static int fail(struct scan *scan, struct error *err)
+int scan_fail(struct scan *scan, struct error *err)
 {
     const struct borrower *borrower = scan->walking.state != BORROWER_SOUND ? &scan->walking : &scan->looking;
     if (borrower->state == BORROWER_SOUND)
@@ -164,47 +164,29 @@ static bool next_cell(struct scan *scan, struct cell *cell)
     return found;
 }
 
-size_t scan_sift(struct scan *scan, const struct sieve *sieve)
-{
-    struct walk *walk = &scan->walk;
-    if (scan->state != SCAN_WALKING || scan->looks_up || !walk->in_tree || walk->backward ||
-        walk->cursor.depth == 0)
-        return 0;
-    const struct row_format *format = &scan->rows->format;
-    size_t field = 0;
-    while (field < format->field_count && format->fields[field].column != sieve->column)
-        field++;
-    struct cursor_step *leaf = &walk->cursor.path[walk->cursor.depth - 1];
-    const struct line *block = leaf->block;
-    unsigned first = leaf->position, position = first;
-    for (; field < format->field_count && position < block->count; position++) {
-        struct cell cell = block_cell(block, position);
-        int64_t number;
-        if (cell.long_value ||
-            !row_peek_integer(format, field, cell_value(&walk->from, cell, NULL), &number) ||
-            (number >= sieve->low && number <= sieve->high))
-            break;
-    }
-    leaf->position = position;
-    return position - first;
-}
-
-int scan_next(struct scan *scan, struct value *columns, struct arena *scratch, struct error *err)
+int scan_next_cell(struct scan *scan, struct shard_view *from, struct cell *cell, struct arena *scratch,
+                   struct error *err)
 {
     if (scan->state != SCAN_WALKING)
         return scan->state == SCAN_ENDED ? 0 : error_no_memory(err);
-    struct cell cell;
-    bool found = next_cell(scan, &cell);
+    bool found = next_cell(scan, cell);
     if (scan->walking.state != BORROWER_SOUND)
-        return fail(scan, err);
-    if (!found || (!scan->has_given && reaches_stop(&scan->walk, cell)))
+        return scan_fail(scan, err);
+    if (!found || (!scan->has_given && reaches_stop(&scan->walk, *cell)))
         scan->state = SCAN_ENDED;
     if (!found)
         return 0;
     scan->has_given = true;
-    struct shard_view from = scan->walk.from;
-    if ((scan->looks_up && !look_up(scan, &from, &cell, scratch)) ||
-        !access_read_cell(scan->rows, &scan->reader, &from, cell, columns, scratch))
-        return fail(scan, err);
-    return 1;
+    *from = scan->walk.from;
+    return !scan->looks_up || look_up(scan, from, cell, scratch) ? 1 : scan_fail(scan, err);
+}
+
+int scan_next(struct scan *scan, struct value *columns, struct arena *scratch, struct error *err)
+{
+    struct shard_view from;
+    struct cell cell;
+    int status = scan_next_cell(scan, &from, &cell, scratch, err);
+    if (status > 0 && !access_read_cell(scan->rows, &scan->reader, &from, cell, columns, scratch))
+        return scan_fail(scan, err);
+    return status;
 }

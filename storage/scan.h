@@ -25,16 +25,6 @@ bool scan_is_covered(const struct index *index, const struct table *table, const
  * in the index's order and then the table key's, or exactly the reverse. */
 void scan_seek(struct scan *scan, const struct key_range *range, bool backward);
 
-/* A range of a column that is held as an integer. NULL is always let through. */
-struct sieve {
-    size_t column;
-    int64_t low, high;
-};
-
-/* Passes over the next rows of the present block while they lie outside the range, and returns how many. It
- * is a short cut that may do nothing, so the caller still tests the rows that it gets. */
-size_t scan_sift(struct scan *scan, const struct sieve *sieve);
-
 /* Returns 1 and fills the wanted places of `columns`, which has one for each column of the table; or 0 at the
  * end, or -1. Values last until the scan's next call, and may point into `scratch`, which the caller may then
  * reset. It may wait for other nodes, as snapshot_set_patience() allows. */

@@ -8,6 +8,7 @@
 #include "types/ascii.h"
 #include "types/digits.h"
 #include "types/methods.h"
+#include "types/stored.h"
 
 enum {
     KEY_FIRST_SMALL = 0x09,
@@ -63,18 +64,17 @@ static const uint8_t *read_key(const uint8_t *part, uint8_t flip, struct arena *
 
 const struct key_methods integer_keys = {compare, append_key, skip_key, read_key};
 
-/* The sign goes to the lowest bit, so that small negative numbers are short too. */
 void integer_store(const struct value *value, struct buffer *out)
 {
-    buffer_append_varint(out, (uint64_t)value->integer << 1 ^ (value->integer < 0 ? UINT64_MAX : 0));
+    uint8_t *to = buffer_reserve(out, STORED_INTEGER_MAX_BYTES);
+    if (to)
+        out->size = (size_t)(stored_put_integer(to, value->integer) - out->data);
 }
 
 const uint8_t *integer_load(const uint8_t *stored, struct value *out)
 {
-    uint64_t folded;
-    stored = load_varint(stored, &folded);
-    *out = value_integer((int64_t)(folded >> 1 ^ (0 - (folded & 1))));
-    return stored;
+    *out = value_integer(0);
+    return stored_get_integer(stored, false, &out->integer);
 }
 
 static int out_of_range(const struct input *input)
@@ -111,7 +111,8 @@ static void to_text(const struct value *value, const struct format *format, stru
     if (!to)
         return;
     *to = '-';
-    out->size = (size_t)(digits_put(to + (value->integer < 0), magnitude_of(value->integer), 1) - out->data);
+    out->size =
+        (size_t)(digits_put_loosely(to + (value->integer < 0), magnitude_of(value->integer), 1) - out->data);
 }
 
 static int from_binary(const struct input *input, struct value *out)

@@ -10,38 +10,65 @@ enum { NUMERIC_FORM_BITS = 3 };
 
 enum stored_form type_stored_form(const struct type *type);
 
-/* Lengths vary at random, so where eight bytes can be read, it finds the end without a branch. */
-static inline const uint8_t *stored_varint(const uint8_t *from, const uint8_t *end, uint64_t *number)
+/* An integer is stored in two's complement, lowest byte first. In N bytes, up to 8, the lowest set bit is the
+ * Nth, and 7 N bits follow it. A first byte of zero has all 8 bytes after it. So the length, which varies at
+ * random, takes no branch to find. */
+enum { STORED_INTEGER_MAX_BYTES = 9 };
+
+static inline uint64_t load_le64(const uint8_t *from)
 {
-    uint64_t word = end - from >= 8 ? __builtin_bswap64(load_be64(from)) : UINT64_MAX;
-    uint64_t stops = ~word & 0x8080808080808080;
-    if (!stops)
-        return load_varint(from, number);
-    word &= (stops ^ (stops - 1)) & 0x7f7f7f7f7f7f7f7f;
-    word = (word & 0x007f007f007f007f) | (word & 0x7f007f007f007f00) >> 1;
-    word = (word & 0x00003fff00003fff) | (word & 0x3fff00003fff0000) >> 2;
-    *number = (word & 0x0fffffff) | (word & 0x0fffffff00000000) >> 4;
-    return from + (__builtin_ctzll(stops) + 1) / 8;
+    return __builtin_bswap64(load_be64(from));
 }
 
-/* `out` is NULL to pass over the value. Nothing is read at or beyond `end`. */
-static inline const uint8_t *stored_load(enum stored_form form, const struct type *type, const uint8_t *from,
-                                         const uint8_t *end, struct value *out)
+/* There must be room for the most that it can take. */
+static inline uint8_t *stored_put_integer(uint8_t *to, int64_t number)
 {
-    uint64_t number;
+    unsigned length = (unsigned)(64 - __builtin_clrsbll(number) + 6) / 7;
+    uint64_t word = (uint64_t)number;
+    if (length > sizeof word) {
+        *to++ = 0;
+        length = sizeof word;
+    } else {
+        word = (word << 1 | 1) << (length - 1);
+    }
+    store_be64(to, __builtin_bswap64(word));
+    return to + length;
+}
+
+/* `is_padded` says that eight bytes may be read, however few it has. */
+static inline const uint8_t *stored_get_integer(const uint8_t *from, bool is_padded, int64_t *number)
+{
+    if (__builtin_expect(*from == 0, false)) {
+        *number = (int64_t)load_le64(from + 1);
+        return from + STORED_INTEGER_MAX_BYTES;
+    }
+    unsigned length = (unsigned)__builtin_ctz(*from) + 1;
+    uint64_t word = is_padded ? load_le64(from) : 0;
+    for (unsigned i = 0; !is_padded && i < length; i++)
+        word |= (uint64_t)from[i] << 8 * i;
+    *number = (int64_t)(word << (64 - 8 * length)) >> (64 - 7 * length);
+    return from + length;
+}
+
+/* `out` is NULL to pass over the value. `is_padded` is as above. */
+static inline const uint8_t *stored_load(enum stored_form form, const struct type *type, const uint8_t *from,
+                                         bool is_padded, struct value *out)
+{
+    int64_t number;
     int scale = 0;
     if (form == STORED_AS_BYTES) {
-        from = load_varint(from, &number);
+        uint64_t size;
+        from = load_varint(from, &size);
         if (out)
-            *out = (struct value){.data = from, .size = (uint32_t)number};
-        return from + number;
+            *out = (struct value){.data = from, .size = (uint32_t)size};
+        return from + size;
     }
     if (form == STORED_AS_NUMERIC && !(*from & (0x80 | ((1 << NUMERIC_FORM_BITS) - 1))))
         scale = *from++ >> NUMERIC_FORM_BITS;
     else if (form != STORED_AS_INTEGER)
         return value_load(type, from, out ? out : &(struct value){0});
-    from = stored_varint(from, end, &number);
+    from = stored_get_integer(from, is_padded, &number);
     if (out)
-        *out = numeric_small((int64_t)(number >> 1 ^ (0 - (number & 1))), scale);
+        *out = numeric_small(number, scale);
     return from;
 }

@@ -57,6 +57,13 @@ extern const struct type type_bool, type_int2, type_int4, type_int8, type_float4
 /* A quoted literal, NULL or parameter whose context has not given it a type yet. It is held as text. */
 extern const struct type type_unknown;
 
+/* Whether comparing its values is comparing their `integer`. */
+static inline bool type_orders_as_integer(const struct type *type)
+{
+    return 1U << type->family & (1U << KEY_BOOL | 1U << KEY_INTEGER | 1U << KEY_DATE | 1U << KEY_TIMESTAMP |
+                                 1U << KEY_TIMESTAMPTZ | 1U << KEY_TIME);
+}
+
 static inline bool type_shares_keys(const struct type *a, const struct type *b)
 {
     return a == b || (a->family == b->family && a->family != KEY_ENUM && a->family != KEY_ARRAY);

@@ -9,6 +9,15 @@ static int count_step(const struct call *call, void *state)
     return 0;
 }
 
+static int count_rows(const struct call *call, const struct stepped_rows *rows)
+{
+    (void)call;
+    for (size_t i = 0; i < rows->count; i++)
+        *(int64_t *)(void *)(rows->groups[i] + rows->offset) +=
+            !rows->args || !rows->args[rows->places[i]].null;
+    return 0;
+}
+
 static int count_merge(const struct call *call, void *state, const void *later)
 {
     (void)call;
@@ -110,7 +119,8 @@ static const struct aggregate_methods bit_or = {sizeof(struct running), or_step,
                                                 running_merge, .held_count = 1};
 static const struct aggregate_methods bit_xor = {sizeof(struct running), xor_step, running_finish,
                                                  running_merge, .held_count = 1};
-static const struct aggregate_methods count = {sizeof(int64_t), count_step, count_finish, count_merge};
+static const struct aggregate_methods count = {sizeof(int64_t), count_step, count_finish, count_merge,
+                                               .step_rows = count_rows};
 static const struct aggregate_methods min = {sizeof(struct running), min_step, running_finish, running_merge,
                                              .held_count = 1};
 static const struct aggregate_methods max = {sizeof(struct running), max_step, running_finish, running_merge,

@@ -20,6 +20,14 @@ struct call {
 /* Returns 0 and sets all of `out`, which may point into the arguments; or -1. */
 typedef int scalar_function(const struct call *call, struct value *out);
 
+struct stepped_rows {
+    size_t count;
+    const uint8_t *places;
+    const struct value *args; /* by place; NULL if it takes none. Those that are NULL are passed over */
+    uint8_t *const *groups;   /* for each row, where its state lies, but for the offset */
+    size_t offset;
+};
+
 /* The state starts zeroed and 16-byte aligned, and owns nothing outside the arena. A step's arguments die
  * when it returns. finish() gets no arguments, and leaves the state as it is. */
 struct aggregate_methods {
@@ -32,6 +40,8 @@ struct aggregate_methods {
     bool merge_rounds; /* its result depends on where the rows were divided */
     /* With merge(): where the state has a struct held. Its other bytes mean the same in any process. */
     size_t held_count, held_offsets[2];
+    /* Optional, for a strict one of at most one argument: step() for each of the rows. */
+    int (*step_rows)(const struct call *call, const struct stepped_rows *rows);
 };
 
 /* See row_functions.h. */
@@ -43,6 +53,14 @@ typedef int ordered_set_function(const struct call *call, const struct ordered_r
 enum volatility { IMMUTABLE, STABLE, VOLATILE };
 
 enum comparison { COMPARE_NONE, COMPARE_EQ, COMPARE_NE, COMPARE_LT, COMPARE_LE, COMPARE_GT, COMPARE_GE };
+
+/* A bit each for less, equal and greater, set where the comparison holds. */
+static inline unsigned comparison_outcomes(enum comparison comparison)
+{
+    static const uint8_t outcomes[] = {[COMPARE_EQ] = 2, [COMPARE_NE] = 5, [COMPARE_LT] = 1,
+                                       [COMPARE_LE] = 3, [COMPARE_GT] = 4, [COMPARE_GE] = 6};
+    return outcomes[comparison];
+}
 
 struct routine {
     const char *name;

@@ -66,6 +66,29 @@ static int exact_sum_step(const struct call *call, void *state)
     return spill(call, &sum->total, false);
 }
 
+static int exact_sum_rows(const struct call *call, const struct stepped_rows *given)
+{
+    struct stepped_rows rows = *given;
+    for (size_t i = 0; i < rows.count; i++) {
+        struct exact_sum *sum = (struct exact_sum *)(void *)(rows.groups[i] + rows.offset);
+        const struct value *term = &rows.args[rows.places[i]];
+        __int128 native;
+        if (term->null)
+            continue;
+        if (term->form == NUMERIC_SMALL && term->scale == sum->total.scale &&
+            !__builtin_add_overflow(sum->total.native, (__int128)term->integer, &native)) {
+            sum->total.native = native;
+            sum->count++;
+            continue;
+        }
+        struct call with_term = *call;
+        with_term.args = term;
+        if (exact_sum_step(&with_term, sum) != 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int merge_totals(const struct call *call, struct total *total, const struct total *later)
 {
     if (later->spilled.value.form == NUMERIC_SMALL && later->spilled.value.integer == 0 &&
@@ -252,10 +275,22 @@ static int float_spread_merge(const struct call *call, void *state, const void *
 
 #define SUM_HELD offsetof(struct exact_sum, total.spilled)
 
-static const struct aggregate_methods exact_sum = {
-    sizeof(struct exact_sum), exact_sum_step, exact_sum_finish, exact_sum_merge, false, 1, {SUM_HELD}};
-static const struct aggregate_methods exact_average = {
-    sizeof(struct exact_sum), exact_sum_step, exact_average_finish, exact_sum_merge, false, 1, {SUM_HELD}};
+static const struct aggregate_methods exact_sum = {sizeof(struct exact_sum),
+                                                   exact_sum_step,
+                                                   exact_sum_finish,
+                                                   exact_sum_merge,
+                                                   false,
+                                                   1,
+                                                   {SUM_HELD},
+                                                   exact_sum_rows};
+static const struct aggregate_methods exact_average = {sizeof(struct exact_sum),
+                                                       exact_sum_step,
+                                                       exact_average_finish,
+                                                       exact_sum_merge,
+                                                       false,
+                                                       1,
+                                                       {SUM_HELD},
+                                                       exact_sum_rows};
 static const struct aggregate_methods exact_spread = {
     sizeof(struct exact_spread),
     exact_spread_step,

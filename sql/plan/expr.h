@@ -190,3 +190,16 @@ static inline bool expr_is_comparison(const struct expr *expr, enum comparison c
 {
     return expr->kind == EXPR_CALL && expr->routine->comparison == comparison;
 }
+
+/* Whether it is a comparison that value_compare() decides, and which therefore cannot fail. */
+static inline bool expr_is_plain_comparison(const struct expr *expr)
+{
+    return expr->kind == EXPR_CALL && expr->routine->comparison && !expr->routine->collation;
+}
+
+/* The mark is no column. */
+static inline bool expr_is_column_of(const struct expr *expr, const struct range *range)
+{
+    return expr->kind == EXPR_COLUMN && expr->column.range == range &&
+           expr->column.slot < range->first_slot + range->count;
+}

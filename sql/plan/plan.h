@@ -27,7 +27,7 @@ enum node_kind {
     NODE_FULL_JOIN, /* of two inputs */
     NODE_AGGREGATE,
     NODE_DISTINCT, /* the first row for each value of `keys` */
-    NODE_SORT,     /* on SQLite's VM */
+    NODE_SORT,
     NODE_TOP, /* under a sort with a limit: gives only the rows that can be among the first, in any order */
     NODE_LIMIT,
     NODE_GATHER, /* runs its input, a fragment, on several threads or nodes */

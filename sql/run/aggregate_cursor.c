@@ -5,7 +5,9 @@
 #include "sql/functions/row_functions.h"
 #include "sql/run/cursor.h"
 #include "sql/run/eval.h"
+#include "sql/run/group_cache.h"
 #include "sql/run/saved_row.h"
+#include "sql/run/scan_cursor.h"
 
 #include <stdlib.h>
 
@@ -32,6 +34,7 @@ struct aggregate_cursor {
     struct key_entry *next_group;
     size_t set; /* that `next_group` is of */
     size_t group_size;
+    struct group_cache cache; /* for batches */
 };
 
 static bool holds_args(const struct aggregate *aggregate)
@@ -167,6 +170,82 @@ static int advance_group(struct aggregate_cursor *self, struct group *group, str
     return 0;
 }
 
+static bool steps_rows(const struct aggregate *aggregate, const struct range *range)
+{
+    const struct routine *routine = aggregate->routine;
+    return routine->aggregate && routine->aggregate->step_rows && !aggregate->filter &&
+           !holds_args(aggregate) &&
+           (routine->arg_count == 0 || expr_is_column_of(aggregate->args[0], range));
+}
+
+static int find_batch_groups(struct aggregate_cursor *self, struct cursor *scan, const struct batch *batch,
+                             uint8_t **groups)
+{
+    const struct list *keys = set_keys(self, 0);
+    if (keys->count == 0) {
+        for (size_t i = 0; i < BATCH_ROWS; i++)
+            groups[i] = self->groups->first->payload;
+        return 0;
+    }
+    if (!self->cache.is_made &&
+        group_cache_init(&self->cache, &self->cursor, keys, scan->node->scan->range, batch) != 0)
+        return -1;
+    if (group_cache_find(&self->cache, batch, groups))
+        return 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        if (groups[i])
+            continue;
+        scan_cursor_load(scan, batch->places[i]);
+        if (!(groups[i] = (uint8_t *)find_group(self, 0, &scan->row_arena)))
+            return -1;
+        group_cache_add(&self->cache, batch->places[i], groups[i]);
+    }
+    return 0;
+}
+
+/* Sums and counts of columns go down the batch. They fail only for want of memory, so the others, which go
+ * row by row, meet their errors in the usual order. */
+static int advance_batch(struct aggregate_cursor *self, struct cursor *scan, const struct batch *batch)
+{
+    const struct list *aggregates = &self->cursor.node->aggregate.select->aggregates;
+    const struct range *range = scan->node->scan->range;
+    uint8_t *groups[BATCH_ROWS];
+    if (find_batch_groups(self, scan, batch, groups) != 0)
+        return -1;
+    struct stepped_rows rows = {batch->count, batch->places, NULL, groups, offsetof(struct group, states)};
+    struct {
+        const struct aggregate *aggregate;
+        size_t offset;
+    } *others = execution_alloc(scan->execution, &scan->row_arena, aggregates->count, sizeof *others);
+    size_t other_count = 0;
+    for (size_t i = 0; others && i < aggregates->count; rows.offset += state_size(aggregates->items[i++])) {
+        const struct aggregate *aggregate = aggregates->items[i];
+        const struct routine *routine = aggregate->routine;
+        if (!steps_rows(aggregate, range)) {
+            others[other_count].aggregate = aggregate;
+            others[other_count++].offset = rows.offset;
+            continue;
+        }
+        struct call call = execution_call(scan->execution, routine, NULL, &self->cursor.pass_arena);
+        rows.args =
+            routine->arg_count ? batch->columns[aggregate->args[0]->column.slot - range->first_slot] : NULL;
+        if (routine->aggregate->step_rows(&call, &rows) != 0)
+            return -1;
+    }
+    struct arena *scratch = &self->cursor.row_arena;
+    for (size_t row = 0; other_count > 0 && row < batch->count; row++) {
+        if (scratch->chunks)
+            arena_reset(scratch);
+        scan_cursor_load(scan, batch->places[row]);
+        for (size_t i = 0; i < other_count; i++)
+            if (advance(self, others[i].aggregate, groups[row] + others[i].offset, scratch) != 0)
+                return -1;
+        if (execution_step(scan->execution) != 0)
+            return -1;
+    }
+    return others ? 0 : -1;
+}
+
 static int start(struct cursor *cursor)
 {
     struct aggregate_cursor *self = (struct aggregate_cursor *)cursor;
@@ -192,6 +271,9 @@ static int start(struct cursor *cursor)
             if (!group || advance_group(self, group, &input->row_arena) != 0)
                 return -1;
         }
+        const struct batch *batch = set_count == 1 ? scan_cursor_take_ready(input) : NULL;
+        if (batch && advance_batch(self, input, batch) != 0)
+            return -1;
     }
     self->next_group = self->groups[0].first;
     return status;

@@ -75,8 +75,11 @@ int cursor_next(struct cursor *cursor)
     for (;;) {
         empty(&cursor->row_arena);
         int status = execution_step(cursor->execution) == 0 ? cursor->methods->next(cursor) : -1;
-        if (status > 0 && filter->count > 0 &&
-            (status = eval_conditions(cursor->execution, filter, &cursor->row_arena)) == 0)
+        size_t met = cursor->filters_met;
+        if (status > 0 && filter->count > met &&
+            (status =
+                 eval_conditions(cursor->execution, &(struct list){filter->items + met, filter->count - met},
+                                 &cursor->row_arena)) == 0)
             continue;
         cursor->tally.rows += status > 0;
         return status;

@@ -10,6 +10,7 @@ struct cursor {
     struct arena row_arena;  /* emptied before each row */
     struct arena pass_arena; /* emptied at each start */
     int64_t rows_wanted;     /* a promise by its consumer to take no more, or -1 */
+    size_t filters_met; /* how many of the node's filters, from the first, its present row is known to meet */
     struct tally tally;
 };
 

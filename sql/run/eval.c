@@ -2,7 +2,7 @@
 
 #include "types/collation.h"
 
-enum { INLINE_ARGS = 4, SHORT_KEY_BYTES = 48, LONG_VALUE_BYTES = 256 };
+enum { INLINE_ARGS = 4, SHORT_KEY_BYTES = 192 };
 
 static bool is_true(const struct value *value)
 {
@@ -173,10 +173,7 @@ int eval_compound(struct execution *execution, const struct expr *expr, struct a
  * such. */
 static inline int compare_at_hand(const struct execution *execution, const struct expr *condition)
 {
-    /* For each comparison, a bit for less, equal and greater. */
-    static const uint8_t outcomes[] = {[COMPARE_EQ] = 2, [COMPARE_NE] = 5, [COMPARE_LT] = 1,
-                                       [COMPARE_LE] = 3, [COMPARE_GT] = 4, [COMPARE_GE] = 6};
-    if (condition->kind != EXPR_CALL || !condition->routine->comparison || condition->routine->collation)
+    if (!expr_is_plain_comparison(condition))
         return -1;
     const struct value *a = eval_at_hand(execution, condition->args[0]),
                        *b = eval_at_hand(execution, condition->args[1]);
@@ -185,10 +182,9 @@ static inline int compare_at_hand(const struct execution *execution, const struc
         return -1;
     if (a->null || b->null)
         return 0;
-    int order = type->family == KEY_INTEGER || type->family == KEY_DATE
-                    ? (a->integer > b->integer) - (a->integer < b->integer)
-                    : value_compare(type, a, b);
-    return outcomes[condition->routine->comparison] >> ((order >= 0) + (order > 0)) & 1;
+    int order = type_orders_as_integer(type) ? (a->integer > b->integer) - (a->integer < b->integer)
+                                             : value_compare(type, a, b);
+    return comparison_outcomes(condition->routine->comparison) >> ((order >= 0) + (order > 0)) & 1;
 }
 
 int eval_conditions(struct execution *execution, const struct list *conditions, struct arena *arena)
@@ -208,10 +204,9 @@ int eval_conditions(struct execution *execution, const struct list *conditions, 
 static int build_key(struct execution *execution, const struct list *parts, bool sorted, struct arena *arena,
                      struct slice *key)
 {
-    uint8_t *space = arena_alloc(arena, SHORT_KEY_BYTES);
-    if (!space)
-        return execution_no_memory(execution);
-    struct buffer bytes = buffer_over(space, SHORT_KEY_BYTES);
+    uint8_t space[SHORT_KEY_BYTES];
+    space[0] = 0; /* or GCC takes the copy of an empty key for a fault */
+    struct buffer bytes = buffer_over(space, sizeof space);
     int status = 1;
     for (size_t i = 0; i < parts->count && status >= 0; i++) {
         struct sort_key part =
@@ -224,7 +219,7 @@ static int build_key(struct execution *execution, const struct list *parts, bool
             status = status && !value.null;
         }
     }
-    *key = slice_of(bytes.data == space ? space : arena_copy(arena, bytes.data, bytes.size), bytes.size);
+    *key = slice_of(arena_copy(arena, bytes.data, bytes.size), bytes.size);
     if (status >= 0 && (bytes.failed || !key->data))
         status = execution_no_memory(execution);
     buffer_free(&bytes);

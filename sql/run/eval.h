@@ -3,6 +3,9 @@
 
 #include "sql/run/execution.h"
 
+/* Work on values that are longer is charged to the step budget. */
+enum { LONG_VALUE_BYTES = 256 };
+
 int eval_compound(struct execution *execution, const struct expr *expr, struct arena *arena,
                   struct value *out);
 

@@ -1,9 +1,15 @@
+#include "sql/run/scan_cursor.h"
+
 #include "sql/run/eval.h"
-#include "sql/run/team.h"
+#include "sql/run/sieve.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
-enum { INLINE_KEY_BYTES = 48, SIFTED_ROWS = 100 };
+enum { INLINE_KEY_BYTES = 48 };
+/* A range is read row by row at first, and then in batches that grow, so that a short one, or a consumer that
+ * stops early, pays for few rows that it does not take. */
+enum { SINGLE_ROWS = 4, BATCH_GROWTH = 4 };
 
 struct scan_cursor {
     struct cursor cursor;
@@ -13,8 +19,12 @@ struct scan_cursor {
     size_t list_count, next_range, end_range; /* a range for each key of the list, or just one */
     struct part_feed *feed;                   /* or NULL */
     const struct scan_part *part;
-    bool sifts;
-    struct sieve sieve;
+    size_t rows_read; /* since the last seek */
+    struct batch *batch;
+    size_t given_count; /* of the batch's rows */
+    struct arena batch_arena;
+    bool is_narrowed;
+    struct narrowing narrowing;
     struct buffer low, high;
     uint8_t low_space[INLINE_KEY_BYTES], high_space[INLINE_KEY_BYTES];
 };
@@ -142,26 +152,10 @@ void scan_cursor_narrow(struct cursor *scan, const struct expr *column, int64_t 
 {
     struct scan_cursor *self = (struct scan_cursor *)scan;
     const struct range *range = scan->node->scan->range;
-    if (column->kind != EXPR_COLUMN || column->column.range != range ||
-        column->column.slot >= range->first_slot + range->count ||
-        (column->type->family != KEY_INTEGER && column->type->family != KEY_DATE))
+    if (!expr_is_column_of(column, range) || !type_orders_as_integer(column->type))
         return;
-    self->sieve = (struct sieve){column->column.slot - range->first_slot, low, high};
-    self->sifts = true;
-}
-
-/* Only by the first condition, so that no row is spared an error which it would have met. */
-static void sift_by_filter(struct cursor *cursor)
-{
-    const struct expr *first = cursor->node->filter.items[0];
-    enum comparison comparison = first->kind == EXPR_CALL ? first->routine->comparison : COMPARE_NONE;
-    if (comparison == COMPARE_NONE || comparison == COMPARE_NE || !expr_is_constant(first->args[1]))
-        return;
-    const struct value *bound = eval_at_hand(cursor->execution, first->args[1]);
-    if (bound && !bound->null)
-        scan_cursor_narrow(cursor, first->args[0],
-                           comparison == COMPARE_LT || comparison == COMPARE_LE ? INT64_MIN : bound->integer,
-                           comparison == COMPARE_GT || comparison == COMPARE_GE ? INT64_MAX : bound->integer);
+    self->narrowing = (struct narrowing){column->column.slot - range->first_slot, low, high};
+    self->is_narrowed = true;
 }
 
 static int start(struct cursor *cursor)
@@ -179,9 +173,8 @@ static int start(struct cursor *cursor)
     }
     if (access->list_column >= 0 && sort_list(self, access->equal[access->list_column]) != 0)
         return -1;
-    self->sifts = false;
-    if (cursor->node->filter.count > 0 && access->rows_read >= SIFTED_ROWS)
-        sift_by_filter(cursor);
+    self->is_narrowed = false;
+    self->given_count = self->batch ? self->batch->count : 0;
     self->seeking = true;
     self->next_range = 0;
     self->end_range = self->feed ? 0 : self->list ? self->list_count : 1;
@@ -214,19 +207,94 @@ static int seek_next(struct scan_cursor *self)
     }
 }
 
+static int begin_batches(struct scan_cursor *self)
+{
+    struct execution *execution = self->cursor.execution;
+    self->batch_arena = execution_arena(execution);
+    self->batch = batch_create(self->scan, self->cursor.node->scan->range->count);
+    return self->batch ? 0 : execution_no_memory(execution);
+}
+
+/* Returns as scan_next() does. The filter may leave none of the rows. */
+static int read_batch(struct scan_cursor *self)
+{
+    struct cursor *cursor = &self->cursor;
+    struct execution *execution = cursor->execution;
+    if (!self->batch && begin_batches(self) != 0)
+        return -1;
+    struct batch *batch = self->batch;
+    size_t most = MIN(BATCH_ROWS, self->rows_read * BATCH_GROWTH);
+    if (cursor->rows_wanted > (int64_t)self->rows_read)
+        most = MIN(most, (size_t)cursor->rows_wanted - self->rows_read);
+    arena_reset(&self->batch_arena);
+    batch->count = self->given_count = 0;
+    int status = batch_take(batch, most, &self->batch_arena, execution->err);
+    if (status <= 0)
+        return status;
+    size_t taken = batch->count;
+    self->rows_read += taken;
+    int met = sieve_by_conditions(execution, batch, cursor->node->scan->range, &cursor->node->filter,
+                                  &self->batch_arena);
+    if (met < 0)
+        return -1;
+    cursor->filters_met = (size_t)met;
+    if (self->is_narrowed && cursor->filters_met == cursor->node->filter.count &&
+        sieve_by_narrowing(execution, batch, &self->narrowing, &self->batch_arena) != 0)
+        return -1;
+    if (!batch_decode_all(batch, &self->batch_arena))
+        return execution_no_memory(execution);
+    return execution_charge(execution, taken - batch->count) == 0 ? 1 : -1;
+}
+
+void scan_cursor_load(struct cursor *scan, size_t place)
+{
+    const struct range *range = scan->node->scan->range;
+    struct value *const *columns = ((struct scan_cursor *)scan)->batch->columns;
+    struct value *slots = &scan->execution->slots[range->first_slot];
+    for (size_t i = 0, count = range->count; i < count; i++)
+        if (columns[i])
+            slots[i] = columns[i][place];
+}
+
+const struct batch *scan_cursor_take_ready(struct cursor *cursor)
+{
+    struct scan_cursor *self = (struct scan_cursor *)cursor;
+    struct batch *batch = cursor->methods == &scan_methods ? self->batch : NULL;
+    if (!batch || self->given_count == batch->count || cursor->filters_met < cursor->node->filter.count)
+        return NULL;
+    batch->count -= self->given_count;
+    memmove(batch->places, batch->places + self->given_count, batch->count);
+    self->given_count = batch->count;
+    cursor->tally.rows += batch->count;
+    cursor->execution->steps_to_check -= (int64_t)batch->count;
+    return batch;
+}
+
 static int next(struct cursor *cursor)
 {
     struct scan_cursor *self = (struct scan_cursor *)cursor;
     struct execution *execution = cursor->execution;
-    struct value *columns = &execution->slots[cursor->node->scan->range->first_slot];
-    if (self->sifts && !self->seeking)
-        execution->steps_to_check -= (int64_t)scan_sift(self->scan, &self->sieve);
-    for (;;) {
-        int status = self->seeking ? 0 : scan_next(self->scan, columns, &cursor->row_arena, execution->err);
-        if (status != 0 || (status = seek_next(self)) <= 0)
-            return status;
-        self->seeking = false;
+    while (!self->batch || self->given_count == self->batch->count) {
+        int status = 0;
+        if (!self->seeking && self->rows_read < SINGLE_ROWS) {
+            self->rows_read++;
+            cursor->filters_met = 0;
+            status = scan_next(self->scan, &execution->slots[cursor->node->scan->range->first_slot],
+                               &cursor->row_arena, execution->err);
+            if (status != 0)
+                return status;
+        } else if (!self->seeking && (status = read_batch(self)) < 0) {
+            return -1;
+        }
+        if (status == 0) {
+            if ((status = seek_next(self)) <= 0)
+                return status;
+            self->seeking = false;
+            self->rows_read = 0;
+        }
     }
+    scan_cursor_load(cursor, self->batch->places[self->given_count++]);
+    return 1;
 }
 
 int scan_cursor_feed(struct execution *execution, const struct node *scan, struct part_feed *feed)
@@ -267,6 +335,7 @@ static void close_scan(struct cursor *cursor)
     struct scan_cursor *self = (struct scan_cursor *)cursor;
     buffer_free(&self->low);
     buffer_free(&self->high);
+    arena_free(&self->batch_arena);
 }
 
 const struct cursor_methods scan_methods = {sizeof(struct scan_cursor), start, next, close_scan};

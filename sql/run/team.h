@@ -8,8 +8,7 @@
  * copy. */
 #pragma once
 
-#include "sql/run/cursor.h"
-#include "storage/scan_parts.h"
+#include "sql/run/scan_cursor.h"
 
 /* A part, and what came of it. With a whole fragment, some parts have the rows of several. */
 struct job {
@@ -17,21 +16,6 @@ struct job {
     bool is_done, is_forwarded;
     struct buffer rows; /* packed, one after another; charged to the statement */
 };
-
-/* Hands a scan its parts. */
-struct part_feed {
-    const struct scan_part *(*next)(struct part_feed *feed); /* NULL at the end */
-};
-
-/* In scan_cursor.c. Appends a struct scan_part for each part of the scan, in the order of its rows. */
-int scan_cursor_divide(struct execution *execution, const struct node *scan, uint64_t part_rows,
-                       struct buffer *parts);
-/* From its next start on. NULL lets it read everything. */
-int scan_cursor_feed(struct execution *execution, const struct node *scan, struct part_feed *feed);
-
-/* Until its next start, the scan may leave out rows whose `column`, if that is one of its integers, lies
- * outside the range. It must have no filter. */
-void scan_cursor_narrow(struct cursor *scan, const struct expr *column, int64_t low, int64_t high);
 
 /* For EXPLAIN ANALYZE. */
 struct team_tally {

@@ -2,7 +2,7 @@
  * once. If many rows are wanted, it gives them all. */
 #include "sql/run/eval.h"
 #include "sql/run/saved_row.h"
-#include "sql/run/team.h"
+#include "sql/run/scan_cursor.h"
 
 enum { TOP_MAX_ROWS = 100000 };
 
@@ -53,7 +53,7 @@ static int keep(struct cursor *cursor, struct kept *kept, struct slice key)
 static struct cursor *find_plain_scan(const struct cursor *input)
 {
     const struct node *node = input->node, *below = node->kind == NODE_PROJECT ? node->inputs.items[0] : NULL;
-    if (!below || below->kind != NODE_SCAN || node->filter.count > 0 || below->filter.count > 0)
+    if (!below || below->kind != NODE_SCAN || node->filter.count > 0)
         return NULL;
     for (size_t i = 0; i < node->writes.count; i++)
         if (node->projection[i]->kind != EXPR_COLUMN)
@@ -61,13 +61,13 @@ static struct cursor *find_plain_scan(const struct cursor *input)
     return input->execution->cursors[below->number];
 }
 
-/* Rows whose first key is beyond the worst that is kept need not leave their block. */
+/* Rows whose first key is beyond the worst that is kept need not be decoded. */
 static void narrow_scan(struct top_cursor *self, struct arena *scratch)
 {
     const struct sort_key *first = self->cursor.node->keyed.keys.items[0];
-    enum key_family family = first->expr->type->family;
+
     struct value worst;
-    if ((family != KEY_INTEGER && family != KEY_DATE) ||
+    if (!type_orders_as_integer(first->expr->type) ||
         !key_read(first->expr->type, self->heap->bytes, first->order, scratch, &worst) || worst.null)
         return;
     scan_cursor_narrow(self->scan, first->expr->column.source,

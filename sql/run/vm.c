@@ -60,7 +60,7 @@ static struct vm *open_vm(void)
         return NULL;
     if (sqlite3_open_v2(":memory:", &vm->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL) ==
             SQLITE_OK &&
-        sqlite3_exec(vm->database, "PRAGMA temp_store = MEMORY", NULL, NULL, NULL) == SQLITE_OK &&
+
         vm_table_register(vm->database) == SQLITE_OK)
         return vm;
     close_vm(vm);

@@ -1,7 +1,7 @@
-/* sql/run/vm.h: SQLite's virtual machine, which runs a plan's joins and sorts.
+/* sql/run/vm.h: SQLite's virtual machine, which runs a plan's joins.
  *
  * It sees one virtual table, `node(?)`, whose rows are those of the plan's node that is bound to it. Values
- * stay in the run's slots. The VM handles only a mark that a row is there, memcmp keys, and packed rows, so
+ * stay in the run's slots. The VM handles only a mark that a row is there, so
  * none of SQLite's rules for types, NULL or collation can touch an answer. And since a statement's text tells
  * only the shape of a join, all plans share a few prepared statements. */
 #pragma once
@@ -14,13 +14,7 @@
 struct vm_input {
     struct execution *execution;
     const struct node *node;
-    int64_t rows_wanted;   /* as in struct cursor */
     struct cursor *cursor; /* set by the VM */
-
-    /* For a sort. */
-    const struct list *sort_keys;
-    int64_t rows_to_charge; /* how many more the sorter may come to hold, or -1 for all */
-    size_t charged_bytes;
 };
 
 /* Idle SQLite handles. Any thread may use it. */
@@ -38,7 +32,7 @@ int vm_step(struct execution *execution, sqlite3_stmt *statement);
 /* Gives back a run's handle, once its statements are returned. */
 void vm_release(struct vm_pool *pool, struct vm *vm);
 
-/* In sql/run/vm_table.c: adds the table, and the functions passes(), sort_key() and packed_row(). Each takes
+/* In sql/run/vm_table.c: adds the table, and the function passes(). That takes
  * an input and its `mark` column, which tells SQLite when to call it. */
 int vm_table_register(sqlite3 *database);
 #define VM_POINTER_TYPE "ectype_input"

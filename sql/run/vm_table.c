@@ -1,4 +1,4 @@
-/* What SQLite calls back into: the virtual table, and three functions. See vm.h. */
+/* What SQLite calls back into: the virtual table, and a function. See vm.h. */
 #include "sql/run/cursor.h"
 #include "sql/run/eval.h"
 #include "sql/run/saved_row.h"
@@ -7,7 +7,6 @@
 #include <stdlib.h>
 
 enum { COLUMN_MARK, COLUMN_INPUT };
-enum { SORTER_ROW_OVERHEAD_BYTES = 32 };
 
 struct table_cursor {
     sqlite3_vtab_cursor base;
@@ -80,9 +79,7 @@ static int start_rows(sqlite3_vtab_cursor *base, int index_number, const char *i
     (void)index_number, (void)index_name, (void)arg_count;
     struct vm_input *input = sqlite3_value_pointer(args[0], VM_POINTER_TYPE);
     ((struct table_cursor *)base)->input = input;
-    return (input->cursor = cursor_start_limited(input->execution, input->node, input->rows_wanted))
-               ? next_row(base)
-               : SQLITE_ABORT;
+    return (input->cursor = cursor_start(input->execution, input->node)) ? next_row(base) : SQLITE_ABORT;
 }
 
 static int is_at_end(sqlite3_vtab_cursor *base)
@@ -116,43 +113,6 @@ static void call_passes(sqlite3_context *context, int arg_count, sqlite3_value *
         sqlite3_result_int(context, status);
 }
 
-/* Hands the sorter bytes, which count against the statement's memory while it may be holding them. */
-static void give_to_sorter(sqlite3_context *context, struct vm_input *input, struct slice bytes)
-{
-    size_t charge = input->rows_to_charge == 0 ? 0 : bytes.size + SORTER_ROW_OVERHEAD_BYTES;
-    if (!bytes.data || !budget_charge(input->execution->budget, charge)) {
-        sqlite3_result_error_code(context, SQLITE_NOMEM);
-        return;
-    }
-    input->charged_bytes += charge;
-    /* The VM copies them into its record before it asks for the next row. */
-    sqlite3_result_blob64(context, bytes.data, bytes.size, SQLITE_STATIC);
-}
-
-static void call_sort_key(sqlite3_context *context, int arg_count, sqlite3_value **args)
-{
-    (void)arg_count;
-    struct vm_input *input = sqlite3_value_pointer(args[0], VM_POINTER_TYPE);
-    struct slice key;
-    if (eval_sort_key(input->execution, input->sort_keys, &input->cursor->row_arena, &key) < 0)
-        sqlite3_result_error_code(context, SQLITE_ABORT);
-    else
-        give_to_sorter(context, input, key);
-}
-
-static void call_packed_row(sqlite3_context *context, int arg_count, sqlite3_value **args)
-{
-    (void)arg_count;
-    struct vm_input *input = sqlite3_value_pointer(args[0], VM_POINTER_TYPE);
-    size_t size = packed_size(input->execution, input->node->writes);
-    uint8_t *packed = arena_alloc(&input->cursor->row_arena, size);
-    if (packed)
-        pack_slots(input->execution, input->node->writes, packed);
-    give_to_sorter(context, input, slice_of(packed, size));
-    if (input->rows_to_charge > 0)
-        input->rows_to_charge--;
-}
-
 int vm_table_register(sqlite3 *database)
 {
     static const sqlite3_module module = {
@@ -167,14 +127,8 @@ int vm_table_register(sqlite3 *database)
         .xColumn = read_column,
         .xRowid = read_row_id,
     };
-    static const struct {
-        const char *name;
-        void (*call)(sqlite3_context *, int, sqlite3_value **);
-    } functions[] = {{"passes", call_passes}, {"sort_key", call_sort_key}, {"packed_row", call_packed_row}};
-
     int code = sqlite3_create_module(database, "node", &module, NULL);
-    for (size_t i = 0; i < COUNT_OF(functions) && code == SQLITE_OK; i++)
-        code = sqlite3_create_function(database, functions[i].name, 2, SQLITE_UTF8, NULL, functions[i].call,
-                                       NULL, NULL);
+    if (code == SQLITE_OK)
+        code = sqlite3_create_function(database, "passes", 2, SQLITE_UTF8, NULL, call_passes, NULL, NULL);
     return code;
 }

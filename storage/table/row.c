@@ -85,15 +85,10 @@ static bool is_wanted(const struct row_reader *reader, const struct row_column *
     return !reader->wanted || reader->wanted[column->column];
 }
 
-static bool reads_part(const struct row_reader *reader, const struct row_column *part)
-{
-    return !part->is_computed && is_wanted(reader, part) && part->type->key_is_exact;
-}
-
 struct row_reader row_reader_of(const struct row_format *format, const bool *wanted)
 {
     struct row_reader reader = {format, wanted, format->part_count, format->field_count};
-    while (reader.part_count > 0 && !reads_part(&reader, &format->parts[reader.part_count - 1]))
+    while (reader.part_count > 0 && !row_reads_part(&reader, &format->parts[reader.part_count - 1]))
         reader.part_count--;
     while (reader.field_count > 0 && !is_wanted(&reader, &format->fields[reader.field_count - 1]))
         reader.field_count--;
@@ -104,27 +99,25 @@ bool row_read_key(const struct row_reader *reader, const uint8_t *key, struct va
 {
     for (size_t i = 0; key && i < reader->part_count; i++) {
         const struct row_column *part = &reader->format->parts[i];
-        key = reads_part(reader, part) ? key_read(part->type, key, part->order, arena, &row[part->column])
-                                       : key_skip(part->type, key, part->order);
+        key = row_reads_part(reader, part) ? key_read(part->type, key, part->order, arena, &row[part->column])
+                                           : key_skip(part->type, key, part->order);
     }
     return key != NULL;
 }
 
 void row_read_value(const struct row_reader *reader, struct slice value, struct value *row)
 {
-    uint64_t header = 0;
-    const uint8_t *nulls = value.size ? load_varint(value.data, &header) : value.data;
-    size_t count = header / 2;
-    bool has_nulls = header % 2;
-    const uint8_t *next = has_nulls ? nulls + (count + 7) / 8 : nulls;
+    struct row_header header = value.size ? row_header_of(value.data) : (struct row_header){0};
+    const uint8_t *next = header.fields;
     const uint8_t *end = value.data + value.size;
     const struct row_column *fields = reader->format->fields;
     const bool *wanted = reader->wanted;
-    bool lacks_some = has_nulls || count < reader->field_count;
+
     for (size_t i = 0, field_count = reader->field_count; i < field_count; i++) {
         struct value *out = !wanted || wanted[fields[i].column] ? &row[fields[i].column] : NULL;
-        if (!lacks_some || (i < count && !(has_nulls && nulls[i / 8] >> i % 8 & 1)))
-            next = stored_load(fields[i].form, fields[i].type, next, end, out);
+        if (row_has_field(header.field_count, header.nulls, i))
+            next =
+                stored_load(fields[i].form, fields[i].type, next, end - next > STORED_INTEGER_MAX_BYTES, out);
         else if (out)
             *out = value_null();
     }

@@ -49,19 +49,29 @@ bool row_read_key(const struct row_reader *reader, const uint8_t *key, struct va
                   struct arena *arena);
 void row_read_value(const struct row_reader *reader, struct slice value, struct value *row);
 
-/* Reads one field that is stored as an integer. Returns false if the row has any NULL, or lacks the field. */
-static inline bool row_peek_integer(const struct row_format *format, size_t field, struct slice value,
-                                    int64_t *number)
+static inline bool row_reads_part(const struct row_reader *reader, const struct row_column *part)
 {
-    uint64_t header = 0;
-    const uint8_t *next = value.size ? load_varint(value.data, &header) : NULL,
-                  *end = value.data + value.size;
-    if (!next || header % 2 || header / 2 <= field)
-        return false;
-    for (size_t i = 0; i < field; i++)
-        next = stored_load(format->fields[i].form, format->fields[i].type, next, end, NULL);
-    struct value found;
-    stored_load(STORED_AS_INTEGER, NULL, next, end, &found);
-    *number = found.integer;
-    return true;
+    return !part->is_computed && (!reader->wanted || reader->wanted[part->column]) &&
+           part->type->key_is_exact;
+}
+
+/* How a value that is not empty begins. */
+struct row_header {
+    size_t field_count;
+    const uint8_t *nulls; /* or NULL if there are none */
+    const uint8_t *fields;
+};
+
+static inline struct row_header row_header_of(const uint8_t *value)
+{
+    uint64_t number;
+    const uint8_t *after = load_varint(value, &number);
+    size_t count = number / 2;
+    return number % 2 ? (struct row_header){count, after, after + (count + 7) / 8}
+                      : (struct row_header){count, NULL, after};
+}
+
+static inline bool row_has_field(size_t field_count, const uint8_t *nulls, size_t field)
+{
+    return field < field_count && !(nulls && nulls[field / 8] >> field % 8 & 1);
 }

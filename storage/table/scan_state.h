@@ -1,4 +1,4 @@
-/* storage/table/scan_state.h: what scan.c and scan_parts.c share. */
+/* storage/table/scan_state.h: what scan.c, scan_parts.c and batch.c share. */
 #pragma once
 
 #include "storage/scan.h"
@@ -33,3 +33,9 @@ bool scan_make_probes(struct scan *scan, const struct key_range *range, struct p
                       struct probe *high);
 /* Without `has_room`, the next row is that failure. */
 void scan_begin(struct scan *scan, bool has_room, struct probe low, struct probe high, bool backward);
+
+/* The next row's cell in `rows`. Returns as scan_next() does. */
+int scan_next_cell(struct scan *scan, struct shard_view *from, struct cell *cell, struct arena *scratch,
+                   struct error *err);
+/* Describes why a cell could not be read. */
+int scan_fail(struct scan *scan, struct error *err);

@@ -90,7 +90,7 @@ struct slice cell_gather_value(const struct shard_view *from, struct cell cell, 
     size_t key_bytes = cell_key_bytes(cell.bytes);
     struct overflow overflow = load_overflow(cell.bytes + key_bytes);
     size_t tail_size = cell.size - key_bytes - OVERFLOW_REFERENCE_BYTES;
-    uint8_t *value = arena_alloc(arena, overflow.whole_size);
+    uint8_t *value = arena_alloc(arena, (size_t)overflow.whole_size + CELL_SPARE_BYTES);
     if (value) {
         read_overflow(from, overflow.first, value, overflow.whole_size - tail_size);
         memcpy(value + overflow.whole_size - tail_size, cell.bytes + cell.size - tail_size, tail_size);

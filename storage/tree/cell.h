@@ -14,8 +14,9 @@
 #include <assert.h>
 
 enum {
-    /* The spare bytes let a search load eight bytes of any key. */
-    BLOCK_CAPACITY = LINE_BODY_BYTES - 8,
+    /* These follow every cell and value, so that eight bytes can be loaded from anywhere in it. */
+    CELL_SPARE_BYTES = 8,
+    BLOCK_CAPACITY = LINE_BODY_BYTES - CELL_SPARE_BYTES,
     CELL_OFFSET_BYTES = 2,
     /* With cells of at most half a block, a split always makes room. */
     CELL_MAX_BYTES = BLOCK_CAPACITY / 2 - CELL_OFFSET_BYTES,

@@ -8,7 +8,7 @@ enum { FIRST_COLD_LEVEL = 1 };
 bool cursor_seek(struct cursor *cursor, struct shard_view from, const struct probe *probe)
 {
     cursor->from = from;
-    cursor->depth = 0;
+    cursor->depth = cursor->prefetched_leaves = 0;
     bool found = false;
     for (line_id id = shard_head(&from)->root; id != NO_LINE;) {
         assert(cursor->depth < TREE_MAX_DEPTH);
@@ -41,6 +41,21 @@ static const struct line *borrow_leaves(struct borrower *borrower, const struct 
     return borrower_read_ahead(borrower, ids, count);
 }
 
+void cursor_prefetch(struct cursor *cursor, bool backward, unsigned leaves)
+{
+    const struct shard_view *from = &cursor->from;
+    if (!from->shard || cursor->depth < 2)
+        return;
+    const struct cursor_step *parent = &cursor->path[cursor->depth - 2];
+    unsigned left = backward ? parent->position : parent->block->count - parent->position;
+    while (cursor->prefetched_leaves < leaves && cursor->prefetched_leaves < left) {
+        unsigned steps = ++cursor->prefetched_leaves;
+        line_id id =
+            inner_child(parent->block, backward ? parent->position - steps : parent->position + steps);
+        line_prefetch(line_read(from->view, from->shard, id));
+    }
+}
+
 bool cursor_change_leaf(struct cursor *cursor, bool backward)
 {
     const struct shard_view *from = &cursor->from;
@@ -59,9 +74,7 @@ bool cursor_change_leaf(struct cursor *cursor, bool backward)
                 : shard_line(from, inner_child(parent->block, parent->position), PLACE_TREE + level);
         cursor->path[level] = (struct cursor_step){block, backward ? block->count : 0};
     }
-    const struct cursor_step *parent = &cursor->path[cursor->depth - 2];
-    if (from->shard && !at_edge(parent, backward))
-        line_prefetch(
-            line_read(from->view, from->shard, inner_child(parent->block, parent->position + direction)));
+    cursor->prefetched_leaves -= cursor->prefetched_leaves > 0;
+    cursor_prefetch(cursor, backward, 1);
     return !shard_has_failed(from);
 }

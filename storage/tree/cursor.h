@@ -13,6 +13,7 @@ enum { TREE_MAX_DEPTH = PLACE_COUNT - PLACE_TREE };
 struct cursor {
     struct shard_view from;
     unsigned depth; /* 0 in an empty tree */
+    unsigned prefetched_leaves;
     struct cursor_step {
         const struct line *block;
         unsigned position; /* of the child taken; in the leaf, of the cell after the cursor */
@@ -37,6 +38,9 @@ static inline struct cell cursor_cell(const struct cursor *cursor)
     const struct cursor_step *leaf = &cursor->path[cursor->depth - 1];
     return block_cell(leaf->block, leaf->position);
 }
+
+/* Asks memory for up to that many of the next leaves, as far as they are here and have the same parent. */
+void cursor_prefetch(struct cursor *cursor, bool backward, unsigned leaves);
 
 /* The slow path of cursor_move(). */
 bool cursor_change_leaf(struct cursor *cursor, bool backward);

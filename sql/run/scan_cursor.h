@@ -1,0 +1,27 @@
+/* sql/run/scan_cursor.h: what a scan offers the cursors above it, besides rows. */
+#pragma once
+
+#include "sql/run/cursor.h"
+#include "storage/batch.h"
+#include "storage/scan_parts.h"
+
+/* Hands a scan its parts. */
+struct part_feed {
+    const struct scan_part *(*next)(struct part_feed *feed); /* NULL at the end */
+};
+
+/* Appends a struct scan_part for each part of the scan, in the order of its rows. */
+int scan_cursor_divide(struct execution *execution, const struct node *scan, uint64_t part_rows,
+                       struct buffer *parts);
+/* From its next start on. NULL lets it read everything. */
+int scan_cursor_feed(struct execution *execution, const struct node *scan, struct part_feed *feed);
+
+/* Until its next start, the scan may leave out rows whose `column`, if that is one of its integers, lies
+ * outside the range. */
+void scan_cursor_narrow(struct cursor *scan, const struct expr *column, int64_t low, int64_t high);
+
+/* Hands over, decoded, the rows that the scan has ready after its present one and that meet its filter. They
+ * last until its next call. NULL if there are none, or if the cursor is no scan. */
+const struct batch *scan_cursor_take_ready(struct cursor *cursor);
+/* Makes one of those the present row. */
+void scan_cursor_load(struct cursor *scan, size_t place);
