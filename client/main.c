@@ -16,6 +16,8 @@ static const struct {
     {"checkpoint", "take a checkpoint", admin_main},
     {"drain", "move a node's shards to the others, and end it", admin_main},
     {"clone", "copy tables from one database to another, once or continuously", clone_main},
+    {"replicate", "copy snapshots of tables between databases, nodes and stores", replicate_main},
+    {"housekeep", "remove the expired data of replicas", replicate_main},
     {"verify", "compare the tables of two databases", verify_main},
     {"slots", "list a source's replication slots, or remove one", slots_main},
     {"user", "edit a users file", user_main},

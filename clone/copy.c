@@ -76,9 +76,10 @@ static bool same_text(const char *a, const char *b)
 static bool replaces_itself(const struct copy *copy, const struct table_load *load)
 {
     const struct location *from = &copy->source->location, *to = &copy->target->location;
-    return copy->source->methods->kind == copy->target->methods->kind && same_text(from->host, to->host) &&
-           from->port == to->port && same_text(from->path, to->path) && !load->appends &&
-           same_text(load->table->schema, load->schema) && same_text(load->table->name, load->name);
+    return copy->source->methods->kind == copy->target->methods->kind && !load->revision &&
+           same_text(from->host, to->host) && from->port == to->port && same_text(from->path, to->path) &&
+           !load->appends && same_text(load->table->schema, load->schema) &&
+           same_text(load->table->name, load->name);
 }
 
 int copy_plan(struct copy *copy, struct error *err)
@@ -343,7 +344,7 @@ int copy_run(struct copy *copy, struct error *err)
                       PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
     if (!run.states)
         return error_no_memory(err);
-    int status = source->share
+    int status = source->share && !copy->holds_source
                      ? source->share(copy->source, copy->loads, copy->load_count, &copy->worker_count, err)
                      : 0;
     size_t staged = 0;
@@ -356,7 +357,7 @@ int copy_run(struct copy *copy, struct error *err)
         status = -1;
     }
     /* The source's locks would keep a target in the same database from committing. */
-    if (source->release)
+    if (source->release && !copy->holds_source)
         source->release(copy->source);
     if (status == 0 && copy->stopping && *copy->stopping)
         status = error_set(err, "57014", NULL, "the copy was stopped");

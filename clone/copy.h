@@ -24,7 +24,8 @@ struct copy {
     void (*report)(const struct copy *copy, void *context);
     void *context;
 
-    bool allows_loss; /* a node may get a table that it would answer otherwise than PostgreSQL */
+    bool allows_loss;  /* a node may get a table that it would answer otherwise than PostgreSQL */
+    bool holds_source; /* the caller has shared the source's snapshot, and will end it */
 
     struct copy_progress *progress; /* one for each load; in the target's arena */
 };

@@ -9,9 +9,17 @@ static const struct {
     const char *scheme;
     struct endpoint *(*open)(const struct location *location, struct error *err);
 } schemes[] = {
-    {"postgres", postgres_open},    {"postgresql", postgres_open},    {"ectype", ectype_open},
-    {"mysql", mysql_endpoint_open}, {"mariadb", mysql_endpoint_open}, {"sqlserver", sql_server_open},
-    {"file", csv_files_open},       {"kafka", topics_open},           {"log", topics_open},
+    {"postgres", postgres_open},
+    {"postgresql", postgres_open},
+    {"ectype", ectype_open},
+    {"mysql", mysql_endpoint_open},
+    {"mariadb", mysql_endpoint_open},
+    {"sqlserver", sql_server_open},
+    {"file", files_open},
+    {"s3", stored_open},
+    {"hdfs", stored_open},
+    {"kafka", topics_open},
+    {"log", topics_open},
 };
 
 struct endpoint *endpoint_open(const struct location *location, struct error *err)
@@ -19,7 +27,8 @@ struct endpoint *endpoint_open(const struct location *location, struct error *er
     for (size_t i = 0; i < COUNT_OF(schemes); i++)
         if (strcmp(location->scheme, schemes[i].scheme) == 0)
             return schemes[i].open(location, err);
-    error_describe(err, "22023", "The schemes are postgres, mysql, sqlserver, ectype, kafka, log and file.",
+    error_describe(err, "22023",
+                   "The schemes are postgres, mysql, sqlserver, ectype, kafka, log, file, s3 and hdfs.",
                    "unknown scheme %s://", location->scheme);
     return NULL;
 }
@@ -55,6 +64,12 @@ struct staged_name load_staged_name(const struct table_load *load, const char *r
     struct staged_name name;
     snprintf(name.text, sizeof name.text, "ectype_%s_%016" PRIx64, role, hash_text(load->name, 0));
     return name;
+}
+
+int load_refuse_foreign(const struct table_load *load, struct error *err)
+{
+    return error_set(err, "42809", "Drop it first, or choose another name.",
+                     "the replica has a table \"%s\" that replication did not make", load->name);
 }
 
 static uint64_t hash_index(const struct clone_index *index, uint64_t hash)

@@ -26,6 +26,10 @@ struct table_load {
     bool resumes;              /* an earlier job's finished work may be kept */
     bool only_defines;         /* it is planned for its definition, and will not be staged */
 
+    /* A replication's. It replaces only a table that an earlier one made, and marks the new one so. */
+    bool is_replica, overwrites;
+    struct revision *revision; /* in a store */
+
     /* The target's. */
     const char *definition; /* CREATE TABLE, for people to read; or NULL */
     size_t step_count;      /* of finish() */
@@ -109,6 +113,10 @@ struct staged_name {
     char text[48];
 };
 struct staged_name load_staged_name(const struct table_load *load, const char *role);
+/* The comment that a database's table has if replication made it. */
+#define REPLICA_MARK "ectype replica"
+/* Says that the load would replace one that lacks it, and returns -1. */
+int load_refuse_foreign(const struct table_load *load, struct error *err);
 /* It differs if the table's definition does. */
 uint64_t table_fingerprint(const struct clone_table *table);
 
@@ -120,4 +128,9 @@ struct endpoint *ectype_open(const struct location *location, struct error *err)
 struct endpoint *mysql_endpoint_open(const struct location *location, struct error *err);
 struct endpoint *sql_server_open(const struct location *location, struct error *err);
 struct endpoint *csv_files_open(const struct location *location, struct error *err);
+struct endpoint *stored_open(const struct location *location, struct error *err);
+/* One of the last two, as files_are_stored() says. */
+struct endpoint *files_open(const struct location *location, struct error *err);
+/* Whether a file:// location is a store, by its option "stored" or else by what the folder holds. */
+bool files_are_stored(const struct location *location);
 struct endpoint *topics_open(const struct location *location, struct error *err);

@@ -155,3 +155,15 @@ int location_add_defaults(struct location *location, const char *const *defaults
     location->option_count += count;
     return 0;
 }
+
+void location_append_public(const struct location *location, struct buffer *out)
+{
+    const char *host = location->host ? location->host : "";
+    bool is_ipv6 = strchr(host, ':') && strcmp(location->scheme, "kafka") != 0;
+    buffer_printf(out, is_ipv6 ? "%s://[%s]" : "%s://%s", location->scheme, host);
+    if (location->port)
+        buffer_printf(out, ":%u", location->port);
+    buffer_append(out, "/", *host && location->path && *location->path != '/');
+    for (const char *at = location->path; at && *at; at++)
+        buffer_printf(out, strchr("%?# ", *at) || iscntrl((unsigned char)*at) ? "%%%02X" : "%c", *at);
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/buffer.h"
 #include "base/error.h"
 
 /* What is not given is NULL or 0. */
@@ -28,3 +29,5 @@ int location_check_options(const struct location *location, const char *const *k
 
 /* Overwrites the password of a URL among the program's arguments, so that `ps` does not show it. */
 void location_hide_password(char *url);
+/* Appends the URL without its user, password and options. */
+void location_append_public(const struct location *location, struct buffer *out);

@@ -44,6 +44,8 @@ struct clone_table {
     const char *database_locale; /* NULL unless the source is PostgreSQL */
     bool database_uses_icu;      /* its default collation is not the C library's */
     const void *own;             /* the source's */
+    const char *position;        /* how far a node had followed its source's log; or NULL */
+    const char *seed;            /* of a node's table (ingest/seed/seed.h), as a bytea's text; or NULL */
 };
 
 struct clone_tables {

@@ -5,7 +5,11 @@
 #include "base/log.h"
 #include "ingest/checkpoint/checkpointer.h"
 #include "ingest/discovery/discovery.h"
+#include "ingest/seed/positions.h"
+#include "ingest/seed/replica.h"
+#include "ingest/seed/seed.h"
 #include "ingest/shared/errand.h"
+#include "ingest/shared/take_over.h"
 #include "ingest/shared/turns.h"
 #include "ingest/wake.h"
 #include "ingest/writer.h"
@@ -27,6 +31,8 @@ struct ingest {
     struct checkpointer *checkpointer; /* a lone node's */
     struct turns turns;                /* a cluster's */
     struct discovery *discovery;       /* NULL without a topic prefix */
+    struct positions positions;
+    bool has_kafka;
     int lock_fd, wake_fd;
     pthread_t thread;
     _Atomic uint64_t last_load_number;
@@ -105,6 +111,27 @@ static void sleep_until_woken(struct ingest *ingest, int wake_fd, int64_t due_us
         wake_clear(wake_fd);
 }
 
+/* Only this thread publishes epochs, so the newest is the one that the state is of. */
+static void record_position(struct ingest *ingest)
+{
+    const struct writer *writer = &ingest->writer;
+    if (!positions_are_wanted(&ingest->positions))
+        return;
+    snapshot_pin(writer->view);
+    uint64_t epoch = snapshot_epoch(writer->view);
+    snapshot_unpin(writer->view);
+    if (positions_have(&ingest->positions, epoch))
+        return;
+    struct buffer saved = {0};
+    if (writer->sink) {
+        struct slice bytes = take_over_saved_sources(writer->sink->state(writer->sink->self));
+        buffer_append(&saved, bytes.data, bytes.size);
+    } else {
+        sources_save(writer->sources, &saved);
+    }
+    positions_add(&ingest->positions, epoch, &saved);
+}
+
 static void *run_in_cluster(void *argument)
 {
     struct ingest *ingest = argument;
@@ -112,6 +139,7 @@ static void *run_in_cluster(void *argument)
         int64_t due_us =
             turns_take(&ingest->turns, !ingest->ready && ingest->writer.sources && has_caught_up(ingest));
         check_ready(ingest);
+        record_position(ingest);
         if (due_us)
             sleep_until_woken(ingest, ingest->writer.sink->wake_fd, due_us);
     }
@@ -132,6 +160,7 @@ static void *run(void *argument)
         bool busy = writer_step(&ingest->writer);
         hand_back_finished(ingest, false);
         check_ready(ingest);
+        record_position(ingest);
         checkpointer_step(ingest->checkpointer, ingest->writer.sources, ingest->writer.control.file.position);
         if (!busy && !request)
             sleep_until_woken(ingest, ingest->wake_fd, INT64_MAX);
@@ -186,6 +215,7 @@ static void free_ingest(struct ingest *ingest)
     checkpointer_close(ingest->checkpointer);
     writer_close(&ingest->writer);
     turns_close(&ingest->turns);
+    positions_free(&ingest->positions);
     if (ingest->wake_fd >= 0)
         close(ingest->wake_fd);
     if (ingest->lock_fd >= 0)
@@ -203,6 +233,8 @@ struct ingest *ingest_start(struct store *store, const struct ingest_options *op
         return NULL;
     }
     pthread_mutex_init(&ingest->mutex, NULL);
+    pthread_mutex_init(&ingest->positions.mutex, NULL);
+    ingest->has_kafka = options->kafka_brokers != NULL;
     wake_init_condition(&ingest->changed);
     if (open_parts(ingest, store, options, err) != 0)
         free_ingest(ingest);
@@ -350,4 +382,32 @@ int ingest_checkpoint(struct ingest *ingest, struct error *err)
 {
     const struct epoch_sink *sink = ingest->writer.sink;
     return sink ? sink->checkpoint(sink->self, err) : checkpointer_request(ingest->checkpointer, err);
+}
+
+int ingest_replicate(struct ingest *ingest, const struct catalog *catalog, const struct replica_step *step,
+                     struct error *notice, struct error *err)
+{
+    return replica_take_step(ingest, ingest->has_kafka, catalog, step, notice, err);
+}
+
+/* Offsets in the embedded log mean nothing to another node. */
+int ingest_seed(struct ingest *ingest, uint64_t epoch, const struct table *table, struct arena *arena,
+                struct seeding *seeding, struct error *err)
+{
+    struct buffer start = {0}, seed = {0};
+    struct progress progress;
+    if (table->topic && !seeding->saved.data &&
+        positions_find(&ingest->positions, epoch, arena, &seeding->saved, err) != 0)
+        return -1;
+    if (table->topic && ingest->has_kafka && !sources_saved_start(seeding->saved, table->id, &start))
+        return error_set(err, "40001", NULL, "table \"%s\" has no position yet", table->name);
+    seeding->position[0] = '\0';
+    if (table->topic && sources_saved_progress(seeding->saved, &progress))
+        progress_print(&progress, seeding->position);
+    seed_encode(table, buffer_slice(&start), &seed);
+    seeding->seed =
+        slice_of(start.failed || seed.failed ? NULL : arena_copy(arena, seed.data, seed.size), seed.size);
+    buffer_free(&start);
+    buffer_free(&seed);
+    return seeding->seed.data ? 0 : error_no_memory(err);
 }

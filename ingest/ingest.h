@@ -5,6 +5,7 @@
 
 #include "ingest/epoch_sink.h"
 #include "ingest/status.h"
+#include "storage/catalog.h"
 #include "storage/change.h"
 #include "storage/store.h"
 
@@ -60,3 +61,16 @@ int ingest_load_row(struct load *load, const struct value *row, uint64_t line, s
 int ingest_load_commit(struct load *load, uint64_t *failed_line, struct error *err);
 void ingest_load_free(struct load *load);
 int ingest_checkpoint(struct ingest *ingest, struct error *err);
+int ingest_replicate(struct ingest *ingest, const struct catalog *catalog, const struct replica_step *step,
+                     struct error *notice, struct error *err);
+
+/* Zeroed, it is ready for the tables of one snapshot. */
+struct seeding {
+    struct slice seed;                     /* of the last table: see ingest/seed/seed.h */
+    char position[POSITION_MAX_BYTES + 1]; /* the source's, or empty */
+    struct slice saved;
+};
+
+/* It does not block. Fails with 40001 if the epoch's position was not recorded; then the next ones' are. */
+int ingest_seed(struct ingest *ingest, uint64_t epoch, const struct table *table, struct arena *arena,
+                struct seeding *seeding, struct error *err);

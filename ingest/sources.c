@@ -167,6 +167,9 @@ static int follow(struct sources *sources, struct transaction *transaction, cons
         return -1;
     follower->assembled = is_assembled(sources, table);
     follower->copied_at = table_is_announced(table) ? table->lineage.place.position : 0;
+    if (table->lineage.start.size > 0 &&
+        follower_start_from(sources, follower, table->lineage.start, err) != 0)
+        return -1;
     marks_introduce(sources, follower);
     snprintf(follower->schema, sizeof follower->schema, "%s", table->schema);
     snprintf(follower->name, sizeof follower->name, "%s", table->name);
@@ -190,7 +193,8 @@ int sources_follow_new(struct sources *sources, struct transaction *transaction,
 void sources_forget_missing(struct sources *sources, const struct catalog *catalog)
 {
     for (struct follower **link = &sources->followers, *follower; (follower = *link);) {
-        if (!follower->table_id || catalog_table_by_id(catalog, follower->table_id)) {
+        const struct table *table = catalog_table_by_id(catalog, follower->table_id);
+        if (!follower->table_id || (table && table->topic)) {
             link = &follower->next;
             continue;
         }

@@ -69,6 +69,9 @@ void sources_save(const struct sources *sources, struct buffer *out);
 int sources_restore(struct sources *sources, struct slice saved, struct error *err);
 /* Returns false if the bytes are bad. */
 bool sources_saved_progress(struct slice saved, struct progress *progress);
+/* Appends what a table on another node takes as its `lineage.start`, to go on from where this one was.
+ * Returns false if the table has no reader, or the bytes are bad. Any thread may call. */
+bool sources_saved_start(struct slice saved, uint32_t table_id, struct buffer *out);
 /* Visits each partition that is followed, with the lowest offset that a restart from sources_save() would
  * read; that is OFFSET_START if it needs them all. */
 void sources_visit_needed(const struct sources *sources,

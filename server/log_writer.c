@@ -16,6 +16,12 @@ static struct load *load_begin(void *self, const struct table *table, struct err
     return ingest_load_begin(self, table, err);
 }
 
+static int replicate(void *self, const struct catalog *catalog, const struct replica_step *step,
+                     struct error *notice, struct error *err)
+{
+    return ingest_replicate(self, catalog, step, notice, err);
+}
+
 static int checkpoint(void *self, struct error *err)
 {
     return ingest_checkpoint(self, err);
@@ -27,6 +33,7 @@ struct log_writer log_writer_over(struct ingest *ingest)
         .self = ingest,
         .define = define,
         .resume = resume,
+        .replicate = replicate,
         .load_begin = load_begin,
         .load_row = ingest_load_row,
         .load_commit = ingest_load_commit,

@@ -242,6 +242,7 @@ static int start_data(struct node *node, struct error *err)
     sources->status = ingest_status(node->ingest);
     if (!(sources->statements = statements_create()))
         return error_no_memory(err);
+    sources->ingest = node->ingest;
     node->facts = node_facts_over(sources);
     node->facts.collation = config->collation;
     node->facts.fragment_cost = config->fragment_cost;

@@ -30,6 +30,11 @@ static const struct column reject_columns[] = {
     {"cause", &type_text, NO_TYPMOD},       {"hint", &type_text, NO_TYPMOD},
     {"skipped", &type_bool, NO_TYPMOD},     {"rejected_at", &type_timestamptz, NO_TYPMOD},
 };
+static const struct column seed_columns[] = {
+    {"schema_name", &type_text, NO_TYPMOD}, {"table_name", &type_text, NO_TYPMOD},
+    {"rows", &type_int8, NO_TYPMOD},        {"position", &type_text, NO_TYPMOD},
+    {"seed", &type_bytea, NO_TYPMOD},
+};
 /* clang-format on */
 
 static struct status *status_of(void *node)
@@ -159,6 +164,37 @@ static int read_rejects(void *node, struct snapshot *snapshot, struct arena *are
     return 0;
 }
 
+static int read_seeds(void *node, struct snapshot *snapshot, struct arena *arena, struct view_rows *rows,
+                      struct error *err)
+{
+    const struct catalog *catalog = snapshot_catalog(snapshot);
+    struct seeding seeding = {0};
+    rows->count = catalog_table_count(catalog);
+    if (snapshot_check_store(snapshot, err) != 0 || make_room(rows, COUNT_OF(seed_columns), arena, err) != 0)
+        return -1;
+    rows->count = 0;
+    for (size_t i = 0; i < catalog_table_count(catalog); i++) {
+        const struct table *table = catalog_table_at(catalog, i);
+        if (table_is_view(table))
+            continue;
+        if (ingest_seed(((struct node_sources *)node)->ingest, snapshot_epoch(snapshot), table, arena,
+                        &seeding, err) != 0)
+            return -1;
+        char *position = arena_string(arena, slice_of_string(seeding.position));
+        if (!position)
+            return error_no_memory(err);
+        struct value row[COUNT_OF(seed_columns)] = {
+            text_or_null(table->schema),
+            text_or_null(table->name),
+            value_integer((int64_t)snapshot_row_count(snapshot, table)),
+            readable_text(position),
+            value_bytes(seeding.seed.data, seeding.seed.size),
+        };
+        memcpy(&rows->values[rows->count++ * COUNT_OF(row)], row, sizeof row);
+    }
+    return 0;
+}
+
 static int has_reached(void *node, struct slice position, struct error *err)
 {
     return status_reached(status_of(node), position, err);
@@ -191,6 +227,7 @@ struct node_facts node_facts_over(struct node_sources *sources)
         {"batches", batch_columns, COUNT_OF(batch_columns), read_batches},
         {"rejects", reject_columns, COUNT_OF(reject_columns), read_rejects},
         {"statements", statement_columns, STATEMENT_COLUMN_COUNT, read_statements},
+        {"seeds", seed_columns, COUNT_OF(seed_columns), read_seeds},
         view_of_nodes(),
         view_of_shards(),
     };

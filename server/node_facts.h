@@ -3,13 +3,15 @@
 #pragma once
 
 #include "cluster/cluster.h"
+#include "ingest/ingest.h"
 #include "ingest/status.h"
 #include "sql/statements.h"
 
-enum { NODE_VIEW_COUNT = 7 };
+enum { NODE_VIEW_COUNT = 8 };
 
 struct node_sources {
     struct store *store;
+    struct ingest *ingest;
     struct status *status;
     struct statements *statements;
     struct cluster *cluster; /* NULL on a lone node */

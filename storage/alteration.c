@@ -23,6 +23,8 @@ struct alteration *alteration_begin(const struct table *table, size_t extra_coun
     bool kept = keep_text(&draft->schema, arena) && keep_text(&draft->name, arena) &&
                 keep_text(&draft->topic, arena) && keep_text(&draft->format, arena) &&
                 keep_text(&draft->source_table, arena);
+    struct slice *start = &draft->lineage.start;
+    kept = kept && (start->size == 0 || (start->data = arena_copy(arena, start->data, start->size)));
     for (size_t i = 0; kept && i < table->column_count; i++) {
         struct column *column = &columns[i];
         *column = table->columns[i];

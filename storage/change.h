@@ -52,3 +52,11 @@ static inline int topic_name_check(const char *name, struct error *err)
 
 /* The rows of one COPY on their way into the log. It may move between threads. */
 struct load;
+
+/* One step of taking in a replica: see ingest/seed/replica.h. */
+struct replica_step {
+    enum replica_step_kind { REPLICA_CHECK, REPLICA_STAGE, REPLICA_INSTALL } kind;
+    const char *schema, *name, *staged;
+    const char *seed; /* a bytea's text; or "" if the staged table is made by CREATE TABLE */
+    bool overwrites;
+};

@@ -18,6 +18,7 @@ static void read_place(struct reader *in, struct event_place *place)
     place->position |= reader_varint(in);
 }
 
+enum { DISCOVERED = 1, REPLICA = 2, HAS_START = 4 };
 enum { ADDED = 1, PINNED = 2, HAS_FILL = 4, HAS_FORMER_NAME = 8 };
 
 void column_lineage_write(const struct column_lineage *lineage, size_t position, struct buffer *out)
@@ -48,16 +49,22 @@ void table_lineage_write(const struct table_lineage *lineage, struct buffer *out
 {
     buffer_append_varint(out, lineage->version);
     buffer_append_varint(out, lineage->last_column_number);
-    buffer_append_byte(out, lineage->discovered);
+    buffer_append_byte(out, (lineage->discovered ? DISCOVERED : 0) | (lineage->is_replica ? REPLICA : 0) |
+                                (lineage->start.size > 0 ? HAS_START : 0));
     buffer_append_be64(out, lineage->schema_hash);
     write_place(&lineage->place, out);
+    if (lineage->start.size > 0)
+        buffer_append_sized(out, lineage->start);
 }
 
 void table_lineage_read(struct reader *in, struct table_lineage *lineage)
 {
     lineage->version = (uint32_t)reader_varint(in);
     lineage->last_column_number = (uint32_t)reader_varint(in);
-    lineage->discovered = reader_byte(in);
+    unsigned flags = reader_byte(in);
+    lineage->discovered = flags & DISCOVERED;
+    lineage->is_replica = flags & REPLICA;
     lineage->schema_hash = reader_be64(in);
     read_place(in, &lineage->place);
+    lineage->start = flags & HAS_START ? reader_sized(in) : (struct slice){0};
 }

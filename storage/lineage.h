@@ -29,6 +29,8 @@ struct table_lineage {
     bool discovered;          /* its columns follow the schemas of its events */
     uint64_t schema_hash;     /* of the last schema that they were matched with */
     struct event_place place; /* of the event that brought that schema */
+    bool is_replica;          /* `ectype replicate` made it */
+    struct slice start;       /* where a replica began to read its topic (ingest/sources.h); or empty */
 };
 
 /* The stored forms. Text that is read points into the input. */

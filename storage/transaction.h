@@ -32,11 +32,10 @@ int transaction_drop_type(struct transaction *transaction, const char *schema, c
                           struct error *err);
 /* Definitions are copied, and given ids in a way that a replay repeats. Its indexes are ready at once. */
 int transaction_create_table(struct transaction *transaction, const struct table *table, struct error *err);
-/* Gives the table the columns and parameters of `wanted` (storage/alteration.h). Columns are matched by their
- * numbers, and may be added, dropped, moved, renamed and widened. An index goes with any column of its own,
- * and if a column that its SQL reads gets another type.
- * Unless the rows can stay as they are, this takes time and memory in proportion to the table. After any
- * failure the caller must discard. */
+/* Gives the table the name, columns and parameters of `wanted` (storage/alteration.h). Columns are matched by
+ * their numbers, and may be added, dropped, moved, renamed and widened. An index goes with any column of its
+ * own, and if a column that its SQL reads gets another type. Unless the rows can stay as they are, this takes
+ * time and memory in proportion to the table. After any failure the caller must discard. */
 int transaction_alter_table(struct transaction *transaction, const struct table *table,
                             const struct table *wanted, struct error *err);
 int transaction_drop_table(struct transaction *transaction, const struct table *table, struct error *err);

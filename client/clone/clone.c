@@ -155,8 +155,9 @@ int clone_main(int argc, char **argv)
              "Copies one snapshot of a database's tables. They replace those of the same names in the "
              "target.\n");
         options_print_help(&options, stdout);
-        puts("\nSources and targets: postgres://, mysql://, sqlserver://, file://FOLDER, file://FILE.csv\n"
-             "Only targets:        ectype://HOST:PORT, kafka://BROKERS/PREFIX, log://FOLDER?prefix=PREFIX");
+        puts("\nSources and targets: postgres://, mysql://, sqlserver://, file://FOLDER, file://FILE.csv,\n"
+             "                     ectype://HOST:PORT, s3://BUCKET/PREFIX, hdfs://HOST:PORT/FOLDER\n"
+             "Only targets:        kafka://BROKERS/PREFIX, log://FOLDER?prefix=PREFIX");
         return EXIT_DONE;
     }
     struct request request = {0};

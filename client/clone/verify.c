@@ -29,17 +29,16 @@ static int open_sides(struct options *options, struct copy *sides, struct error 
         return -1;
     if (!sides->source->methods->read || !sides->target->methods->read)
         return error_set(err, "0A000", "Verify a node that follows them.", "topics cannot be verified");
-    if (!sides->source->methods->describe && !sides->target->methods->describe)
-        return error_set(err, "0A000", NULL,
-                         "one side must be a database or files, to say what the tables are");
     return 0;
 }
 
-/* Returns how many tables differ, or -1. The definitions are the source's, unless only the target has any. */
+/* Returns how many tables differ, or -1. The definitions are the source's, unless it has none, or is a node,
+ * which may hold only some of the other side's types. */
 static int compare(struct copy *sides, const char *list, struct error *err)
 {
     struct endpoint *source = sides->source, *target = sides->target;
-    bool reversed = !source->methods->describe || (!has_types(source) && has_types(target));
+    bool reversed =
+        has_types(target) && (!has_types(source) || (source->methods->route && !target->methods->route));
     struct copy order = {reversed ? target : source, reversed ? source : target};
     struct clone_tables tables;
     size_t workers = 1;

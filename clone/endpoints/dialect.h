@@ -71,6 +71,8 @@ struct dialect {
     int (*swap)(struct dialect_endpoint *endpoint, const struct table_load *loads, size_t count,
                 struct error *err);
     const char *begin_sql;
+    /* Optional. Whether the load would replace a table whose comment is not REPLICA_MARK, or -1. */
+    int (*is_foreign)(struct dialect_endpoint *endpoint, const struct table_load *load, struct error *err);
 };
 
 struct dialect_endpoint {

@@ -69,6 +69,16 @@ static void note_collation(const struct clone_table *table)
     }
 }
 
+/* Where a table cannot be marked, every one is another's. */
+static int check_replica(struct dialect_endpoint *endpoint, const struct table_load *load, struct error *err)
+{
+    int is_foreign = endpoint->dialect->is_foreign ? endpoint->dialect->is_foreign(endpoint, load, err)
+                     : dialect_find_table(endpoint, load->schema, load->name, err) ? 1
+                     : error_is(err, "42P01")                                      ? 0
+                                                                                   : -1;
+    return is_foreign > 0 ? load_refuse_foreign(load, err) : is_foreign;
+}
+
 static int plan(struct endpoint *base, struct table_load *load, struct error *err)
 {
     struct dialect_endpoint *endpoint = (struct dialect_endpoint *)base;
@@ -86,6 +96,8 @@ static int plan(struct endpoint *base, struct table_load *load, struct error *er
         return error_set(err, "0A000", NULL, "%s has no tables without columns", base->methods->kind);
     if (load->appends)
         return dialect_find_table(endpoint, load->schema, load->name, err) ? 0 : -1;
+    if (load->is_replica && check_replica(endpoint, load, err) != 0)
+        return -1;
     table_note_foreign(table);
     note_collation(table);
     if (table->left_behind)

@@ -397,6 +397,30 @@ static int claim(struct dialect_endpoint *endpoint, const struct table_load *loa
                : 0;
 }
 
+static int is_foreign(struct dialect_endpoint *endpoint, const struct table_load *load, struct error *err)
+{
+    int64_t count;
+    return ask_of_table(endpoint,
+                        "SELECT COUNT(*) FROM information_schema.TABLES WHERE TABLE_SCHEMA = DATABASE()"
+                        " AND TABLE_COMMENT <> '" REPLICA_MARK "' AND TABLE_NAME = ",
+                        load->name, "", &count, err) == 0
+               ? count > 0
+               : -1;
+}
+
+static int mark_replicas(struct dialect_endpoint *endpoint, const struct table_load *loads, size_t count,
+                         struct error *err)
+{
+    for (size_t i = 0; i < count && loads[i].is_replica; i++) {
+        struct buffer sql = {0};
+        buffer_printf(&sql, "ALTER TABLE %s COMMENT '" REPLICA_MARK "'",
+                      load_staged_name(&loads[i], "new").text);
+        if (dialect_run(endpoint, 0, &sql, NULL, err) != 0)
+            return -1;
+    }
+    return 0;
+}
+
 static int drop_old(struct dialect_endpoint *endpoint, const struct table_load *loads, size_t count,
                     struct error *err)
 {
@@ -412,7 +436,7 @@ static int swap(struct dialect_endpoint *endpoint, const struct table_load *load
                 struct error *err)
 {
     struct buffer sql = {0};
-    int status = drop_old(endpoint, loads, count, err);
+    int status = mark_replicas(endpoint, loads, count, err) == 0 ? drop_old(endpoint, loads, count, err) : -1;
     for (size_t i = 0; status == 0 && i < count; i++) {
         int64_t exists;
         status = ask_of_table(endpoint,
@@ -465,6 +489,7 @@ struct endpoint *mysql_endpoint_open(const struct location *location, struct err
         .append_bytes = append_bytes,
         .claim = claim,
         .swap = swap,
+        .is_foreign = is_foreign,
         .begin_sql = "START TRANSACTION",
     };
     return location_check_options(location, (const char *const[]){"ssl-ca", NULL}, err) == 0

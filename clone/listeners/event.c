@@ -100,15 +100,8 @@ static void append_replica(struct buffer *out, const struct event *event)
         append_field(out, "replicaMetastoreUris", event->replica_location);
         return;
     }
-    const char *host = replica->host ? replica->host : "";
-    bool is_ipv6 = strchr(host, ':') && strcmp(replica->scheme, "kafka") != 0;
     struct buffer uri = {0};
-    buffer_printf(&uri, is_ipv6 ? "%s://[%s]" : "%s://%s", replica->scheme, host);
-    if (replica->port)
-        buffer_printf(&uri, ":%u", replica->port);
-    buffer_append(&uri, "/", *host && replica->path && *replica->path != '/');
-    for (const char *at = replica->path; at && *at; at++)
-        buffer_printf(&uri, strchr("%?# ", *at) || iscntrl((unsigned char)*at) ? "%%%02X" : "%c", *at);
+    location_append_public(replica, &uri);
     append_field(out, "replicaTableLocation",
                  event->replica_location ? event->replica_location : buffer_string(&uri));
     append_field(out, "replicaMetastoreUris", buffer_string(&uri));

@@ -1,11 +1,15 @@
-/* A node of ectype's, through its SQL port. It cannot swap one table for another, so it replaces none. */
+/* A node of ectype's, through its SQL port. A clone replaces no table there. A replica is staged beside the
+ * old one, and the node swaps them. */
 #include "clone/postgres/postgres.h"
 
 #include "types/collation.h"
 
+#include <stdlib.h>
+
 /* The `own` of a load. */
 struct node_load {
     struct postgres_table columns;
+    const char *name;   /* of the table that the rows go into */
     bool is_unfinished; /* this job has made the table, and has not committed it */
 };
 
@@ -47,6 +51,66 @@ static int check_old_table(PGconn *session, const struct table_load *load, struc
     return 0;
 }
 
+static void note_notice(void *load, const PGresult *notice)
+{
+    if (load)
+        table_note(((const struct table_load *)load)->table, NULL, "%s",
+                   PQresultErrorField(notice, PG_DIAG_MESSAGE_PRIMARY));
+}
+
+static int call_replica(PGconn *session, const char *step, struct table_load *load, struct error *err)
+{
+    const char *arguments[] = {step,
+                               load->schema,
+                               load->name,
+                               ((const struct node_load *)load->own)->name,
+                               load->table->seed ? load->table->seed : "",
+                               load->overwrites ? "FULL_OVERWRITE" : "FULL"};
+    struct buffer sql = {0};
+    for (size_t i = 0; i < COUNT_OF(arguments); i++) {
+        buffer_append_string(&sql, i ? ", " : "CALL ectype.replica(");
+        sql_append_literal(&sql, slice_of_string(arguments[i]));
+    }
+    buffer_append_byte(&sql, ')');
+    PQsetNoticeReceiver(session, note_notice, load);
+    int status = session_run_built(session, &sql, err);
+    PQsetNoticeReceiver(session, note_notice, NULL);
+    return status;
+}
+
+/* No two jobs have the same staged table, so one cannot install another's. */
+static int plan_replica(struct endpoint *endpoint, PGconn *session, struct table_load *load,
+                        struct error *err)
+{
+    struct buffer name = {0};
+    buffer_printf(&name, "%s_%08x", load_staged_name(load, "new").text, arc4random());
+    return (((struct node_load *)load->own)->name = buffer_keep(&name, &endpoint->arena, err))
+               ? call_replica(session, "check", load, err)
+               : -1;
+}
+
+static int drop_table(PGconn *session, const char *schema, const char *name, struct error *err)
+{
+    struct buffer sql = {0};
+    buffer_append_string(&sql, "DROP TABLE IF EXISTS ");
+    sql_append_qualified(&sql, schema, name);
+    return session_run_built(session, &sql, err);
+}
+
+/* Those of jobs that were killed. */
+static int drop_staged(PGconn *session, const struct table_load *load, struct error *err)
+{
+    PGresult *result = session_query(
+        session, "SELECT schema_name, table_name FROM ectype.tables WHERE strpos(table_name, $1) = 1",
+        load_staged_name(load, "new").text, err);
+    int status = result ? 0 : -1;
+    for (int i = 0; status == 0 && i < PQntuples(result); i++)
+        if (strcmp(PQgetvalue(result, i, 0), load->schema) == 0)
+            status = drop_table(session, load->schema, PQgetvalue(result, i, 1), err);
+    PQclear(result);
+    return status;
+}
+
 static int plan(struct endpoint *endpoint, struct table_load *load, struct error *err)
 {
     const struct clone_table *table = load->table;
@@ -56,7 +120,10 @@ static int plan(struct endpoint *endpoint, struct table_load *load, struct error
     load->schema = load->schema ? load->schema : "public";
     if (!own || !texts)
         return error_no_memory(err);
-    if (!session || definition_check_names(load, err) != 0 || check_old_table(session, load, err) != 0)
+    own->name = load->name;
+    if (!session || definition_check_names(load, err) != 0 ||
+        (load->is_replica ? plan_replica(endpoint, session, load, err)
+                          : check_old_table(session, load, err)) != 0)
         return -1;
     own->columns.column_types = texts;
     own->columns.column_collations = texts + table->column_count;
@@ -76,10 +143,15 @@ static int stage(struct endpoint *endpoint, struct table_load *load, struct erro
     struct buffer sql = {0};
     if (load->appends)
         return 0;
-    if (definition_make_needs(session, load, err) != 0)
+    bool has_seed = load->is_replica && load->table->seed;
+    /* A seed has its enums whole, though CREATE TYPE may refuse the names that events gave them. */
+    if ((definition_make_needs(session, load, err) != 0 && !has_seed) ||
+        (load->is_replica && drop_staged(session, load, err) != 0))
         return -1;
-    definition_append_table(&sql, load, load->name, &own->columns, true);
-    own->is_unfinished = session_run_built(session, &sql, err) == 0;
+    if (!has_seed)
+        definition_append_table(&sql, load, own->name, &own->columns, true);
+    own->is_unfinished =
+        (has_seed ? call_replica(session, "stage", load, err) : session_run_built(session, &sql, err)) == 0;
     return own->is_unfinished ? 0 : -1;
 }
 
@@ -87,7 +159,9 @@ static struct row_writer *write_part(struct endpoint *endpoint, size_t worker, s
                                      const struct table_part *part, struct error *err)
 {
     PGconn *session = postgres_session((struct postgres *)endpoint, worker, err);
-    return session ? session_copy_in(session, load->schema, load->name, part, err) : NULL;
+    return session ? session_copy_in(session, load->schema, ((const struct node_load *)load->own)->name, part,
+                                     err)
+                   : NULL;
 }
 
 static int make_indexes(PGconn *session, const struct table_load *load, struct error *err)
@@ -114,6 +188,8 @@ static int commit(struct endpoint *endpoint, struct table_load *loads, size_t co
 {
     struct postgres *node = (struct postgres *)endpoint;
     for (struct table_load *load = loads; load < loads + count; load++) {
+        if (load->is_replica && call_replica(node->sessions[0], "install", load, err) != 0)
+            return -1;
         ((struct node_load *)load->own)->is_unfinished = false;
         if (!load->appends && make_indexes(node->sessions[0], load, err) != 0)
             return -1;
@@ -123,21 +199,18 @@ static int commit(struct endpoint *endpoint, struct table_load *loads, size_t co
 
 static void abandon(struct endpoint *endpoint, struct table_load *load)
 {
-    struct buffer sql = {0};
+    const struct node_load *own = load->own;
     struct error ignored;
-    if (!((const struct node_load *)load->own)->is_unfinished)
-        return;
-    buffer_append_string(&sql, "DROP TABLE IF EXISTS ");
-    sql_append_qualified(&sql, load->schema, load->name);
-    session_run_built(((struct postgres *)endpoint)->sessions[0], &sql, &ignored);
+    if (own->is_unfinished)
+        drop_table(((struct postgres *)endpoint)->sessions[0], load->schema, own->name, &ignored);
 }
 
 struct endpoint *ectype_open(const struct location *location, struct error *err)
 {
     static const struct endpoint_methods methods = {
-        "ectype",           postgres_close,        .read = read_part, .plan = plan,
-        .stage = stage,     .write = write_part,   .commit = commit,  .abandon = abandon,
-        .route = ROUTE_SQL, .takes_one_part = true};
+        "ectype",          postgres_close,     node_describe,      node_share,
+        .read = read_part, .plan = plan,       .stage = stage,     .write = write_part,
+        .commit = commit,  .abandon = abandon, .route = ROUTE_SQL, .takes_one_part = true};
     struct endpoint *endpoint = endpoint_create(sizeof(struct postgres), &methods, location, err);
     if (endpoint)
         ((struct postgres *)endpoint)->purpose = SESSION_NODE;

@@ -54,6 +54,11 @@ int postgres_commit(struct endpoint *endpoint, struct table_load *loads, size_t 
 void postgres_abandon(struct endpoint *endpoint, struct table_load *load);
 bool postgres_passes_binary(const struct table_load *load);
 
+/* node_source.c */
+int node_describe(struct endpoint *endpoint, struct clone_tables *tables, struct error *err);
+int node_share(struct endpoint *endpoint, const struct table_load *loads, size_t count, size_t *worker_count,
+               struct error *err);
+
 /* source.c */
 void postgres_close(struct endpoint *endpoint);
 

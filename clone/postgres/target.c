@@ -101,6 +101,16 @@ static int plan_columns(struct endpoint *endpoint, PGconn *session, struct table
     return 0;
 }
 
+static int check_replica(PGconn *session, const struct table_load *load, struct error *err)
+{
+    static const char sql[] = "SELECT 1 FROM pg_class WHERE oid = to_regclass($1)"
+                              " AND obj_description(oid, 'pg_class') IS DISTINCT FROM '" REPLICA_MARK "'";
+    char value[8];
+    int is_foreign =
+        load->is_replica ? ask_of_table(session, sql, load->schema, load->name, value, sizeof value, err) : 0;
+    return is_foreign > 0 ? load_refuse_foreign(load, err) : is_foreign;
+}
+
 int postgres_plan(struct endpoint *endpoint, struct table_load *load, struct error *err)
 {
     const struct clone_table *table = load->table;
@@ -118,7 +128,7 @@ int postgres_plan(struct endpoint *endpoint, struct table_load *load, struct err
                : found < 0 ? -1
                            : error_set(err, "42P01", NULL, "the target has no table \"%s\"", load->name);
     }
-    if (plan_columns(endpoint, session, load, own, err) != 0)
+    if (check_replica(session, load, err) != 0 || plan_columns(endpoint, session, load, own, err) != 0)
         return -1;
     if (table->left_behind)
         table_note(table, NULL, "not copied: %s", table->left_behind);
@@ -280,7 +290,8 @@ static int put_in_place(PGconn *session, const struct table_load *load, struct e
         append_staged(&sql, "; DROP TABLE ", load);
     } else {
         append_staged(&sql, "COMMENT ON TABLE ", load);
-        append_staged(&sql, " IS NULL; ALTER TABLE ", load);
+        append_staged(
+            &sql, load->is_replica ? " IS '" REPLICA_MARK "'; ALTER TABLE " : " IS NULL; ALTER TABLE ", load);
         buffer_append_string(&sql, " RENAME TO ");
         sql_append_name(&sql, load->name);
     }

@@ -161,7 +161,8 @@ static void count_commit(struct sources *sources)
         const struct collection_count *collection = &mark->collections[i];
         uint64_t hash = place_hash(collection->name);
         FOR_EACH_TABLE (follower, sources)
-            if (follower->assembled && (!follower->copied_at || mark->position > follower->copied_at) &&
+            if (follower->assembled &&
+                !follower_began_after(follower, sources->commit.stream, mark->position) &&
                 follower_is_counted_as(follower, collection->name, hash))
                 follower->wanted +=
                     collection->event_count < INT64_MAX >> 20 ? collection->event_count : INT64_MAX >> 20;

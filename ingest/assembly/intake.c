@@ -18,6 +18,7 @@ void cursor_init(struct cursor *cursor)
     *cursor = (struct cursor){.inbox = inbox_from(OFFSET_START),
                               .detached = true,
                               .end_offset = NEVER,
+                              .first_offset = OFFSET_START,
                               .gap_offset = -1,
                               .stop_offset = NEVER,
                               .batch_first = -1};
@@ -172,7 +173,10 @@ static int take_loss(struct sources *sources, struct cursor *cursor, const struc
     if (!cursor->lost)
         return error_no_memory(sources->err);
     *cursor->lost = *item->cause;
-    cursor->expired = expired;
+    /* What is left of the topic would not rebuild a replica whose snapshot is too old for it, so that one
+     * stops. */
+    cursor->expired = expired && (cursor->first_offset == OFFSET_START ||
+                                  cursor->inbox.fetch_offset != cursor->first_offset);
     return 0;
 }
 

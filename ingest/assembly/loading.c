@@ -310,7 +310,8 @@ static bool may_open(struct sources *sources, struct follower *follower)
     if (table_is_retired(follower_table(sources, follower)))
         return false;
     FOR_EACH_CURSOR (cursor, follower)
-        if (is_stopped(cursor) && (state->snapshotting || cursor->inbox.fetch_offset == OFFSET_START))
+        if (is_stopped(cursor) && (state->snapshotting || cursor->inbox.fetch_offset == OFFSET_START ||
+                                   (cursor->lost && cursor->inbox.fetch_offset == cursor->first_offset)))
             return false;
     return snapshot_is_complete(sources, follower) && has_read_enough(sources, follower) &&
            others_have_caught_up(sources, follower) && is_paid_up(sources, follower);

@@ -111,7 +111,7 @@ void marks_introduce(const struct sources *sources, struct follower *follower)
         uint64_t collection = place_hash(slice_of_string(++dot));
         const struct mention *mention = &sources->mentions[mention_slot(collection)];
         if (mention->collection != collection ||
-            (follower->copied_at && mention->position <= follower->copied_at))
+            follower_began_after(follower, sources->now.last_stream, mention->position))
             continue;
         state->owed_id = mention->id;
         state->owed_count = state->owed_left = mention->event_count;

@@ -36,7 +36,8 @@ struct cursor {
     bool full;          /* it wants no more for now */
     bool detached;      /* the log has moved on without it */
     int64_t end_offset; /* where the partition ended when that was last asked; NEVER until the log has said */
-    int64_t gap_offset; /* of the last message that came after a gap */
+    int64_t first_offset; /* what the table's rows need of the log: OFFSET_START, unless it is a replica */
+    int64_t gap_offset;   /* of the last message that came after a gap */
 
     struct decoder *decoder;
     const struct message *decoded; /* the message that the next three are of */
@@ -104,6 +105,8 @@ struct follower {
     struct buffer collections; /* the hashes of the names under which ENDs count its events */
     uint64_t last_collection;
     rank copied_at; /* of a table that ectype's clone has announced: commits up to it are in its snapshot */
+    rank seeded_at; /* the same, of a replica */
+    uint64_t seeded_stream;
 
     /* In the commit whose turn it is. */
     int64_t wanted, taken, unsure;
@@ -227,6 +230,13 @@ static inline uint64_t last_commit_id(const struct shared_state *state)
     return state->commits[(state->commit_count + RECENT_COMMITS - 1) % RECENT_COMMITS];
 }
 
+/* Whether the rows that the table began with hold a commit. */
+static inline bool follower_began_after(const struct follower *follower, uint64_t stream, rank position)
+{
+    return (follower->copied_at && position <= follower->copied_at) ||
+           (follower->seeded_at && stream == follower->seeded_stream && position <= follower->seeded_at);
+}
+
 static inline void follower_touch(struct sources *sources, struct follower *follower)
 {
     follower->moved = sources->moved = true;
@@ -284,6 +294,11 @@ void loading_note_streamed(struct sources *sources, struct follower *follower, c
 /* Returns whether some reader has lost messages and starts again, or -1. */
 int loading_rebuild_expired(struct sources *sources);
 int loading_open_tables(struct sources *sources);
+
+/* saved.c */
+/* Gives a new reader what sources_saved_start() made. */
+int follower_start_from(struct sources *sources, struct follower *follower, struct slice start,
+                        struct error *err);
 
 /* report.c */
 void report_batch(struct sources *sources);

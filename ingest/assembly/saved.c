@@ -131,17 +131,14 @@ void sources_save(const struct sources *sources, struct buffer *out)
         save_follower(&codec, follower);
 }
 
-/* A reader that is no longer there is read and left out. */
-static int restore_follower(struct sources *sources, struct codec *codec, struct error *err)
+/* What follows a reader's id and topic. Without a `follower` it is only passed over. */
+static int read_follower(struct sources *sources, struct follower *follower, struct codec *codec,
+                         struct error *err)
 {
-    char topic[TOPIC_MAX_BYTES + 1] = "";
     struct follower_state state = {0};
-    uint64_t table_id = code_number(codec, 0);
-    code_text(codec, topic, sizeof topic);
     code_follower(codec, &state);
-    struct follower *follower = sources->followers;
-    while (follower && (follower->table_id != table_id || strcmp(follower->source->name, topic) != 0))
-        follower = follower->next;
+    if (follower)
+        buffer_clear(&follower->collections);
     for (uint64_t count = code_number(codec, 0); count > 0 && !codec->in.failed; count--) {
         uint64_t hash = code_number(codec, 0);
         if (follower)
@@ -167,6 +164,64 @@ static int restore_follower(struct sources *sources, struct codec *codec, struct
         state.open = follower->now.open;
         follower->now = follower->published = state;
     }
+    return 0;
+}
+
+/* A reader that is no longer there is read and left out. */
+static int restore_follower(struct sources *sources, struct codec *codec, struct error *err)
+{
+    char topic[TOPIC_MAX_BYTES + 1] = "";
+    uint64_t table_id = code_number(codec, 0);
+    code_text(codec, topic, sizeof topic);
+    struct follower *follower = sources->followers;
+    while (follower && (follower->table_id != table_id || strcmp(follower->source->name, topic) != 0))
+        follower = follower->next;
+    return read_follower(sources, follower, codec, err);
+}
+
+/* A start is a version, the last commit's stream and position, and the table's reader as it was saved. */
+bool sources_saved_start(struct slice saved, uint32_t table_id, struct buffer *out)
+{
+    struct codec codec = {.in = reader_of(saved)}, start = {out};
+    struct shared_state shared = {0};
+    struct error ignored;
+    char topic[TOPIC_MAX_BYTES + 1];
+    codec.in.failed = code_number(&codec, 0) != SAVED_VERSION;
+    code_shared(&codec, &shared);
+    for (size_t i = 0; i < MENTION_SLOTS; i++)
+        code_mention(&codec, &(struct mention){0});
+    while (!codec.in.failed && codec.in.rest.size > 0) {
+        bool is_wanted = code_number(&codec, 0) == table_id;
+        code_text(&codec, topic, sizeof topic);
+        struct slice rest = codec.in.rest;
+        read_follower(NULL, NULL, &codec, &ignored);
+        if (!is_wanted || codec.in.failed)
+            continue;
+        code_number(&start, SAVED_VERSION);
+        code_number(&start, shared.last_stream);
+        code_rank(&start, &shared.last_position);
+        buffer_append(out, rest.data, rest.size - codec.in.rest.size);
+        return true;
+    }
+    return false;
+}
+
+/* The other node's commits may be ahead of this one's. `unsettled` makes the table wait until the transaction
+ * topic has been read to where it ends now. */
+int follower_start_from(struct sources *sources, struct follower *follower, struct slice start,
+                        struct error *err)
+{
+    struct codec codec = {.in = reader_of(start)};
+    codec.in.failed = code_number(&codec, 0) != SAVED_VERSION;
+    CODE(&codec, follower->seeded_stream);
+    code_rank(&codec, &follower->seeded_at);
+    if (read_follower(sources, follower, &codec, err) != 0)
+        return -1;
+    if (!reader_finished(&codec.in))
+        return error_set(err, "XX001", NULL, "the table's position is not one that this release knows");
+    follower->now.unsettled = true;
+    FOR_EACH_CURSOR (cursor, follower)
+        cursor->first_offset = cursor->inbox.fetch_offset;
     return 0;
 }
 

@@ -237,7 +237,7 @@ void control_record_list_topics(const struct control_record *record, struct buff
 {
     for (size_t i = 0; i < record->change_count; i++) {
         const struct change *change = &record->changes[i];
-        if (change->kind == CHANGE_CREATE_TABLE && change->table->topic)
+        if (change_starts_following(change))
             buffer_append(topics, change->table->topic, strlen(change->table->topic) + 1);
     }
 }

@@ -33,5 +33,13 @@ void control_record_encode(const struct control_record *record, struct buffer *o
 /* The record points into `bytes` and `arena`. Returns false if it is malformed or the arena is full. */
 bool control_record_decode(struct slice bytes, struct arena *arena, struct control_record *record);
 
+/* Whether it makes a table that has a topic, or may give one to a replica. */
+static inline bool change_starts_following(const struct change *change)
+{
+    return (change->kind == CHANGE_CREATE_TABLE ||
+            (change->kind == CHANGE_ALTER_TABLE && change->table->lineage.start.size > 0)) &&
+           change->table->topic;
+}
+
 /* Appends the topic of each table that the record makes, with a zero byte. */
 void control_record_list_topics(const struct control_record *record, struct buffer *topics);

@@ -25,6 +25,12 @@ static bool read_state(struct slice bytes, struct state *state)
     return is_known && !in.failed;
 }
 
+struct slice take_over_saved_sources(struct slice bytes)
+{
+    struct state state;
+    return read_state(bytes, &state) ? state.sources : slice_of("", 0);
+}
+
 bool take_over_read_progress(struct slice bytes, struct progress *progress)
 {
     struct state state;
@@ -81,7 +87,7 @@ static int block_new_tables(struct transaction *transaction, const struct contro
 {
     for (const struct change *change = record->changes; change < record->changes + record->change_count;
          change++) {
-        if (change->kind != CHANGE_CREATE_TABLE || !change->table->topic)
+        if (!change_starts_following(change))
             continue;
         const struct table *table =
             catalog_find_table(transaction_catalog(transaction), change->table->schema, change->table->name);

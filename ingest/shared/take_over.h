@@ -15,3 +15,5 @@ int take_over_commit(struct writer *writer, struct error *err);
 
 /* Returns false if the state tells of no progress. */
 bool take_over_read_progress(struct slice state, struct progress *progress);
+/* What sources_save() put into an epoch's state. It may be empty. */
+struct slice take_over_saved_sources(struct slice bytes);

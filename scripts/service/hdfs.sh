@@ -8,7 +8,8 @@ hadoop_home=$cache_dir/hadoop-$hadoop_version
 
 service_up() {
     local ports
-    java_fetch "$hadoop_home" org.apache.hadoop:hadoop-{common,hdfs,hdfs-client}:"$hadoop_version"
+    java_fetch "$hadoop_home" org.apache.hadoop:hadoop-{common,hdfs,hdfs-client}:"$hadoop_version" \
+        com.fasterxml.jackson.core:jackson-core:2.12.7
     install_packages hdfs
     while ports=("$(free_port)" "$(free_port)") && ((ports[0] == ports[1])); do :; done
     address=hdfs://127.0.0.1:${ports[0]}
@@ -28,7 +29,9 @@ dfs.permissions.enabled=false
 dfs.heartbeat.interval=1
 dfs.ls.limit=20
 END
-    java_prepare -cp "$hadoop_home/libs/*" "$root/scripts/service/Hdfs.java"
+    # Both nodes look for their web pages, which Maven does not have.
+    mkdir -p "$state"/webapps/{hdfs,datanode,static}
+    java_prepare -cp "$state:$hadoop_home/libs/*" "$root/scripts/service/Hdfs.java"
     service_start
 }
 

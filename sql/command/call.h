@@ -5,4 +5,4 @@
 #include "sql/command/command.h"
 
 int command_call(const struct command_context *context, const PgQuery__CallStmt *statement,
-                 struct error *err);
+                 struct error *notice, struct error *err);

@@ -2,6 +2,7 @@
  * Any thread may call, and every call may block. */
 #pragma once
 
+#include "storage/catalog.h"
 #include "storage/change.h"
 
 struct log_writer {
@@ -15,6 +16,10 @@ struct log_writer {
     /* Restarts ingest where it has stopped: in one table, or in all if `table_id` is 0. With `skip`, the
      * event that stopped it is passed over for good. */
     int (*resume)(void *self, uint32_t table_id, bool skip, struct error *err);
+
+    /* For `ectype replicate`. The catalog is that of a pinned snapshot. */
+    int (*replicate)(void *self, const struct catalog *catalog, const struct replica_step *step,
+                     struct error *notice, struct error *err);
 
     /* `table` is not used after the call. */
     struct load *(*load_begin)(void *self, const struct table *table, struct error *err);

@@ -165,8 +165,13 @@ static enum portal_status run_command(struct session *session, const struct prep
         return PORTAL_COPY_IN;
     }
     if (node->node_case == PG_QUERY__NODE__NODE_CALL_STMT) {
+        struct error notice = {0};
         output->tag = "CALL";
-        return command_call(&context, node->call_stmt, err) == 0 ? PORTAL_DONE : PORTAL_FAILED;
+        if (command_call(&context, node->call_stmt, &notice, err) != 0)
+            return PORTAL_FAILED;
+        if (notice.sqlstate[0])
+            session_notify(session, LEVEL_NOTICE, &notice);
+        return PORTAL_DONE;
     }
     struct command_result result = {0};
     if (command_define(&context, node, &result, err) != 0)

@@ -82,7 +82,9 @@ static int move_indexes(struct altering *altering)
 {
     const struct table *old = altering->old;
     struct table *changed = &altering->changed;
+    const char *key_name = changed->key.name ? changed->key.name : old->key.name;
     changed->key = old->key;
+    changed->key.name = key_name;
     int moved = move_index(altering, &changed->key);
     if (moved == 0)
         return error_set(altering->err, "2BP01", NULL, "cannot drop a column of the primary key of \"%s\"",
@@ -187,7 +189,8 @@ int transaction_alter_table(struct transaction *transaction, const struct table 
     /* If this epoch made the old definition, nothing else keeps it once it is replaced. */
     struct object *old = &decoded_table_of(table)->object;
     old->references++;
-    bool failed = table_check_columns(wanted, err) != 0 || match_columns(&altering) != 0 ||
+    bool failed = table_check_new_names(transaction_catalog(transaction), table, wanted, err) != 0 ||
+                  table_check_columns(wanted, err) != 0 || match_columns(&altering) != 0 ||
                   move_indexes(&altering) != 0 ||
                   records_put_table(transaction->records, writer, &altering.changed) != 0 ||
                   (!rows_stay(&altering) && rewrite(&altering) != 0);

@@ -28,6 +28,18 @@ static int check_new_relation(const struct catalog *catalog, const char *schema,
     return check_name(name, err);
 }
 
+int table_check_new_names(const struct catalog *catalog, const struct table *table,
+                          const struct table *wanted, struct error *err)
+{
+    const char *key_name = wanted->key.name;
+    if (strcmp(wanted->name, table->name) != 0 &&
+        check_new_relation(catalog, table->schema, wanted->name, err) != 0)
+        return -1;
+    return key_name && (!table->key.name || strcmp(key_name, table->key.name) != 0)
+               ? check_new_relation(catalog, table->schema, key_name, err)
+               : 0;
+}
+
 int table_check_columns(const struct table *table, struct error *err)
 {
     if (table->column_count > TABLE_MAX_COLUMNS)

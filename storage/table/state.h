@@ -69,3 +69,6 @@ int index_make_ready(struct transaction *transaction, const struct table *table)
 
 /* Their number and their names. */
 int table_check_columns(const struct table *table, struct error *err);
+/* Those that `wanted` gives the table and its key, where they are other than now. */
+int table_check_new_names(const struct catalog *catalog, const struct table *table,
+                          const struct table *wanted, struct error *err);

@@ -238,7 +238,7 @@ def test_progress_is_drawn_on_a_terminal(shop, target):
         (["postgres://u:s3cret/x@127.0.0.1/d", "{url}"], 2, "an @ after its host"),
         (["postgres://u:s3cret@127.0.0.1:x/d", "{url}"], 2, "its port"),
         (["{url}", "s3://bucket"], 2, "unknown scheme"),
-        (["ectype://127.0.0.1", "{url}"], 2, "cannot be a source"),
+        (["kafka://127.0.0.1:1/shop", "{url}"], 2, "cannot be a source"),
         (["{url}", "{url}", "--tables", "nowhere"], 1, 'no table "nowhere"'),
         (["{url}", "{url}"], 1, "would replace itself"),
         (["{url}", "{url}", "--follow"], 2, "only to kafka://"),
