@@ -1,67 +1,20 @@
 #include "storage/table/table_record.h"
 
-#include "base/reader.h"
-#include "types/collation.h"
-#include "types/enum.h"
+#include "storage/definition_bytes.h"
 
 enum { RECORD_VERSION = 1 };
-
-static void write_string(struct buffer *out, const char *text)
-{
-    buffer_append(out, text, strlen(text) + 1);
-}
-
-static void write_optional_string(struct buffer *out, const char *text)
-{
-    buffer_append_byte(out, text != NULL);
-    if (text)
-        write_string(out, text);
-}
 
 static void write_index(struct buffer *out, const struct index *index)
 {
     buffer_append_be32(out, index->id);
-    write_optional_string(out, index->name);
-    buffer_append_byte(out, (uint8_t)index->layout);
-    buffer_append_byte(out, index_flags(index));
-    buffer_append_byte(out, (uint8_t)index->column_count);
-    for (size_t i = 0; i < index->column_count; i++) {
-        buffer_append_be16(out, index->columns[i].column);
-        key_column_write(&index->columns[i], out);
-        collation_write_version(index->columns[i].order.collation, out);
-    }
-    stored_sql_write(&index->sql, out);
+    index_write(index, ENTRIES_STORED, out);
 }
 
 void table_record_write(const struct table *table, struct buffer *out)
 {
     buffer_append_byte(out, RECORD_VERSION);
     buffer_append_be32(out, table->id);
-    write_string(out, table->schema);
-    write_string(out, table->name);
-    write_optional_string(out, table->topic);
-    write_optional_string(out, table->format);
-    write_optional_string(out, table->source_table);
-    buffer_append_byte(out, (uint8_t)table->decimals);
-    buffer_append_byte(out, (uint8_t)table->binaries);
-    buffer_append_byte(out, (uint8_t)table->times);
-    buffer_append_byte(out, table->skips_bad_events);
-    buffer_append_be32(out, (uint32_t)table->copies);
-    buffer_append_be16(out, (uint16_t)table->column_count);
-    for (size_t i = 0; i < table->column_count; i++) {
-        const struct column *column = &table->columns[i];
-        write_string(out, column->name);
-        buffer_append_be32(out, column->type->oid);
-        type_append_definition(column->type, out);
-        buffer_append_be32(out, (uint32_t)column->typmod);
-        buffer_append_byte(out, column->not_null);
-        buffer_append_byte(out, column->has_default);
-        write_optional_string(out, column->default_text);
-        collation_write(column->collation, out);
-        column_lineage_write(&column->lineage, i, out);
-    }
-    stored_sql_write(&table->view, out);
-    table_lineage_write(&table->lineage, out);
+    table_write_own_parts(table, out);
     write_index(out, &table->key);
     buffer_append_byte(out, (uint8_t)table->index_count);
     buffer_append_byte(out, (uint8_t)table->filling_count);
@@ -69,54 +22,12 @@ void table_record_write(const struct table *table, struct buffer *out)
         write_index(out, &table->indexes[i]);
 }
 
-static const char *read_optional_string(struct reader *reader)
-{
-    return reader_byte(reader) ? reader_string(reader) : NULL;
-}
-
 /* These return false if the arena is full, and fail the reader if the record is wrong. */
 static bool read_index(struct reader *reader, const struct table *table, struct index *index,
                        struct arena *arena)
 {
     index->id = reader_be32(reader);
-    index->name = read_optional_string(reader);
-    index->layout = reader_byte(reader) == LAYOUT_HASHED ? LAYOUT_HASHED : LAYOUT_SORTED;
-    index_set_flags(index, reader_byte(reader));
-    index->column_count = reader_byte(reader);
-    reader->failed |= index->column_count > KEY_MAX_COLUMNS;
-    struct key_column *columns = arena_array(arena, index->column_count, sizeof *columns);
-    for (size_t i = 0; columns && i < index->column_count; i++) {
-        columns[i].column = reader_be16(reader);
-        key_column_read(reader, &columns[i]);
-        collation_check_version(columns[i].order.collation, reader);
-        reader->failed |= columns[i].column >= table->column_count;
-    }
-    stored_sql_read(reader, &index->sql);
-    index->columns = columns;
-    return columns != NULL;
-}
-
-static bool read_columns(struct reader *reader, struct table *table, struct arena *arena)
-{
-    table->column_count = reader_be16(reader);
-    if ((reader->failed |= table->column_count > TABLE_MAX_COLUMNS))
-        table->column_count = 0;
-    struct column *columns = arena_array(arena, table->column_count, sizeof *columns);
-    for (size_t i = 0; columns && i < table->column_count; i++) {
-        columns[i].name = reader_string(reader);
-        columns[i].type = type_restore(reader_be32(reader), reader);
-        columns[i].typmod = (int32_t)reader_be32(reader);
-        columns[i].not_null = reader_byte(reader);
-        columns[i].has_default = reader_byte(reader);
-        columns[i].default_text = read_optional_string(reader);
-        columns[i].collation = collation_read(reader);
-        column_lineage_read(reader, &columns[i].lineage);
-        reader->failed |= !columns[i].type;
-    }
-    stored_sql_read(reader, &table->view);
-    table_lineage_read(reader, &table->lineage);
-    table->columns = columns;
-    return columns != NULL;
+    return index_read(reader, table->column_count, ENTRIES_STORED, index, arena);
 }
 
 static bool read_table(struct reader *reader, struct decoded_table *decoded)
@@ -125,17 +36,7 @@ static bool read_table(struct reader *reader, struct decoded_table *decoded)
     reader->failed |= reader_byte(reader) != RECORD_VERSION;
     table->id = reader_be32(reader);
     reader->failed |= table->id != decoded->accesses[0].contents->id;
-    table->schema = reader_string(reader);
-    table->name = reader_string(reader);
-    table->topic = read_optional_string(reader);
-    table->format = read_optional_string(reader);
-    table->source_table = read_optional_string(reader);
-    table->decimals = (enum decimal_mode)reader_byte(reader);
-    table->binaries = (enum binary_mode)reader_byte(reader);
-    table->times = (enum time_mode)reader_byte(reader);
-    table->skips_bad_events = reader_byte(reader);
-    table->copies = (int32_t)reader_be32(reader);
-    if (!read_columns(reader, table, &decoded->arena) ||
+    if (!table_read_own_parts(reader, table, &decoded->arena) ||
         !read_index(reader, table, &table->key, &decoded->arena))
         return false;
     table->key.access = &decoded->accesses[0];
