@@ -102,7 +102,8 @@ struct order {
     struct slice statement;         /* a part of the source's text */
     const PgQuery__Node *tree;      /* NULL if only the cache is to be asked */
     const struct instance *earlier; /* of the same statement, whose literals keep their values; or NULL */
-    const struct value *params;     /* if the plan is to be made for these, whatever the cache has */
+    bool is_tailored;               /* to these very literals and parameters, whatever the cache has */
+    const struct value *params;
 };
 
 /* The plan may not be too large at all. Returns -1. */
@@ -175,34 +176,51 @@ static bool is_cheaper(const struct instance *instance, const struct instance *o
     return instance->shared->plan.root->cost < other->shared->plan.root->cost;
 }
 
-/* From the cache, or else from the tree if there is one. Returns 1, 0 if it takes a tree, or -1.
- *
- * Of plans that are tailored to different values, the cache keeps the cheapest. A run that it does not suit
+/* Takes over the reference to `shared`. */
+static struct instance *open_instance(const struct query_context *context, const struct order *order,
+                                      const struct fingerprint *fingerprint, struct shared_plan *shared,
+                                      struct error *err)
+{
+    struct instance *instance = make_instance(shared, fingerprint, context->environment, err);
+    if (!instance || !order->earlier || keep_literals(instance, order->earlier, err) == 0)
+        return instance;
+    instance_release(instance);
+    return NULL;
+}
+
+/* Of plans that are tailored to different values, the cache keeps the cheapest. A run that it does not suit
  * soon outgrows its loop, and then gets its own. */
+static struct instance *plan_anew(const struct query_context *context, const struct order *order,
+                                  struct fingerprint *fingerprint, struct error *err)
+{
+    struct shared_plan *shared = bind_plan(context, order, fingerprint, err);
+    struct instance *instance = shared ? open_instance(context, order, fingerprint, shared, err) : NULL;
+    if (!instance)
+        return NULL;
+    if (finish_plan(context, order, fingerprint, instance, err) != 0) {
+        instance_release(instance);
+        return NULL;
+    }
+    if (!shared->shape.explain && (!order->is_tailored || is_cheaper(instance, order->earlier)))
+        plan_cache_add(context->engine->plans, fingerprint, shared);
+    return instance;
+}
+
+/* From the cache, or else from the tree if there is one. Returns 1, 0 if it takes a tree, or -1. */
 static int instantiate(const struct query_context *context, const struct order *order,
                        struct instance **instance, struct error *err)
 {
     struct fingerprint fingerprint;
     int status = fingerprint_take(&fingerprint, context, order->source, order->statement, err);
-    struct shared_plan *shared =
-        status == 0 && !order->params
+    struct shared_plan *cached =
+        status == 0 && !order->is_tailored
             ? plan_cache_find(context->engine->plans, &fingerprint, context->snapshot)
             : NULL;
-    bool is_new = status == 0 && !shared && order->tree;
-    if (is_new && !(shared = bind_plan(context, order, &fingerprint, err)))
-        status = -1;
-    if (shared)
-        status = (*instance = make_instance(shared, &fingerprint, context->environment, err)) ? 1 : -1;
-    if (shared && status > 0 &&
-        ((order->earlier && keep_literals(*instance, order->earlier, err) != 0) ||
-         (is_new && finish_plan(context, order, &fingerprint, *instance, err) != 0))) {
-        instance_release(*instance);
-        *instance = NULL;
-        status = -1;
+    if (cached || (status == 0 && order->tree)) {
+        *instance = cached ? open_instance(context, order, &fingerprint, cached, err)
+                           : plan_anew(context, order, &fingerprint, err);
+        status = *instance ? 1 : -1;
     }
-    if (shared && status > 0 && is_new && !shared->shape.explain &&
-        (!order->params || is_cheaper(*instance, order->earlier)))
-        plan_cache_add(context->engine->plans, &fingerprint, shared);
     fingerprint_free(&fingerprint);
     return status;
 }
@@ -316,17 +334,17 @@ static bool same_columns(const struct query_shape *a, const struct query_shape *
     return same;
 }
 
-static struct instance *plan_again(const struct query_context *context, struct query *query,
+static struct instance *plan_again(const struct query_context *context, struct query *query, bool is_tailored,
                                    const struct value *params, struct error *err)
 {
     struct arena arena = {.budget = &(struct budget){.limit_bytes = SIZE_MAX, .is_pooled = true}};
     struct instance *fresh = NULL;
     const PgQuery__ParseResult *tree = parse_sql(query->source.text, &arena, err);
     if (tree)
-        instantiate(
-            context,
-            &(struct order){&query->source, query->source.text, tree->stmts[0]->stmt, query->current, params},
-            &fresh, err);
+        instantiate(context,
+                    &(struct order){&query->source, query->source.text, tree->stmts[0]->stmt, query->current,
+                                    is_tailored, params},
+                    &fresh, err);
     arena_free(&arena);
     if (!fresh || same_columns(&fresh->shared->shape, query_shape(query)))
         return fresh;
@@ -357,7 +375,7 @@ int query_refresh(const struct query_context *context, struct query *query, stru
 {
     if (suits(query->current->shared, context))
         return 0;
-    struct instance *instance = plan_again(context, query, NULL, err);
+    struct instance *instance = plan_again(context, query, false, NULL, err);
     if (instance)
         make_current(query, instance);
     return instance ? 0 : -1;
@@ -370,7 +388,7 @@ struct instance *query_instance(const struct query_context *context, struct quer
     if (query_refresh(context, query, err) != 0)
         return NULL;
     if (deserves_own_plan(query)) {
-        if (!(instance = plan_again(context, query, params ? params : &(struct value){0}, err)))
+        if (!(instance = plan_again(context, query, true, params, err)))
             return NULL;
         if (query_shape(query)->param_count > 0 && !is_cheaper(instance, query->current))
             return instance;

@@ -72,7 +72,8 @@ static bool consider(struct planner *planner, struct node *source, struct needs 
     bool travels = !needs.subplans && (is_whole || !needs.hash_tables) && !planner->has_records &&
                    (is_long || access->list_column >= 0) &&
                    statistics_remote_share(planner->statistics, access->range->table) > 0;
-    bool spreads = source->cost >= least && (source->cost >= given_rows * GATHER_ROW_COST || least == 1);
+    bool spreads = source->cost >= least &&
+                   (source->cost >= given_rows * GATHER_ROW_COST || least == FRAGMENT_COST_SHARES_ALL);
     double part_rows = access->rows_read * least * PART_SHARE / fmax(source->cost, 1);
     *gathering = (struct gathering){driver, is_whole, travels, spreads, (uint64_t)fmax(part_rows, 1)};
     return gathering->travels || gathering->spreads;
@@ -156,7 +157,8 @@ static int divide(struct planner *planner, struct node **place, bool is_once)
     struct gathering gathering;
     struct needs needs = {0};
     if (is_once && node->kind == NODE_AGGREGATE && can_merge(node->aggregate.select, &needs) &&
-        (node->aggregate.groups * GATHER_ROW_COST <= input->rows || planner->fragment_cost == 1) &&
+        (node->aggregate.groups * GATHER_ROW_COST <= input->rows ||
+         planner->fragment_cost == FRAGMENT_COST_SHARES_ALL) &&
         consider(planner, input, needs, true, node->aggregate.groups, &gathering))
         return divide_within(planner, input) == 0 ? divide_aggregate(planner, node, gathering) : -1;
     if (is_once && node->kind == NODE_LIMIT && node->limit.count && node->limit.tie_keys.count == 0 &&

@@ -80,6 +80,9 @@ struct aggregation {
     double groups;
 };
 
+/* At this --fragment-cost, whatever can be shared is, however little that pays. Tests rely on it. */
+enum { FRAGMENT_COST_SHARES_ALL = 1 };
+
 struct gathering {
     const struct node *driver; /* the scan whose rows are divided */
     bool is_whole;             /* a pass takes any number of parts, and gives few rows in no order */

@@ -67,7 +67,7 @@ static int make_jobs(struct gather_cursor *self)
     uint64_t remote_rows = 0;
     for (size_t i = 0; i < count && gather->travels && facts->forward && execution->origin; i++)
         remote_rows += parts[i].home ? parts[i].rows : 0;
-    bool forwards = remote_rows >= (facts->fragment_cost == 1 ? 1 : FORWARDED_ROWS);
+    bool forwards = remote_rows >= (facts->fragment_cost == FRAGMENT_COST_SHARES_ALL ? 1 : FORWARDED_ROWS);
     if (forwards || (gather->spreads && count > 1 && facts->thread_count > 1)) {
         self->jobs = execution_alloc(execution, &execution->arena, count, sizeof *self->jobs);
         status = self->jobs ? 0 : -1;
@@ -84,7 +84,7 @@ static int start(struct cursor *cursor)
     struct gather_cursor *self = (struct gather_cursor *)cursor;
     struct execution *execution = cursor->execution;
     const struct node *fragment = cursor->node->inputs.items[0];
-    if (execution->is_on_loop && execution->environment->node->fragment_cost == 1)
+    if (execution->is_on_loop && execution->environment->node->fragment_cost == FRAGMENT_COST_SHARES_ALL)
         return execution_charge(execution, INT32_MAX);
     clear_jobs(cursor);
     self->feed.next = feed_undone;
