@@ -24,6 +24,7 @@ class Contender:
     spell: Callable[[int], bytes] | None = lambda number: b"%d" % number
     writable: bool = True
     jvm: bool = False
+    warm_up_seconds: float = WARM_UP_SECONDS
 
 
 def compiler_seconds(pid: int) -> float:
@@ -44,7 +45,7 @@ def warm_up(contender: Contender, client: Client) -> float:
         client.run(1)
         if compiler_seconds(pid) - compiling < COMPILING_SHARE_MAX * (cpu_seconds(pid) - working):
             break
-    return measure(contender.servers, client.run, WARM_UP_SECONDS)["per_cpu_second"]
+    return measure(contender.servers, client.run, contender.warm_up_seconds)["per_cpu_second"]
 
 
 def workload_steps(workload: Workload, ask: Callable[[Statement], Request]) -> list[Step]:

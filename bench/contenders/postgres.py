@@ -28,6 +28,7 @@ POSTGRES_SETTINGS = {
     "synchronous_commit": "off",
 }
 BUFFER_BYTES_A_ROW = 300
+LINE_CACHE_SECONDS = 5  # for a node to fetch the rows of the others
 BEGIN, COMMIT = Statement("begin", "BEGIN", 0), Statement("commit", "COMMIT", 0)
 
 
@@ -102,7 +103,10 @@ def start_cluster(options: Options, tables: Tables) -> Iterator[Contender]:
         nodes = [cluster.add() for _ in range(3)]
         load(nodes[0], tables)
         settled_homes(nodes[0])
-        yield Contender("ectype, three nodes", nodes, partial(sql_routes, tables.rows), writable=False)
+        routes = partial(sql_routes, tables.rows)
+        yield Contender(
+            "ectype, three nodes", nodes, routes, writable=False, warm_up_seconds=LINE_CACHE_SECONDS
+        )
 
 
 def tune(postgres: Server) -> None:
