@@ -296,7 +296,7 @@ void epoch_take_order(struct cluster *cluster, struct letter *letter)
         !cluster->relay.leading)
         epoch_open(cluster, order->epoch);
     bool is_current = epoch->transaction && order->epoch == epoch->number;
-    if (is_current && order->kind == PEER__KIND__END) {
+    if (is_current && order->kind == PEER__KIND__END && !epoch->last_end) {
         begin_ending(cluster, letter);
     } else {
         if (is_current)

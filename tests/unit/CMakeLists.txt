@@ -23,8 +23,3 @@ target_sources(server_allocation_test PRIVATE server/failing/allocator.c server/
 foreach(function malloc calloc realloc aligned_alloc strdup arena_grow arena_array arena_copy arena_string arena_reset)
   target_link_options(server_allocation_test PRIVATE LINKER:--wrap=${function})
 endforeach()
-
-# The fuzzers are compiled here too, so that they keep up with the code and clang-tidy knows their flags.
-file(GLOB fuzzers CONFIGURE_DEPENDS ../fuzz/*_fuzzer.c)
-add_library(fuzzer_objects OBJECT ${fuzzers})
-target_link_libraries(fuzzer_objects PRIVATE ectype_client)
