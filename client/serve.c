@@ -37,6 +37,8 @@ enum {
     MEMORY,
     STATEMENT_MEMORY,
     QUERY_MEMORY,
+    STATEMENT_TIMEOUT,
+    IDLE_TRANSACTION_TIMEOUT,
     MAX_CONNECTIONS,
     FRAGMENT_COST,
     USERS,
@@ -89,6 +91,10 @@ static const struct option_spec specs[OPTION_COUNT] = {
                           "for one query [an eighth of --memory, from 64MB to 1GB]"},
     [QUERY_MEMORY] = {"query-memory", "SIZE",
                       "for all queries together [an eighth of --memory, or --statement-memory]"},
+    [STATEMENT_TIMEOUT] = {"statement-timeout", "TIME",
+                           "for a query or COPY, unless its session sets another; 0 for none", "0"},
+    [IDLE_TRANSACTION_TIMEOUT] = {"idle-transaction-timeout", "TIME",
+                                  "likewise, for a session that idles in a block", "0"},
     [MAX_CONNECTIONS] = {"max-connections", "N", "sessions at one time", "1000"},
     [FRAGMENT_COST] = {"fragment-cost", "N", "work, in rows read, from which threads share a query", "40000"},
     [USERS] = {"users", "FILE", "who may log in; `ectype user` edits it"},
@@ -258,6 +264,8 @@ static int configure(const struct option_value *values, struct node_config *conf
         option_count(&values[FRAGMENT_COST], INT32_MAX, &config->fragment_cost, err) != 0 ||
         option_size(&values[MEMORY], MIN_MEMORY_BYTES, &config->memory_bytes, err) != 0 ||
         read_statement_memory(values, config, err) != 0 ||
+        option_duration(&values[STATEMENT_TIMEOUT], &config->timeouts.statement_us, err) != 0 ||
+        option_duration(&values[IDLE_TRANSACTION_TIMEOUT], &config->timeouts.idle_transaction_us, err) != 0 ||
         !(config->collation = collation_find(values[COLLATION].text, err)) ||
         read_monitoring_options(values, config, err) != 0 ||
         read_security_options(values, config, err) != 0 ||

@@ -20,7 +20,7 @@ enum {
     QUERY_WORKERS_PER_LOOP = 32,
     COMMAND_WORKERS = 32,  /* apart from those, so that waiting for the log never holds up a query */
     SPARE_SOCKETS = 1000,  /* beyond the sessions: for start-up, cancel requests and refusals */
-    PLAN_CACHE_SHARE = 32, /* of --memory, for all loops together */
+    PLAN_CACHE_SHARE = 64, /* of --memory, for all loops together */
     READY_POLL_MS = 5,
     RELOAD_POLL_MS = 250,
 };
@@ -156,6 +156,7 @@ static int start_threads(struct node *node, struct error *err)
                                    .security = &node->security,
                                    .observer = &node->executions.observer,
                                    .statement_bytes = node->config->statement_bytes,
+                                   .timeouts = node->config->timeouts,
                                    .plan_cache_bytes = node->config->memory_bytes / PLAN_CACHE_SHARE / count};
     node->http.api.host = host;
     if (!(node->http.api.host.engine = engine_create(err)))

@@ -5,6 +5,7 @@
 #include "server/address.h"
 #include "server/etcd/etcd.h"
 #include "server/security/security.h"
+#include "sql/session/session.h"
 
 enum { NODE_MAX_THREADS = 1024, NODE_MAX_CONNECTIONS = 100000 };
 
@@ -21,6 +22,7 @@ struct node_config {
     struct cluster_config cluster;
     size_t threads, max_connections, fragment_cost;
     size_t memory_bytes, statement_bytes, query_bytes;
+    struct session_timeouts timeouts;
     const struct collation *collation;
     struct security_files security;
     int64_t slow_query_us; /* 0 for no log */

@@ -12,6 +12,8 @@
 #include <xxhash.h>
 
 enum { INLINE_NAMES_BYTES = 128 };
+/* A fingerprint is not charged to any budget, so a longer text must first get past the parser, which is. */
+enum { QUICK_MAX_BYTES = 64 << 10 };
 /* A run that takes less would gain little from a plan of its own, which costs up to a millisecond a table. */
 enum { WORTH_TAILORING_US = 5000 };
 
@@ -287,7 +289,7 @@ int query_find(const struct query_context *context, const struct query_source *s
     static const char *const first_words[] = {"select", "with", "values", "table", "explain", NULL};
     struct slice rest = source->text;
     struct token first = lexer_next(&rest);
-    if (source->text.size > SQL_MAX_BYTES ||
+    if (source->text.size > QUICK_MAX_BYTES ||
         !(token_is_one_of(&first, first_words) || token_is_symbol(&first, '(')))
         return 0;
     return make_query(context, source, source->text, NULL, query, err);

@@ -28,6 +28,7 @@ struct session_config wire_session_config(const struct wire_host *host, struct r
                                    .pid = registration->pid,
                                    .interrupted = &registration->interrupted,
                                    .observer = host->observer,
+                                   .timeouts = host->timeouts,
                                    .statement_bytes = host->statement_bytes};
 }
 
@@ -92,8 +93,10 @@ uint8_t *wire_input_space(struct wire *wire, size_t *size)
         memmove(wire->input.data, unread.data, unread.size);
     wire->input.size = unread.size;
     wire->consumed = 0;
-    /* It grows with what has arrived, not with what a length word promises. */
-    uint8_t *space = buffer_reserve(&wire->input, is_copying(wire) ? COPY_READ_BYTES : READ_BYTES);
+    /* A long message that has been paid for gets its room at once, since growing would hold two copies. */
+    size_t claimed = wire->input_claim.used_bytes,
+           awaited = claimed > unread.size ? claimed - unread.size : 0;
+    uint8_t *space = buffer_reserve(&wire->input, is_copying(wire) ? COPY_READ_BYTES : awaited + READ_BYTES);
     *size = wire->input.capacity - wire->input.size;
     return space;
 }

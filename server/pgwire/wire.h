@@ -27,6 +27,7 @@ struct wire_host {
     struct security *security;
     const struct observer *observer;
     size_t statement_bytes, plan_cache_bytes;
+    struct session_timeouts timeouts;
 };
 
 /* All of a session's configuration but its user, database, rights and notices. */

@@ -36,10 +36,23 @@ int session_locate_error(struct slice text, struct error *err)
 
 static int limit_statements(struct session *session, struct error *err)
 {
-    size_t kilobytes = session->config.statement_bytes / 1024;
-    char number[24];
-    snprintf(number, sizeof number, "%zu", kilobytes < INT32_MAX ? kilobytes : INT32_MAX);
-    return kilobytes ? session_configure(session, "ectype.statement_memory", number, err) : 0;
+    const struct session_config *config = &session->config;
+    const struct {
+        const char *name;
+        uint64_t amount; /* in the setting's unit */
+    } limits[] = {
+        {"ectype.statement_memory", config->statement_bytes / 1024},
+        {"statement_timeout", (config->timeouts.statement_us + 999) / 1000},
+        {"idle_in_transaction_session_timeout", (config->timeouts.idle_transaction_us + 999) / 1000},
+    };
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        char number[24];
+        snprintf(number, sizeof number, "%d",
+                 limits[i].amount < INT32_MAX ? (int)limits[i].amount : INT32_MAX);
+        if (limits[i].amount && session_configure(session, limits[i].name, number, err) != 0)
+            return -1;
+    }
+    return 0;
 }
 
 struct session *session_create(const struct session_config *config, struct error *err)

@@ -36,6 +36,11 @@ struct observer {
     void *self;
 };
 
+/* The initial values of those settings; 0 for none. */
+struct session_timeouts {
+    int64_t statement_us, idle_transaction_us;
+};
+
 /* All that it points to outlives the session, except the two names, which are copied. */
 struct session_config {
     struct store *store;
@@ -49,8 +54,9 @@ struct session_config {
     void *context;
     const struct rights *rights;     /* NULL for an administrator; borrowed until it is replaced */
     const struct observer *observer; /* optional */
+    struct session_timeouts timeouts;
     size_t statement_bytes; /* the initial ectype.statement_memory, and a reader's most; 0 for the setting's
-                               own */
+                                   own */
 };
 
 struct session *session_create(const struct session_config *config, struct error *err);

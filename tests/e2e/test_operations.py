@@ -121,6 +121,13 @@ def test_the_time_limit_covers(module_node, sql):
         assert answer(connection, sql).sqlstate == "57014"
 
 
+def test_a_node_gives_sessions_their_time_limits(start_node):
+    node = start_node("--statement-timeout", "200ms", "--idle-transaction-timeout", "1h")
+    assert node.psql("SET statement_timeout = 0; SHOW idle_in_transaction_session_timeout").endswith("1h")
+    status, body = ask(node, "SELECT count(*) FROM generate_series(1, 1e15::bigint)")
+    assert status != 200 and body["sqlstate"] == "57014"
+
+
 def test_slow_queries_are_logged_without_their_values(start_node):
     node = start_node("--slow-query", "20ms")
     with node.connect() as connection:

@@ -2,16 +2,16 @@
 
 import concurrent.futures
 import contextlib
+import multiprocessing
 import os
 import re
 import resource
-import threading
 import time
 from pathlib import Path
 
 import psycopg
 import pytest
-from harness import answer, run
+from harness import PATIENCE_S, answer, run
 from pgwire import Client, query
 
 BUDGET_BYTES = 512 << 20
@@ -29,29 +29,33 @@ HEAVY = {
 }
 
 
-@contextlib.contextmanager
-def bystander(node):
-    """Fails if a point read waits 250 ms meanwhile, or the process has ever passed 125% of its budget."""
-    done = threading.Event()
-
-    def longest_wait(connection):
-        longest = 0
+def time_point_reads(node, started, done, longest):
+    with node.connect() as connection:
+        started.set()
         while not done.wait(0.002):
             start = time.monotonic()
             assert connection.execute("SELECT id FROM small WHERE id = 1").fetchall() == [(1,)]
-            longest = max(longest, time.monotonic() - start)
-        return longest
+            longest.value = max(longest.value, time.monotonic() - start)
 
-    with node.connect() as connection, concurrent.futures.ThreadPoolExecutor() as pool:
-        waiting = pool.submit(longest_wait, connection)
-        try:
-            yield
-        finally:
-            done.set()
+
+@contextlib.contextmanager
+def bystander(node):
+    """Fails if a point read waits 250 ms meanwhile, or the process has ever passed 125% of its budget."""
+    # In a process of its own, so that it never waits for this interpreter.
+    started, done, longest = multiprocessing.Event(), multiprocessing.Event(), multiprocessing.Value("d")
+    reader = multiprocessing.Process(target=time_point_reads, args=(node, started, done, longest))
+    reader.start()
+    try:
+        assert started.wait(PATIENCE_S)
+        yield
+    finally:
+        done.set()
+        reader.join()
+    assert reader.exitcode == 0
     peak = int(re.search(r"VmHWM:\s+(\d+)", Path(f"/proc/{node.process.pid}/status").read_text())[1]) << 10
-    print(f"longest wait {waiting.result() * 1000:.0f} ms, peak {peak >> 20} MiB")
+    print(f"longest wait {longest.value * 1000:.0f} ms, peak {peak >> 20} MiB")
     assert peak <= BUDGET_BYTES * 1.25
-    assert waiting.result() < 0.25
+    assert longest.value < 0.25
 
 
 @pytest.fixture
@@ -80,9 +84,10 @@ def test_a_client_that_never_reads(node):
 
 
 def fill(node):
-    with pytest.raises(psycopg.errors.OutOfMemory):
+    with node.connect() as connection, pytest.raises(psycopg.errors.OutOfMemory):
         for start in range(0, 1_000_000, 10_000):
-            node.copy("big", ((number, "x" * 1000) for number in range(start, start + 10_000)))
+            with connection.cursor().copy("COPY big FROM STDIN") as copy:
+                copy.write("".join(f"{number}\t{'x' * 1000}\n" for number in range(start, start + 10_000)))
 
 
 def test_everything_at_once_with_more_data_than_fits(node):
