@@ -20,11 +20,15 @@ def folder():
         yield Path(name)
 
 
+def launcher_for(user):
+    return "setpriv", f"--reuid={user}", f"--regid={pwd.getpwnam(user).pw_gid}", "--clear-groups"
+
+
 def do_the_main_job(program, user, folder, monkeypatch, *flags):
     monkeypatch.setattr(harness, "BINARY", program)
     monkeypatch.chdir(folder)
     node = Node(folder, *flags)
-    node.launcher = "setpriv", f"--reuid={user}", f"--regid={pwd.getpwnam(user).pw_gid}", "--clear-groups"
+    node.launcher = launcher_for(user)
     try:
         node.start().execute("CREATE TABLE t (id int PRIMARY KEY) WITH (topic = 't', format = 'json')")
         run(*node.launcher, program, "feed", "t", "--data", node.data, stdin='{"id": 7}')
@@ -66,8 +70,9 @@ def test_the_package(folder, monkeypatch):
 
 
 def test_a_clone(folder, monkeypatch):
-    run("git", "clone", "--quiet", f"file://{ROOT}", folder / "clone")
-    run(folder / "clone/scripts/build")
-    run("cmake", "--install", folder / "clone/build/release", "--prefix", folder / "prefix")
-    shutil.rmtree(folder / "clone")
+    run("git", "clone", "--quiet", "--bare", "--no-hardlinks", ROOT, folder / "origin")
+    run("chown", "-R", "nobody", folder / "origin")
+    script = f"""cd {folder} && git clone --quiet file://{folder}/origin clone && clone/scripts/build &&
+        cmake --install clone/build/release --prefix prefix && rm -rf clone"""
+    run(*launcher_for("nobody"), "env", "-i", "PATH=/usr/bin:/bin", f"HOME={folder}", "bash", "-c", script)
     do_the_main_job(folder / "prefix/bin/ectype", "nobody", folder, monkeypatch)
