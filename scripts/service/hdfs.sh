@@ -31,7 +31,8 @@ dfs.ls.limit=20
 END
     # Both nodes look for their web pages, which Maven does not have.
     mkdir -p "$state"/webapps/{hdfs,datanode,static}
-    java_prepare -cp "$state:$hadoop_home/libs/*" "$root/scripts/service/Hdfs.java"
+    java_prepare --add-opens=java.base/java.lang=ALL-UNNAMED \
+        -cp "$state:$hadoop_home/libs/*" "$root/scripts/service/Hdfs.java"
     service_start
 }
 
