@@ -54,9 +54,7 @@ class Pipeline(Source):
             )
 
     def expire(self, table, offset):
-        place = confluent_kafka.TopicPartition(self.topic(table), 0, offset)
-        for deletion in self.broker.admin.delete_records([place]).values():
-            deletion.result()
+        self.broker.forget(self.topic(table), offset)
 
     def shows(self, number=-1):
         """Waits for the state after that many commits, or after the last."""

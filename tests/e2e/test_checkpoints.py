@@ -7,7 +7,6 @@ import resource
 import shutil
 import time
 
-import confluent_kafka
 import psycopg
 import pytest
 from events import Account, Kafka, assert_accounts, event, feed, random_changes, wait_for_rows
@@ -278,8 +277,7 @@ def test_lost_checkpoints_are_not_made_up_for_by_what_kafka_has_left(start_node,
     broker.send(topic, [event("c", {"n": n}) for n in range(3)])
     expect_rows(node, 3)
     node.stop()
-    for deletion in broker.admin.delete_records([confluent_kafka.TopicPartition(topic, 0, 2)]).values():
-        deletion.result()
+    broker.forget(topic, 2)
     expect_rows(node.start(), 3)
     node.stop()
     for checkpoint in checkpoints(node):

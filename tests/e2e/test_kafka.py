@@ -153,8 +153,7 @@ def test_expired_offsets_rebuild_the_table_from_what_is_left(node, broker):
         # The first batch answers a fetch that may be waiting at the broker.
         for number in (1, 2, 3):
             broker.send(topic, creates(number))
-        for deletion in broker.admin.delete_records([confluent_kafka.TopicPartition(topic, 0, 3)]).values():
-            deletion.result()
+        broker.forget(topic, 3)
     finally:
         node.process.send_signal(signal.SIGCONT)
     node.wait_for_log(f'having lost topic "{topic}" partition 0 offset [12]: Kafka cannot deliver')
