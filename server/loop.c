@@ -1,5 +1,6 @@
 #include "server/loop.h"
 
+#include "base/thread.h"
 #include "server/connection.h"
 
 enum { SWEEP_MS = 200 };
@@ -49,7 +50,7 @@ static int start_thread(struct loop *loop, struct error *err)
     uv_timer_init(&loop->uv, &loop->sweep);
     loop->wake.data = loop->sweep.data = loop;
     uv_timer_start(&loop->sweep, sweep, SWEEP_MS, SWEEP_MS);
-    if (task_thread_start(&loop->thread, "ectype-loop", run, loop, err) == 0)
+    if (thread_start_for_sql(&loop->thread, "ectype-loop", run, loop, err) == 0)
         return 0;
     close_handles(loop);
     run(loop);

@@ -1,7 +1,5 @@
 #include "server/task.h"
 
-#include "sql/parse/parser.h"
-
 void task_push(struct task_queue *queue, struct task *task)
 {
     task->next = NULL;
@@ -18,18 +16,4 @@ struct task *task_pop(struct task_queue *queue)
         queue->count--;
     }
     return task;
-}
-
-int task_thread_start(pthread_t *thread, const char *name, void *(*body)(void *), void *argument,
-                      struct error *err)
-{
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, SQL_STACK_BYTES);
-    int failure = pthread_create(thread, &attributes, body, argument);
-    pthread_attr_destroy(&attributes);
-    if (failure)
-        return error_set(err, "53000", NULL, "could not start a thread: %s", strerror(failure));
-    pthread_setname_np(*thread, name);
-    return 0;
 }

@@ -1,6 +1,7 @@
 #include "server/workers.h"
 
 #include "base/log.h"
+#include "base/thread.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -43,7 +44,7 @@ static void *work(void *argument)
 /* With the mutex held. */
 static int add_thread(struct workers *workers, struct error *err)
 {
-    if (task_thread_start(&workers->threads[workers->count], workers->name, work, workers, err) != 0)
+    if (thread_start_for_sql(&workers->threads[workers->count], workers->name, work, workers, err) != 0)
         return -1;
     workers->count++;
     workers->idle++;

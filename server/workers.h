@@ -3,6 +3,7 @@
  * them. */
 #pragma once
 
+#include "base/error.h"
 #include "server/task.h"
 
 struct workers;

@@ -1,11 +1,9 @@
 /* ectype replay: runs a file of queries on the source and the cache, and compares the answers. */
+#include "base/thread.h"
 #include "client/option_values.h"
 #include "client/replay/query_file.h"
 #include "client/replay/trial.h"
 #include "client/verb.h"
-#include "sql/parse/parser.h"
-
-#include <pthread.h>
 
 enum { TIMEOUT, STRICT, OPTION_COUNT };
 enum { QUERIES, SOURCE, TARGET, OPERAND_COUNT };
@@ -94,14 +92,9 @@ static void *try_statements(void *argument)
 /* The parser needs a larger stack than the first thread has. */
 static int try_on_large_stack(struct replay *replay)
 {
-    pthread_attr_t attributes;
     pthread_t thread;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, SQL_STACK_BYTES);
-    int status = pthread_create(&thread, &attributes, try_statements, replay);
-    pthread_attr_destroy(&attributes);
-    if (status != 0)
-        return error_set(&replay->err, "53000", NULL, "could not start a thread: %s", strerror(status));
+    if (thread_start_for_sql(&thread, NULL, try_statements, replay, &replay->err) != 0)
+        return -1;
     pthread_join(thread, NULL);
     return replay->failed ? -1 : 0;
 }

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "server/etcd/keys.h"
 #include "server/task.h"
 
@@ -189,7 +190,7 @@ static int start(struct etcd *etcd, const struct etcd_options *options, struct e
     for (; etcd->thread_count < ROLE_COUNT; etcd->thread_count++) {
         size_t role = etcd->thread_count;
         if (gateway_open(&etcd->gateways[role], &etcd->endpoints, err) != 0 ||
-            task_thread_start(&etcd->threads[role], roles[role].name, roles[role].body, etcd, err) != 0)
+            thread_start_for_sql(&etcd->threads[role], roles[role].name, roles[role].body, etcd, err) != 0)
             return -1;
     }
     return 0;

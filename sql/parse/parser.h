@@ -10,8 +10,7 @@
 
 enum {
     SQL_MAX_BYTES = 16 << 20,
-    SQL_MAX_DEPTH = 1000,       /* of nested brackets and chained operators together */
-    SQL_STACK_BYTES = 16 << 20, /* what a thread needs to parse, plan and run a statement of that depth */
+    SQL_MAX_DEPTH = 1000, /* of nested brackets and chained operators together */
 };
 
 /* Parses any number of statements of valid UTF-8. The tree lives in `arena`; its locations are byte offsets

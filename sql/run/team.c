@@ -1,5 +1,6 @@
 #include "sql/run/team.h"
 
+#include "base/thread.h"
 #include "sql/run/saved_row.h"
 
 #include <pthread.h>
@@ -70,12 +71,8 @@ void job_clear(struct execution *execution, struct job *job)
 
 static bool start_thread(pthread_t *thread, void *(*body)(void *), void *argument)
 {
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, SQL_STACK_BYTES);
-    int failure = pthread_create(thread, &attributes, body, argument);
-    pthread_attr_destroy(&attributes);
-    return failure == 0;
+    struct error ignored; /* The caller does the work itself. */
+    return thread_start_for_sql(thread, NULL, body, argument, &ignored) == 0;
 }
 
 static void *work(void *argument);
