@@ -1,6 +1,8 @@
 /* What sessions on any node ask of the sequencer. */
 #include "cluster/parts.h"
 
+#include "base/members_error.h"
+
 #include <stdlib.h>
 
 struct cluster_request {
@@ -23,8 +25,7 @@ static int call(struct cluster *cluster, Peer__Message *request, struct buffer *
 
     enum waiter_outcome outcome = waiter_wait(cluster, &waiter, &(struct patience){0}, INT64_MAX);
     if (outcome == VIEW_ENDED || outcome == LINK_LOST)
-        return error_set(err, "40003", "See whether it has taken effect, and if not, run it again.",
-                         "the cluster's members changed during the statement");
+        return error_members_changed(err);
     return outcome != ANSWERED ? -1 : reply->failed ? error_no_memory(err) : 0;
 }
 

@@ -3,6 +3,7 @@
 #include "cluster/parts.h"
 
 #include "base/log.h"
+#include "base/members_error.h"
 
 #include <stdlib.h>
 #include <xxhash.h>
@@ -163,8 +164,7 @@ int work_wait(struct cluster *cluster, struct error *err)
     if (cluster->stopping)
         return error_set(err, "57P01", NULL, "the node is shutting down");
     if (view_has_ended(cluster))
-        return error_set(err, "40003", "See whether it has taken effect, and if not, run it again.",
-                         "the cluster's members changed during the statement");
+        return error_members_changed(err);
     struct letter *letter = post_take(cluster);
     if (letter)
         take_letter(cluster, letter);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/members_error.h"
 #include "ingest/shared/errand.h"
 #include "ingest/shared/news.h"
 #include "ingest/shared/take_over.h"
@@ -14,17 +15,11 @@ static int check_running(void *context, struct error *err)
     return turns->stopping ? error_set(err, "57P01", NULL, "the node is shutting down") : 0;
 }
 
-static int describe_ended_term(struct error *err)
-{
-    return error_set(err, "40003", "See whether it has taken effect, and if not, run it again.",
-                     "the cluster's members changed during the statement");
-}
-
 static int check_term(void *context, struct error *err)
 {
     const struct turns *turns = context;
     const struct epoch_sink *sink = turns->writer->sink;
-    return sink->term(sink->self) != turns->term ? describe_ended_term(err) : check_running(context, err);
+    return sink->term(sink->self) != turns->term ? error_members_changed(err) : check_running(context, err);
 }
 
 static void hear(void *context, struct slice new_state, struct slice news)
@@ -88,7 +83,7 @@ void turns_end(struct turns *turns)
     for (struct request *request; (request = writer->waiting);) {
         writer->waiting = request->next;
         if (request->status == 0)
-            request->status = describe_ended_term(request->err);
+            request->status = error_members_changed(request->err);
         errand_finish(writer->sink, request);
     }
     writer_stand_down(writer);
