@@ -1,46 +1,13 @@
-/* CSV files: one, or a folder with a file for each table. NULL is an empty field, and '' is a quoted one. */
-#include "base/csv.h"
-
-#include "clone/endpoint.h"
-#include "ingest/log/files.h"
+/* Reads files as people and programs save them. */
+#include "clone/endpoints/csv/parts.h"
 
 #include <dirent.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { CHUNK_BYTES = 256 << 10, MAX_FIELDS = 1600 };
-
-static const char kind[] = "CSV";
-
-struct csv_files {
-    struct endpoint base;
-    struct csv_dialect dialect; /* without a delimiter, the header shows it; without a quote, there is none */
-    bool has_header, is_one_file;
-    const char *suffix, *line_end;
-    const struct table_load *first_load;
-};
-
-static bool has_csv_suffix(const char *name)
-{
-    return strlen(name) > 4 && strcasecmp(name + strlen(name) - 4, ".csv") == 0;
-}
-
-static int locate(const struct csv_files *files, const char *schema, const char *name, const char *extra,
-                  struct path *path, struct error *err)
-{
-    bool qualified = schema && strcmp(schema, "public") != 0 && strcmp(schema, "dbo") != 0;
-    if (!files->is_one_file && (strchr(name, '/') || (qualified && strchr(schema, '/'))))
-        return error_set(err, "42602", NULL, "\"%s\" cannot be the name of a file", name);
-    int size = files->is_one_file
-                   ? snprintf(path->text, sizeof path->text, "%s%s", files->base.location.path, extra)
-                   : snprintf(path->text, sizeof path->text, "%s/%s%s%s%s%s", files->base.location.path,
-                              qualified ? schema : "", qualified ? "." : "", name, files->suffix, extra);
-    return size < (int)sizeof path->text ? 0 : error_set(err, "42622", NULL, "the file's path is too long");
-}
 
 /* One pass over a file. */
 struct scan {
@@ -115,7 +82,7 @@ static struct scan *open_scan(const struct csv_files *files, const char *schema,
         error_no_memory(err);
         return NULL;
     }
-    int status = locate(files, schema, name, "", &scan->path, err);
+    int status = csv_files_locate(files, schema, name, "", &scan->path, err);
     if (status == 0)
         status = (scan->file = fopen(scan->path.text, "rbe")) ? fill(scan, err)
                                                               : file_error("open", scan->path.text, err);
@@ -272,8 +239,8 @@ static int read_records(struct scan *scan, const struct clone_table *table, cons
     return status;
 }
 
-static int read_part(struct endpoint *endpoint, size_t worker, const struct table_part *part,
-                     struct row_sink *sink, struct error *err)
+int csv_files_read(struct endpoint *endpoint, size_t worker, const struct table_part *part,
+                   struct row_sink *sink, struct error *err)
 {
     const struct csv_files *files = (const struct csv_files *)endpoint;
     const struct clone_table *table = part->table;
@@ -302,8 +269,8 @@ static int describe_file(struct csv_files *files, const char *file_name, struct 
                          struct error *err)
 {
     struct arena *arena = &files->base.arena;
-    size_t size = strlen(file_name) - (has_csv_suffix(file_name) ? strlen(".csv") : 0);
-    *table = (struct clone_table){NULL, arena_string(arena, slice_of(file_name, size)), kind};
+    size_t size = strlen(file_name) - (csv_has_suffix(file_name) ? strlen(".csv") : 0);
+    *table = (struct clone_table){NULL, arena_string(arena, slice_of(file_name, size)), csv_kind};
     if (!table->name)
         return error_no_memory(err);
     struct scan *scan = open_scan(files, NULL, table->name, err);
@@ -315,10 +282,10 @@ static int describe_file(struct csv_files *files, const char *file_name, struct 
 
 static int is_csv_file(const struct dirent *entry)
 {
-    return entry->d_name[0] != '.' && has_csv_suffix(entry->d_name);
+    return entry->d_name[0] != '.' && csv_has_suffix(entry->d_name);
 }
 
-static int describe(struct endpoint *endpoint, struct clone_tables *tables, struct error *err)
+int csv_files_describe(struct endpoint *endpoint, struct clone_tables *tables, struct error *err)
 {
     struct csv_files *files = (struct csv_files *)endpoint;
     const char *path = endpoint->location.path, *slash = strrchr(path, '/');
@@ -344,218 +311,4 @@ static int describe(struct endpoint *endpoint, struct clone_tables *tables, stru
     }
     free(entries);
     return status;
-}
-
-static int plan(struct endpoint *endpoint, struct table_load *load, struct error *err)
-{
-    struct csv_files *files = (struct csv_files *)endpoint;
-    struct path path;
-    if (files->is_one_file && files->first_load)
-        return error_set(err, "22023", "Give a folder, or choose a table with --tables.",
-                         "one file holds only one table");
-    if (!files->first_load && files->has_header && load->table->kind != kind)
-        table_note(load->table, NULL, "CSV keeps no types, keys or indexes, of this table or any other");
-    files->first_load = load;
-    return locate(files, load->schema, load->name, ".new", &path, err);
-}
-
-static int stage(struct endpoint *endpoint, struct table_load *load, struct error *err)
-{
-    (void)load;
-    return ((struct csv_files *)endpoint)->is_one_file ? 0 : folder_make(endpoint->location.path, err);
-}
-
-struct file_writer {
-    struct row_writer base;
-    const struct csv_files *files;
-    const struct clone_table *table;
-    struct path path;
-    FILE *file;
-    uint64_t row_count;
-    bool ends_blank;
-    struct row_splitter splitter;
-    struct buffer line;
-};
-
-static int append_field(struct file_writer *writer, struct slice value, uint8_t delimiter, struct error *err)
-{
-    const struct csv_dialect *dialect = &writer->files->dialect;
-    /* A reader would take the first two for a byte order mark, or trim them from a name. */
-    bool needs_quotes =
-        value.size == 0 || (dialect->quote && (value.data[0] == 0xef || value.data[0] == ' '));
-    for (size_t i = 0; i < value.size && !needs_quotes; i++)
-        needs_quotes = value.data[i] == delimiter || value.data[i] == dialect->quote ||
-                       value.data[i] == '\n' || value.data[i] == '\r';
-    if (!needs_quotes) {
-        buffer_append(&writer->line, value.data, value.size);
-        return 0;
-    }
-    if (!dialect->quote)
-        return error_set(err, "22P04", "Give the file a quote.",
-                         "without quotes, a value cannot be empty or hold a delimiter or a line's end");
-    buffer_append_byte(&writer->line, dialect->quote);
-    for (size_t i = 0; i < value.size; i++) {
-        if (value.data[i] == dialect->quote || value.data[i] == dialect->escape)
-            buffer_append_byte(&writer->line, dialect->escape);
-        buffer_append_byte(&writer->line, value.data[i]);
-    }
-    buffer_append_byte(&writer->line, dialect->quote);
-    return 0;
-}
-
-/* The header if `values` is NULL. */
-static int write_line(struct file_writer *writer, const struct slice *values, struct error *err)
-{
-    uint8_t delimiter = writer->files->dialect.delimiter ? writer->files->dialect.delimiter : ',';
-    buffer_clear(&writer->line);
-    for (size_t i = 0; i < writer->table->column_count; i++) {
-        struct slice value = values ? values[i] : slice_of_string(writer->table->columns[i].name);
-        buffer_append(&writer->line, &delimiter, i > 0);
-        if (!value_is_absent(value) && append_field(writer, value, delimiter, err) != 0) {
-            writer->base.failed_row = writer->row_count;
-            return -1;
-        }
-    }
-    writer->ends_blank = writer->line.size == 0;
-    buffer_append_string(&writer->line, writer->files->line_end);
-    if (writer->line.failed)
-        return error_no_memory(err);
-    return fwrite(writer->line.data, writer->line.size, 1, writer->file) == 1
-               ? 0
-               : file_error("write", writer->path.text, err);
-}
-
-static int put_row(struct row_sink *sink, struct slice row, struct error *err)
-{
-    struct file_writer *writer = (struct file_writer *)sink;
-    const struct slice *values = row_split(&writer->splitter, row, writer->table->column_count, err);
-    writer->row_count++;
-    return values ? write_line(writer, values, err) : -1;
-}
-
-static int end_file(struct row_writer *base, struct error *err)
-{
-    struct file_writer *writer = (struct file_writer *)base;
-    if (writer->ends_blank) {
-        base->failed_row = writer->row_count;
-        return error_set(err, "22P04", NULL,
-                         "a last row of one NULL would be a blank line, which is not read back");
-    }
-    return fflush(writer->file) == 0 && fsync(fileno(writer->file)) == 0
-               ? 0
-               : file_error("write", writer->path.text, err);
-}
-
-static void free_writer(struct row_writer *base)
-{
-    struct file_writer *writer = (struct file_writer *)base;
-    if (writer->file)
-        fclose(writer->file);
-    row_splitter_free(&writer->splitter);
-    buffer_free(&writer->line);
-    free(writer);
-}
-
-static struct row_writer *write_part(struct endpoint *endpoint, size_t worker, struct table_load *load,
-                                     const struct table_part *part, struct error *err)
-{
-    const struct csv_files *files = (const struct csv_files *)endpoint;
-    struct file_writer *writer = malloc(sizeof *writer);
-    (void)worker;
-    if (!writer) {
-        error_no_memory(err);
-        return NULL;
-    }
-    *writer = (struct file_writer){{{put_row}, .end = end_file, .free = free_writer}, files, part->table};
-    int status = locate(files, load->schema, load->name, ".new", &writer->path, err);
-    if (status == 0 && !(writer->file = fopen(writer->path.text, "wbe")))
-        status = file_error("create", writer->path.text, err);
-    if (status == 0 && (!files->has_header || write_line(writer, NULL, err) == 0))
-        return &writer->base;
-    free_writer(&writer->base);
-    return NULL;
-}
-
-static int commit(struct endpoint *endpoint, struct table_load *loads, size_t count, struct error *err)
-{
-    const struct csv_files *files = (const struct csv_files *)endpoint;
-    struct path staged, path;
-    for (const struct table_load *load = loads; load < loads + count; load++) {
-        if (locate(files, load->schema, load->name, ".new", &staged, err) != 0 ||
-            locate(files, load->schema, load->name, "", &path, err) != 0)
-            return -1;
-        if (rename(staged.text, path.text) != 0)
-            return file_error("replace", path.text, err);
-    }
-    return count > 0 ? folder_sync_parent(path.text, err) : 0;
-}
-
-static void abandon(struct endpoint *endpoint, struct table_load *load)
-{
-    struct path staged;
-    struct error ignored;
-    if (locate((const struct csv_files *)endpoint, load->schema, load->name, ".new", &staged, &ignored) == 0)
-        unlink(staged.text);
-}
-
-static int read_character(const struct location *location, const char *name, uint8_t *character,
-                          struct error *err)
-{
-    const char *text = location_option(location, name);
-    if (text && strcmp(text, "\\t") == 0)
-        text = "\t";
-    if (text && (strlen(text) > 1 || (uint8_t)*text >= 0x80 || *text == '\n' || *text == '\r'))
-        return error_set(err, "22023", NULL, "\"%s\" must be one ASCII character, and not a line's end",
-                         name);
-    *character = text ? (uint8_t)*text : *character;
-    return 0;
-}
-
-static int read_options(const struct location *location, struct csv_files *files, struct error *err)
-{
-    static const char *const known[] = {"delimiter", "quote", "escape", "header", "newline", "suffix", NULL};
-    const char *header = location_option(location, "header"), *newline = location_option(location, "newline");
-    const char *suffix = location_option(location, "suffix");
-    struct csv_dialect *dialect = &files->dialect;
-    struct stat facts;
-    if (!location->path)
-        return error_set(err, "22023", NULL, "write file://FOLDER or file://FILE.csv");
-    files->is_one_file =
-        stat(location->path, &facts) == 0 ? !S_ISDIR(facts.st_mode) : has_csv_suffix(location->path);
-    files->has_header = !header || strcmp(header, "false") != 0;
-    files->suffix = suffix ? suffix : ".csv";
-    files->line_end = !newline || !strcmp(newline, "lf") ? "\n"
-                      : !strcmp(newline, "crlf")         ? "\r\n"
-                      : !strcmp(newline, "cr")           ? "\r"
-                                                         : NULL;
-    dialect->quote = '"';
-    if (location_check_options(location, known, err) != 0 ||
-        read_character(location, "delimiter", &dialect->delimiter, err) != 0 ||
-        read_character(location, "quote", &dialect->quote, err) != 0 ||
-        read_character(location, "escape", &dialect->escape, err) != 0)
-        return -1;
-    dialect->escape = dialect->escape ? dialect->escape : dialect->quote;
-    if (dialect->delimiter && (dialect->delimiter == dialect->quote || dialect->delimiter == dialect->escape))
-        return error_set(err, "22023", NULL, "\"delimiter\" must differ from \"quote\" and \"escape\"");
-    return files->line_end ? 0 : error_set(err, "22023", NULL, "\"newline\" must be lf, crlf or cr");
-}
-
-struct endpoint *csv_files_open(const struct location *location, struct error *err)
-{
-    static const struct endpoint_methods methods = {kind,
-                                                    .describe = describe,
-                                                    .read = read_part,
-                                                    .plan = plan,
-                                                    .stage = stage,
-                                                    .write = write_part,
-                                                    .commit = commit,
-                                                    .abandon = abandon,
-                                                    .takes_one_part = true,
-                                                    .needs_checking = true,
-                                                    .lacks_types = true};
-    struct endpoint *endpoint = endpoint_create(sizeof(struct csv_files), &methods, location, err);
-    if (!endpoint || read_options(location, (struct csv_files *)endpoint, err) == 0)
-        return endpoint;
-    endpoint_close(endpoint);
-    return NULL;
 }
