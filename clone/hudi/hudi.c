@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -91,14 +92,27 @@ static int prepare(const struct hudi *hudi, const struct table_load *loads, size
     return save(&files->plan, text, err);
 }
 
+/* spark-shell splits a script's path at spaces and quotes, so such a path is reached through our descriptor.
+ */
+static const char *plain_script_path(const struct hudi *hudi, const struct path *script, struct path *room)
+{
+    const char *at = script->text;
+    while (*at && (isalnum((unsigned char)*at) || strchr("/._-", *at)))
+        at++;
+    snprintf(room->text, sizeof room->text, "/proc/%d/fd/%d%s", (int)getpid(), hudi->lock,
+             strrchr(script->text, '/'));
+    return *at ? room->text : script->text;
+}
+
 /* An outcome counts even if Spark was being stopped, since the tables have then been swapped. */
 static int run(struct hudi *hudi, struct table_load *loads, size_t count, const struct spark_files *files,
                struct buffer *text, struct error *err)
 {
     int exit_status = 0;
+    struct path room;
     log_line(LOG_INFO, "starting Spark, whose log is %s", files->log.text);
-    int status = spark_run(hudi->settings->command, files->script.text, files->log.text, hudi->stopping,
-                           &exit_status, err);
+    int status = spark_run(hudi->settings->command, plain_script_path(hudi, &files->script, &room),
+                           files->log.text, hudi->stopping, &exit_status, err);
     struct error cause;
     buffer_clear(text);
     if (access(files->outcome.text, F_OK) != 0)

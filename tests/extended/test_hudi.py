@@ -118,7 +118,7 @@ def test_merge_on_read_is_partitioned_added_to_and_replaced(job, source, spark, 
     table = read(spark, folder)
     assert (table["name"], table["type"]) == ("copy", "MERGE_ON_READ")
     assert_rows(table, sales)
-    assert {row["_hoodie_record_key"] for row in table["rows"]} == {str(row[0]) for row in sales}
+    assert all(row["_hoodie_record_key"].removeprefix("id:") == str(row["id"]) for row in table["rows"])
     assert {len(path.relative_to(folder).parts) for path in tmp_path.rglob("*.parquet")} == {3}
     event = last_event(tmp_path)
     assert event["eventId"].startswith("ctp-") and event["replicaTableLocation"] == job["hdfsCloneDataPath"]
