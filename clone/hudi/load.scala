@@ -51,10 +51,20 @@ object EctypeLoad {
       .option("mode", "FAILFAST")
       .json(literally(uploaded.getOrElse(local)))
 
-    def typed(at: Int): Column = (columns(at).get("type").asText match {
-      case "binary" => unhex(substring(col(at.toString), 3, Int.MaxValue))
-      case other => col(at.toString).cast(other)
-    }).as(columns(at).get("name").asText)
+    // An empty table may have no columns yet.
+    lazy val oldTypes: Map[String, String] =
+      if (!appends) Map()
+      else spark.read.format("hudi").load(home.toString).schema.map(f => f.name -> f.dataType.simpleString).toMap
+
+    // Left to itself, Hudi would change the table's columns to fit the rows that are added.
+    def typed(at: Int): Column = {
+      val name = columns(at).get("name").asText
+      val ours = columns(at).get("type").asText
+      val theirs = if (oldTypes.isEmpty) ours else oldTypes.getOrElse(name, "")
+      check(theirs == ours || theirs == "string", s"the table at $home has no column $name of type $ours")
+      val value = col(at.toString)
+      (if (theirs == "binary") unhex(substring(value, 3, Int.MaxValue)) else value.cast(theirs)).as(name)
+    }
 
     def write(): Unit = {
       val options = Map(

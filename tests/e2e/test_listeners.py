@@ -170,6 +170,14 @@ def dead_port():
         yield bound
 
 
+def test_a_target_that_is_down_is_a_failure(job, dead_port, tmp_path):
+    job["cloneConfig"]["port"] = dead_port.getsockname()[1]
+    log = run_job(tmp_path, 1, **job | {"file-event-listener": {"path": str(tmp_path / "events")}})
+    start, end = events_in(tmp_path / "events")
+    assert (start["type"], end["type"]) == ("START", "FAILURE") and "refused" in end["errorMessage"]
+    assert SECRET not in log + json.dumps([start, end])
+
+
 def blocks_for(bound):
     host, port = bound.getsockname()
     blocks = {

@@ -126,8 +126,15 @@ def test_merge_on_read_is_partitioned_added_to_and_replaced(job, source, spark, 
     assert set(map(tuple, event["modifiedPartitions"])) == {(row[1], str(row[2])) for row in sales}
 
     (tmp_path / "temp/more.csv").write_text('100|""|2024-02-29||"a|b"\n')
-    run_job(tmp_path, **job, executeExportScript=False, csvFileName="more.csv", createTableInClone=False)
+    adding = {"executeExportScript": False, "csvFileName": "more.csv", "createTableInClone": False}
+    run_job(tmp_path, **job, **adding)
     assert_rows(read(spark, folder), [*sales, (100, "", datetime.date(2024, 2, 29), None, "a|b")])
+
+    (tmp_path / "temp/more.csv").write_text("x|north|2024-02-29\n")
+    types = {"id": "TEXT", "region": "TEXT", "day": "DATE"}
+    columns = [{"columnName": name, "mappingDataType": kind} for name, kind in types.items()]
+    custom = {"useCustomTables": True, "customTables": [{"tableName": "sales", "columns": columns}]}
+    assert "has no column id of type string" in run_job(tmp_path, 1, **job, **adding, **custom)
 
     # As a job that was killed within its swap leaves it.
     folder.rename(tmp_path / "lake/t.ectype-old")
