@@ -123,9 +123,8 @@ static int run(struct hudi *hudi, struct table_load *loads, size_t count, const 
         return 0;
     if (status == 0) {
         *err = cause;
-        snprintf(
-            err->hint, sizeof err->hint,
-            "The command must start spark-shell with Hudi's bundle. See spark.log in \"tempDirectory\".");
+        snprintf(err->hint, sizeof err->hint, "%sSee spark.log, below \"tempDirectory\".",
+                 text->size == 0 ? "It must start spark-shell. " : "");
     }
     return -1;
 }

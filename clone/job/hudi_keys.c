@@ -3,6 +3,9 @@
 
 #include <strings.h>
 
+/* Hudi's reader takes a path with any of these as a pattern, and so would not find the table. */
+#define PATTERN_CHARACTERS "\\[]{}*?"
+
 /* Folders beside the table's are made and removed, and events repeat the path. */
 static const char *take_folder(struct object *root, const char *key)
 {
@@ -19,18 +22,22 @@ static const char *take_folder(struct object *root, const char *key)
     if (*path != '/' || path >= text + size)
         key_refuse(root, key,
                    "must be a folder below the root, as hdfs://HOST:PORT/FOLDER or file:///FOLDER");
+    if (strpbrk(path, PATTERN_CHARACTERS))
+        key_refuse(root, key, "must not have any of " PATTERN_CHARACTERS);
     for (const char *at = path; (at = strstr(at, "/.")); at++)
         if (strspn(at + 1, ".") == strcspn(at + 1, "/"))
             key_refuse(root, key, "must not have . or .. in it");
     char *folder = parsing_allocate(root->parsing, size + 1, 1);
-    return folder ? memcpy(folder, text, size) : "";
+    if (folder)
+        snprintf(folder, size + 1, "%s", text);
+    return folder ? folder : "";
 }
 
 static void check_folder_names(const struct object *root, const struct job *job)
 {
     for (size_t i = 0; job->target_names && !root->parsing->failed && i < job->table_count; i++) {
         const char *name = job->target_names[i];
-        if (*name == '.' || strchr(name, '/') || strstr(name, ".ectype-"))
+        if (*name == '.' || strpbrk(name, "/" PATTERN_CHARACTERS) || strstr(name, ".ectype-"))
             key_refuse(root, "cloneTableNames",
                        "has a name that cannot be that of a folder in \"hdfsCloneDataPath\"");
     }

@@ -143,7 +143,7 @@ static int execute(struct running *r, bool dry_run, struct error *err)
 {
     const struct job *job = &r->job;
     if (!dry_run && ((job->saves_source_sql && r->source && save_definitions(r, r->source, err) != 0) ||
-                     (job->saves_target_sql && save_definitions(r, r->target, err) != 0)))
+                     (job->saves_target_sql && r->target && save_definitions(r, r->target, err) != 0)))
         return -1;
     if (!job->exports && !job->loads)
         return 0;

@@ -55,6 +55,7 @@ def test_a_dry_run_shows_the_table(job, tmp_path):
         ({"hdfsCloneDataPath": "lake"}, 2, "must be a folder below the root"),
         ({"hdfsCloneDataPath": "/lake/.."}, 2, "must not have . or .."),
         ({"hdfsCloneDataPath": "hdfs://me:s3cret@127.0.0.1/lake"}, 2, "must not hold a password"),
+        ({"hdfsCloneDataPath": "/lake/*"}, 2, "must not have any of"),
         ({"hoodieTableType": "cow"}, 2, '"hoodieTableType" must be'),
         ({"csvSaveInHDFS": True}, 2, '"hdfsSourceDataDir" is missing'),
         ({"sourceTableNames": ["t", "t"], "cloneTableNames": ["u", "../v"]}, 2, "cannot be that of a folder"),

@@ -14,6 +14,7 @@ from harness import controlled_service
 
 # It would run something if it were taken as Scala or by a shell, and match nothing if taken as a pattern.
 ODD = "a \"b' `c` $(d) ${e} \\u0022 [f]{g}*é"
+ODD_NAME = "a \"b' `c` $(d) $e:%20é"
 REGIONS = ["north", "", None, "../../up", "a/b=c", "%2F", 'é,"\n:']
 TYPES = {
     "boolean": "bool",
@@ -89,13 +90,15 @@ def last_event(tmp_path):
 
 
 def test_every_type_and_odd_names_in_copy_on_write(job, source, spark, tmp_path):
-    job |= {"sourceTableNames": ['Odd "Table"', "keyless", "empty"], "cloneTableNames": [ODD, "k", "e"]}
+    job |= {"sourceTableNames": ['Odd "Table"', "keyless", "empty"], "cloneTableNames": [ODD_NAME, "k", "e"]}
     job |= {"hoodieTableType": "COPY_ON_WRITE", "nonPartition": True, "tempDirectory": str(tmp_path / ODD)}
     log = run_job(tmp_path, **job, deleteCache=True)
     assert "numeric becomes string, since it has values that Hudi cannot hold" in log
     lake = tmp_path / "lake/t"
-    assert {path.name for path in lake.iterdir()} == {ODD, "k", "e"} and not list((tmp_path / ODD).iterdir())
-    (lake / ODD).rename(lake / "odd")  # The reader takes its path as a URL.
+    assert {path.name for path in lake.iterdir()} == {ODD_NAME, "k", "e"} and not list(
+        (tmp_path / ODD).iterdir()
+    )
+    (lake / ODD_NAME).rename(lake / "odd")  # The reader takes its path as a URL.
 
     table = read(spark, lake / "odd")
     assert table["type"] == "COPY_ON_WRITE"
