@@ -47,12 +47,11 @@ static int make_string(const struct table_load *load, size_t at, struct error *e
 static int check_row(const struct table_load *load, const struct slice *values, struct error *err)
 {
     const struct column_list *key = &((struct hudi_table *)load->own)->record_key;
-    size_t empty_count = 0;
     for (size_t i = 0; i < key->count; i++)
-        empty_count += values[key->places[i]].size == 0;
-    if (key->count > 0 && empty_count == key->count)
-        return error_set(err, "23502", "Choose other columns for \"primaryKey\".",
-                         "Hudi takes no key that is NULL or empty");
+        if (values[key->places[i]].size == 0)
+            return error_set(err, "23502", "Choose other columns for \"primaryKey\".",
+                             "Hudi takes no key that is NULL or empty, as column \"%s\" is",
+                             load->table->columns[key->places[i]].name);
     for (size_t i = 0; i < load->table->column_count; i++)
         if (!value_is_absent(values[i]) && !fits(&load->table->columns[i], values[i]) &&
             make_string(load, i, err) != 0)

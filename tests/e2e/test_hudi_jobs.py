@@ -64,7 +64,7 @@ def test_a_dry_run_shows_the_table(job, tmp_path):
         ({"partitionKey": "photo"}, 2, "cannot make a key of bytes"),
         ({"sourceTableNames": ["twins"]}, 2, "would have the same name"),
         ({"sourceTableNames": ["marked"]}, 2, "Hudi keeps for itself"),
-        ({"primaryKey": "2nd name"}, 1, "row (id)=(2): Hudi takes no key that is NULL or empty"),
+        ({"primaryKey": "id,2nd name"}, 1, "row (id)=(2): Hudi takes no key that is NULL or empty"),
         ({"createTableInClone": False}, 1, 'row (id)=(2): column "price" has a value'),
         ({}, 1, "ended with status 0 and no outcome"),
         ({"sparkCustomCommand": "./no-spark-here"}, 1, "ended with status 127"),

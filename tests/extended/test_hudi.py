@@ -50,7 +50,10 @@ def source(module_postgres):
     price = "12345678901234567890.123456789012345678"
     module_postgres.copy(
         "sales",
-        [(n, REGIONS[n % len(REGIONS)], f"1582-10-1{n % 2}", price, f"{ODD}\r\n|{n}") for n in range(100)],
+        [
+            (n, REGIONS[n % len(REGIONS)], f"1582-10-1{int(n == 7)}", price, f"{ODD}\r\n|{n}")
+            for n in range(100)
+        ],
     )
     return module_postgres
 
@@ -114,7 +117,7 @@ def test_every_type_and_odd_names_in_copy_on_write(job, source, spark, tmp_path)
     assert "partitionKeys" not in last_event(tmp_path)
 
 
-def test_merge_on_read_is_partitioned_added_to_and_replaced(job, source, spark, tmp_path):
+def test_merge_on_read_is_partitioned_and_added_to(job, source, spark, tmp_path):
     folder, sales = tmp_path / "lake/t", source.execute("TABLE sales")
     job |= {"partitionKey": "region, day", "multiPartitionKeys": True}
     run_job(tmp_path, **job)
@@ -139,17 +142,20 @@ def test_merge_on_read_is_partitioned_added_to_and_replaced(job, source, spark, 
     custom = {"useCustomTables": True, "customTables": [{"tableName": "sales", "columns": columns}]}
     assert "has no column id of type string" in run_job(tmp_path, 1, **job, **adding, **custom)
 
-    # As a job that was killed within its swap leaves it.
-    folder.rename(tmp_path / "lake/t.ectype-old")
-    (tmp_path / "lake/t.ectype-new/half").mkdir(parents=True)
-    run_job(tmp_path, **job | {"nonPartition": True, "primaryKey": "id,region"})
-    table = read(spark, folder)
-    assert_rows(table, sales)
+
+def test_merge_on_read_without_partitions_after_a_kill_within_the_swap(job, source, spark, tmp_path):
+    lake = tmp_path / "lake"
+    (lake / "t.ectype-old/.hoodie").mkdir(parents=True)
+    (lake / "t.ectype-old/.hoodie/hoodie.properties").write_text("old")
+    (lake / "t.ectype-new/half").mkdir(parents=True)
+    run_job(tmp_path, **job, nonPartition=True, primaryKey="id,day")
+    table = read(spark, lake / "t")
+    assert_rows(table, source.execute("TABLE sales"))
     assert table["type"] == "MERGE_ON_READ" and {row["_hoodie_partition_path"] for row in table["rows"]} == {
         ""
     }
-    assert "id:0,region:north" in {row["_hoodie_record_key"] for row in table["rows"]}
-    assert [path.name for path in folder.parent.iterdir()] == ["t"]
+    assert all(row["_hoodie_record_key"].startswith(f"id:{row['id']},day:") for row in table["rows"])
+    assert [path.name for path in lake.iterdir()] == ["t"] and not (lake / "t/half").exists()
 
 
 def download(url, folder):
