@@ -3,8 +3,8 @@
 
 #include <strings.h>
 
-/* Hudi's reader takes a path with any of these as a pattern, and so would not find the table. */
-#define PATTERN_CHARACTERS "\\[]{}*?"
+/* Hadoop allows no colon in a name, and Hudi's reader would take a path with the others as a pattern. */
+#define UNFIT_CHARACTERS "\\[]{}*?:"
 
 /* Folders beside the table's are made and removed, and events repeat the path. */
 static const char *take_folder(struct object *root, const char *key)
@@ -22,8 +22,8 @@ static const char *take_folder(struct object *root, const char *key)
     if (*path != '/' || path >= text + size)
         key_refuse(root, key,
                    "must be a folder below the root, as hdfs://HOST:PORT/FOLDER or file:///FOLDER");
-    if (strpbrk(path, PATTERN_CHARACTERS))
-        key_refuse(root, key, "must not have any of " PATTERN_CHARACTERS);
+    if (strpbrk(path, UNFIT_CHARACTERS))
+        key_refuse(root, key, "must not have any of " UNFIT_CHARACTERS);
     for (const char *at = path; (at = strstr(at, "/.")); at++)
         if (strspn(at + 1, ".") == strcspn(at + 1, "/"))
             key_refuse(root, key, "must not have . or .. in it");
@@ -37,7 +37,7 @@ static void check_folder_names(const struct object *root, const struct job *job)
 {
     for (size_t i = 0; job->target_names && !root->parsing->failed && i < job->table_count; i++) {
         const char *name = job->target_names[i];
-        if (*name == '.' || strpbrk(name, "/" PATTERN_CHARACTERS) || strstr(name, ".ectype-"))
+        if (*name == '.' || strpbrk(name, "/" UNFIT_CHARACTERS) || strstr(name, ".ectype-"))
             key_refuse(root, "cloneTableNames",
                        "has a name that cannot be that of a folder in \"hdfsCloneDataPath\"");
     }

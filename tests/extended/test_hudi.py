@@ -14,7 +14,7 @@ from harness import controlled_service
 
 # It would run something if it were taken as Scala or by a shell, and match nothing if taken as a pattern.
 ODD = "a \"b' `c` $(d) ${e} \\u0022 [f]{g}*é"
-ODD_NAME = "a \"b' `c` $(d) $e:%20é"
+ODD_NAME = "a \"b' `c` $(d) $e,%20é"
 REGIONS = ["north", "", None, "../../up", "a/b=c", "%2F", 'é,"\n:']
 TYPES = {
     "boolean": "bool",
