@@ -89,6 +89,27 @@ def test_each_type_has_its_fields(job, source, target, tmp_path):
     ]
 
 
+def test_a_replication_job_in_yaml(source, tmp_path):
+    with webhook([]) as (url, requests):
+        text = f"""\
+source-catalog: {{name: shop, uri: "{source.url.replace("@", f":{SECRET}@")}"}}
+replica-catalog: {{name: lake, uri: "file://{tmp_path}/lake"}}
+table-replications:
+  - source-table: {{database-name: public, table-name: t}}
+webhook-event-listener:
+  url: {url}
+  headers: {{team: billing}}
+"""
+        (tmp_path / "job.yml").write_text(f"{text}  colour: red\n")
+        refusal = ectype("replicate", tmp_path / "job.yml", status=2).stderr
+        assert "line 8 of" in refusal and '.colour" is unknown' in refusal and not requests
+        (tmp_path / "job.yml").write_text(text)
+        log = ectype("replicate", tmp_path / "job.yml").stderr
+    bodies = [body.decode() for _, _, body in requests]
+    assert types_of(bodies) == ["START", "SUCCESS"] and SECRET not in refusal + log + "".join(bodies)
+    assert all(json.loads(body)["headers"] == {"team": "billing"} for body in bodies)
+
+
 def test_half_a_line_does_not_spoil_the_next(job, tmp_path):
     (tmp_path / "events").write_text('{"cut')
     run_job(tmp_path, **job | {"file-event-listener": {"path": str(tmp_path / "events")}})

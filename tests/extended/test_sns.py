@@ -8,7 +8,7 @@ import uuid
 from xml.etree import ElementTree
 
 import pytest
-from cloning import config, run_job
+from cloning import config, ectype, run_job
 from harness import service
 
 LIMIT_BYTES = 262144
@@ -121,3 +121,64 @@ def test_a_wrong_key_and_a_hang_do_not_fail_the_copy(moto, job, source, monkeypa
         log += run_job(tmp_path, **job | {"sns-event-listener": block})
     assert log.count("sns-event-listener did not take") == 4 and "s3cret" not in log
     assert source.psql("TABLE u") == "7"
+
+
+def replicate(source, folder, listener, tables, status=0):
+    job = {
+        "source-catalog": {"name": "shop", "uri": source.url.replace("@", ":s3cret@")},
+        "replica-catalog": {"name": "lake", "uri": f"file://{folder}/lake"},
+        "table-replications": [{"source-table": {"database-name": "public"} | table} for table in tables],
+        "sns-event-listener": listener,
+    }
+    (folder / "job.yml").write_text(json.dumps(job, indent=1))  # which is YAML too
+    log = ectype("replicate", folder / "job.yml", status=status).stderr
+    assert "did not take" not in log and "s3cret" not in log
+
+
+def test_a_replication_job_announces_each_table(moto, source, tmp_path):
+    topics = {key: moto.topic() for key in ("topic", "success-topic", "fail-topic")}
+    listener = topics | {"endpoint": moto.url, "region": "eu-west-1", "subject": SUBJECT, "headers": HEADERS}
+    moto.check_signatures(True)
+    tables = [{"table-name": "absent"}, {"table-name": "t", "partition-keys": ["id"]}]
+    replicate(source, tmp_path, listener, tables, status=1)
+    received = [each for arn in topics.values() for each in moto.received(arn)]
+    assert [each["Subject"] for each in received] == [SUBJECT] * 4 and "s3cret" not in str(received)
+    events = [json.loads(each["Message"]) for each in received]
+    assert [(event["type"], event["sourceTable"]) for event in events] == [
+        ("START", "public.absent"),
+        ("START", "public.t"),
+        ("SUCCESS", "public.t"),
+        ("FAILURE", "public.absent"),
+    ]
+    for event in events:
+        assert (event["headers"], event["sourceCatalog"], event["replicaCatalog"]) == (
+            HEADERS,
+            "shop",
+            "lake",
+        )
+        assert event["replicaMetastoreUris"] == f"file://{tmp_path}/lake"
+    _, start, success, failure = events
+    assert success["eventId"] == start["eventId"] and success["eventId"].startswith("ctp-")
+    assert (success["partitionKeys"], success["modifiedPartitions"]) == ({"id": "integer"}, [["7"]])
+    assert success["bytesReplicated"] == sum(path.stat().st_size for path in tmp_path.rglob("*.csv")) > 0
+    assert "absent" in failure["errorMessage"]
+
+
+def test_a_message_one_byte_too_long_is_truncated(moto, source, tmp_path):
+    source.execute(
+        "CREATE TABLE wide AS SELECT n, n || repeat('é', 500) AS k FROM generate_series(100, 349) n"
+    )
+
+    def success(padding):
+        topic = moto.topic()
+        listener = {"success-topic": topic, "endpoint": moto.url, "headers": {"pad": "x" * padding}}
+        replicate(source, tmp_path, listener, [{"table-name": "wide", "partition-keys": ["k"]}])
+        [message] = (each["Message"] for each in moto.received(topic))
+        return len(message.encode()), json.loads(message)
+
+    room = LIMIT_BYTES - success(0)[0]
+    size, whole = success(room)
+    assert size == LIMIT_BYTES and len(whole["modifiedPartitions"]) == 250 and "messageTruncated" not in whole
+    size, cut = success(room + 1)
+    assert size < LIMIT_BYTES and cut["messageTruncated"] is True and cut["modifiedPartitions"] == []
+    assert cut.keys() - whole.keys() == {"messageTruncated"} and cut["partitionKeys"] == {"k": "text"}
