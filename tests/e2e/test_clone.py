@@ -237,7 +237,7 @@ def test_progress_is_drawn_on_a_terminal(shop, target):
         (["shop", "{url}"], 2, "does not begin with a scheme"),
         (["postgres://u:s3cret/x@127.0.0.1/d", "{url}"], 2, "an @ after its host"),
         (["postgres://u:s3cret@127.0.0.1:x/d", "{url}"], 2, "its port"),
-        (["{url}", "s3://bucket"], 2, "unknown scheme"),
+        (["{url}", "nowhere://bucket"], 2, "unknown scheme"),
         (["kafka://127.0.0.1:1/shop", "{url}"], 2, "cannot be a source"),
         (["{url}", "{url}", "--tables", "nowhere"], 1, 'no table "nowhere"'),
         (["{url}", "{url}"], 1, "would replace itself"),
