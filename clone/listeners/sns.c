@@ -49,7 +49,7 @@ static int open_client(struct sns *sns, enum event_type type, struct error *err)
         !(options.region = arena_string(listener->arena, slice_of(region, strcspn(region, ":")))))
         return error_no_memory(err);
     struct error cause;
-    if (setting_switch(listener, "instance-credentials", &options.asks_instance, err) != 0)
+    if (setting_switch(listener, "instance-metadata", &options.asks_instance, err) != 0)
         return -1;
     return (sns->clients[type] = aws_open(&options, &cause)) ? 0 : setting_blame(listener, "", &cause, err);
 }
@@ -108,7 +108,7 @@ static void close_clients(struct listener *listener)
 const struct listener_kind sns_listener = {"sns-event-listener",
                                            (const char *const[]){TOPIC_SETTINGS, "region", "subject",
                                                                  "endpoint", "assume-role",
-                                                                 "instance-credentials", NULL},
+                                                                 "instance-metadata", NULL},
                                            sizeof(struct sns),
                                            configure,
                                            publish,

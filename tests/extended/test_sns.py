@@ -140,7 +140,7 @@ def test_a_replication_job_announces_each_table(moto, source, tmp_path):
     listener = topics | {"endpoint": moto.url, "region": "eu-west-1", "subject": SUBJECT, "headers": HEADERS}
     moto.check_signatures(True)
     tables = [{"table-name": "absent"}, {"table-name": "t", "partition-keys": ["id"]}]
-    replicate(source, tmp_path, listener, tables, status=1)
+    replicate(source, tmp_path, listener, tables, status=3)
     received = [each for arn in topics.values() for each in moto.received(arn)]
     assert [each["Subject"] for each in received] == [SUBJECT] * 4 and "s3cret" not in str(received)
     events = [json.loads(each["Message"]) for each in received]
