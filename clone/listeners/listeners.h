@@ -20,7 +20,8 @@ struct listeners;
 bool listeners_own_key(const char *key);
 
 /* Checks the blocks, which must outlive the result, and touches nothing outside the process. There may be
- * none. An error's context is "line N of the job file". An unknown key is an error, or if `lenient` a warning. */
+ * none. An error's context is "line N of the job file". An unknown key is an error, or if `lenient` a
+ * warning. */
 struct listeners *listeners_open(const struct listener_setting *blocks, size_t count, bool lenient,
                                  struct error *err);
 /* Returns when each listener has the event, has failed or has run out of time. Failures are only logged. */

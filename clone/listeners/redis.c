@@ -21,7 +21,8 @@ static int configure(struct listener *listener, struct error *err)
     redis->server.password = setting_text(listener, "auth");
     redis->list = setting_text(listener, "list");
     redis->channel = setting_text(listener, "channel");
-    return redis->list || redis->channel ? 0 : setting_refuse(listener, "", "needs \"list\" or \"channel\"", err);
+    return redis->list || redis->channel ? 0
+                                         : setting_refuse(listener, "", "needs \"list\" or \"channel\"", err);
 }
 
 static int run(const struct redis *redis, const char *verb, const char *key, struct slice message,
@@ -41,5 +42,6 @@ static int push(struct listener *listener, const struct event *event, struct sli
 }
 
 const struct listener_kind redis_listener = {
-    "redis-event-listener", (const char *const[]){"host", "port", "username", "auth", "list", "channel", NULL},
-    sizeof(struct redis), configure, push};
+    "redis-event-listener",
+    (const char *const[]){"host", "port", "username", "auth", "list", "channel", NULL}, sizeof(struct redis),
+    configure, push};
