@@ -9,7 +9,7 @@ from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 
-from bench import analytics, clone, cluster, freshness, ingest, memory, reads, restart, tpch
+from bench import analytics, clone, cluster, freshness, ingest, memory, reads, replicate, restart, tpch
 from bench.processes import ROOT, BenchError, command
 from bench.results import Options, Result, describe_machine, failures, format_table, noting_failure
 from bench.workloads import ROWS_MIN, SCANS
@@ -22,6 +22,7 @@ BENCHMARKS = {
     "clone-postgres": clone.run_postgres,
     "clone-mariadb": clone.run_mariadb,
     "clone-follow": clone.run_follow,
+    "s3-upload": replicate.run,
     "growth": analytics.run_growth,
     "beside-scan": analytics.run_beside_scan,
     "tpch": tpch.run,

@@ -38,7 +38,7 @@ static int compare(struct copy *sides, const char *list, struct error *err)
 {
     struct endpoint *source = sides->source, *target = sides->target;
     bool reversed =
-        has_types(target) && (!has_types(source) || (source->methods->route && !target->methods->route));
+        has_types(target) && !target->methods->route && (!has_types(source) || source->methods->route);
     struct copy order = {reversed ? target : source, reversed ? source : target};
     struct clone_tables tables;
     size_t workers = 1;

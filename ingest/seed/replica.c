@@ -9,8 +9,8 @@
 static int check_old(const struct table *old, const struct table *seed, const struct replica_step *step,
                      struct error *err)
 {
-    bool shares_topic =
-        old && old->topic && seed && seed->lineage.start.size > 0 && strcmp(old->topic, seed->topic) == 0;
+    bool shares_topic = old && old->topic && seed && seed->topic && seed->lineage.start.size > 0 &&
+                        strcmp(old->topic, seed->topic) == 0;
     if (!old || old->lineage.is_replica || (shares_topic && step->overwrites))
         return 0;
     return error_set(err, "42809",
