@@ -268,12 +268,16 @@ def test_kills_at_every_request(postgres, new_store, tmp_path, kind, mode, keys)
         job.run(wanted)
         path = tmp_path / "killed.yml"
         path.write_text(job.path.read_text().replace(server, proxy))
-        kills = kill_at_every_step(
-            postgres, lambda step: assassin.survives(step, "replicate", path, "--jobs", 1), lake.ids
-        )
-        assert kills > 5 and lake.orphans()
-        job.housekeep(wanted)
-        assert lake.orphans() == []
+        left = []
+
+        def survives(step):
+            has_ended = assassin.survives(step, "replicate", path, "--jobs", 1)
+            left.extend(lake.orphans())
+            job.housekeep(wanted)
+            assert lake.orphans() == []
+            return has_ended
+
+        assert kill_at_every_step(postgres, survives, lake.ids) > 5 and left
         for step in itertools.count(1):
             job.run(table(partition_keys=keys))
             has_ended = assassin.survives(step, "housekeep", path)
