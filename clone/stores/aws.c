@@ -1,5 +1,5 @@
-/* Requests are signed here, by Signature Version 4. libcurl 7.88 can sign, but it sorts a header after one whose
- * name merely begins with its own, and S3's copies and KMS keys need such pairs. */
+/* Requests are signed here, by Signature Version 4. libcurl 7.88 can sign, but it sorts a header after one
+ * whose name merely begins with its own, and S3's copies and KMS keys need such pairs. */
 #include "clone/stores/aws.h"
 
 #include "base/clock.h"
@@ -25,8 +25,8 @@ struct aws {
 };
 
 /* Returns whether it is AWS's own, or -1. */
-static int choose_endpoint(const struct aws *aws, const char *service, const char *named, const char *fallback,
-                           char endpoint[static 512], struct error *err)
+static int choose_endpoint(const struct aws *aws, const char *service, const char *named,
+                           const char *fallback, char endpoint[static 512], struct error *err)
 {
     char variable[64];
     snprintf(variable, sizeof variable, "AWS_ENDPOINT_URL_%s", service);
@@ -39,11 +39,13 @@ static int choose_endpoint(const struct aws *aws, const char *service, const cha
                  strncmp(aws->region, "cn-", 3) == 0 ? ".cn" : "");
         return 1;
     }
-    size_t size = strlen(named), start = !strncmp(named, "http://", 7) ? 7 : !strncmp(named, "https://", 8) ? 8 : 0;
+    size_t size = strlen(named), start = !strncmp(named, "http://", 7)    ? 7
+                                         : !strncmp(named, "https://", 8) ? 8
+                                                                          : 0;
     size -= size > start && named[size - 1] == '/';
     if (start == 0 || size == start || size >= 512 || strcspn(named + start, "/?#@ \r\n") < size - start)
-        return error_set(err, "22023", NULL, "the endpoint of %s must be http://HOST:PORT or https://HOST:PORT",
-                         service);
+        return error_set(err, "22023", NULL,
+                         "the endpoint of %s must be http://HOST:PORT or https://HOST:PORT", service);
     snprintf(endpoint, 512, "%.*s", (int)size, named);
     return 0;
 }
@@ -59,8 +61,8 @@ static int choose_places(struct aws *aws, struct error *err)
         return error_set(err, "22023", NULL, "\"%s\" is not a region such as eu-west-1", aws->region);
     int is_amazon = choose_endpoint(aws, options->service, options->endpoint, NULL, aws->endpoint, err);
     aws->is_amazon = is_amazon > 0;
-    return is_amazon < 0 || choose_endpoint(aws, "sts", options->sts_endpoint, is_amazon ? NULL : aws->endpoint,
-                                            aws->sts_endpoint, err) < 0
+    return is_amazon < 0 || choose_endpoint(aws, "sts", options->sts_endpoint,
+                                            is_amazon ? NULL : aws->endpoint, aws->sts_endpoint, err) < 0
                ? -1
                : 0;
 }
@@ -119,8 +121,8 @@ struct signing {
 static void gather_headers(struct signing *s, const struct aws_credentials *credentials)
 {
     const char *host = strstr(s->request->url, "://") + 3;
-    buffer_printf(&s->added, "host: %.*s%cx-amz-date: %s%cx-amz-content-sha256: %s%c", (int)strcspn(host, "/?"),
-                  host, 0, s->time, 0, buffer_string(&s->body_digest), 0);
+    buffer_printf(&s->added, "host: %.*s%cx-amz-date: %s%cx-amz-content-sha256: %s%c",
+                  (int)strcspn(host, "/?"), host, 0, s->time, 0, buffer_string(&s->body_digest), 0);
     if (credentials->token[0])
         buffer_printf(&s->added, "x-amz-security-token: %s%c", credentials->token, 0);
     for (size_t at = 0; !s->added.failed && at < s->added.size; at += strlen((char *)s->added.data + at) + 1)
@@ -216,9 +218,10 @@ static int assume_role(struct aws *aws, int64_t deadline_us, struct error *err)
     struct http_request request = form_request(aws->sts_endpoint, buffer_slice(&form), deadline_us);
     int status = form.failed ? error_no_memory(err) : send_signed(aws, "sts", c, &request, &reply, err);
     struct slice body = buffer_slice(&reply.body);
-    if (status == 0 && !(http_succeeded(&reply) && xml_find(body, "AccessKeyId", c->key_id, sizeof c->key_id) &&
-                         xml_find(body, "SecretAccessKey", c->secret, sizeof c->secret) &&
-                         xml_find(body, "SessionToken", c->token, sizeof c->token)))
+    if (status == 0 &&
+        !(http_succeeded(&reply) && xml_find(body, "AccessKeyId", c->key_id, sizeof c->key_id) &&
+          xml_find(body, "SecretAccessKey", c->secret, sizeof c->secret) &&
+          xml_find(body, "SessionToken", c->token, sizeof c->token)))
         status = aws_reply_error(&reply, "assume the role", err);
     xml_find(body, "Expiration", expiry, sizeof expiry);
     c->expires_us = aws_time_us(expiry);
@@ -227,21 +230,22 @@ static int assume_role(struct aws *aws, int64_t deadline_us, struct error *err)
     return status;
 }
 
-int aws_send(struct aws *aws, const struct http_request *request, struct http_reply *reply,
-             struct error *err)
+int aws_send(struct aws *aws, const struct http_request *request, struct http_reply *reply, struct error *err)
 {
     pthread_mutex_lock(&aws->mutex);
     int64_t expires_us = aws->credentials.expires_us;
     if (!aws->has_credentials || (expires_us && clock_wall_us() > expires_us - RENEW_EARLY_US))
-        aws->has_credentials = aws_credentials_find(aws->options.asks_instance, &aws->credentials, err) == 0 &&
-                               (!aws->options.role || assume_role(aws, request->deadline_us, err) == 0);
+        aws->has_credentials =
+            aws_credentials_find(aws->options.asks_instance, &aws->credentials, err) == 0 &&
+            (!aws->options.role || assume_role(aws, request->deadline_us, err) == 0);
     bool has_credentials = aws->has_credentials;
     struct aws_credentials credentials = aws->credentials;
     pthread_mutex_unlock(&aws->mutex);
     return has_credentials ? send_signed(aws, aws->options.service, &credentials, request, reply, err) : -1;
 }
 
-int aws_post_form(struct aws *aws, struct slice form, int64_t deadline_us, struct http_reply *reply, struct error *err)
+int aws_post_form(struct aws *aws, struct slice form, int64_t deadline_us, struct http_reply *reply,
+                  struct error *err)
 {
     struct http_request request = form_request(aws->endpoint, form, deadline_us);
     char action[32];
@@ -257,7 +261,9 @@ int aws_reply_error(const struct http_reply *reply, const char *action, struct e
     if (!xml_find(buffer_slice(&reply->body), "Code", code, sizeof code))
         snprintf(code, sizeof code, "HTTP status %ld", reply->status);
     xml_find(buffer_slice(&reply->body), "Message", message, sizeof message);
-    const char *sqlstate = strcmp(code, "NoSuchKey") == 0 ? "58P01" : reply->status == 403 ? "42501" : "58030";
+    const char *sqlstate = strcmp(code, "NoSuchKey") == 0 ? "58P01"
+                           : reply->status == 403         ? "42501"
+                                                          : "58030";
     return error_set(err, sqlstate, reply->status == 301 ? "Name the bucket's region." : NULL,
                      "could not %s: %s%s%s", action, code, *message ? ": " : "", message);
 }

@@ -1,6 +1,7 @@
 /* clone/stores/aws.h: signed requests to a service of AWS, or to one that speaks as it does.
  *
- * Credentials are the first of: the AWS_ACCESS_KEY_ID variables; the profile in ~/.aws/credentials, and then in
+ * Credentials are the first of: the AWS_ACCESS_KEY_ID variables; the profile in ~/.aws/credentials, and then
+ * in
  * ~/.aws/config; and, only if it is asked for, the instance's metadata service. They are fetched at the first
  * request, and again before they expire. Any thread may send. */
 #pragma once
@@ -9,10 +10,10 @@
 
 /* All but `service` may be NULL. The strings must outlive the client. */
 struct aws_options {
-    const char *service;  /* "s3", "sns" */
-    const char *region;   /* [AWS_REGION, AWS_DEFAULT_REGION, the profile's, us-east-1] */
-    const char *endpoint; /* [AWS_ENDPOINT_URL_<SERVICE>, AWS_ENDPOINT_URL, AWS's own] */
-    const char *role;     /* the ARN of one to assume */
+    const char *service;      /* "s3", "sns" */
+    const char *region;       /* [AWS_REGION, AWS_DEFAULT_REGION, the profile's, us-east-1] */
+    const char *endpoint;     /* [AWS_ENDPOINT_URL_<SERVICE>, AWS_ENDPOINT_URL, AWS's own] */
+    const char *role;         /* the ARN of one to assume */
     const char *sts_endpoint; /* [AWS_ENDPOINT_URL_STS, else as `endpoint`] */
     bool asks_instance;
 };
@@ -35,7 +36,8 @@ int aws_send(struct aws *aws, const struct http_request *request, struct http_re
              struct error *err);
 /* Posts a form, such as "Action=Publish&...", to the endpoint. It fails unless the reply is a success. The
  * deadline is as in struct http_request. */
-int aws_post_form(struct aws *aws, struct slice form, int64_t deadline_us, struct http_reply *reply, struct error *err);
+int aws_post_form(struct aws *aws, struct slice form, int64_t deadline_us, struct http_reply *reply,
+                  struct error *err);
 
 /* Describes a reply that is no success, as "could not ACTION: Code: Message", and returns -1. */
 int aws_reply_error(const struct http_reply *reply, const char *action, struct error *err);

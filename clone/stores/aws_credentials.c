@@ -38,7 +38,8 @@ static bool read_setting(bool from_config, const char *name, char *value, size_t
     const char *path = aws_variable(from_config ? "AWS_CONFIG_FILE" : "AWS_SHARED_CREDENTIALS_FILE");
     char usual[PATH_MAX], *line = NULL;
     if (!path && aws_variable("HOME")) {
-        snprintf(usual, sizeof usual, "%s/.aws/%s", aws_variable("HOME"), from_config ? "config" : "credentials");
+        snprintf(usual, sizeof usual, "%s/.aws/%s", aws_variable("HOME"),
+                 from_config ? "config" : "credentials");
         path = usual;
     }
     FILE *file = path ? fopen(path, "re") : NULL;
@@ -94,14 +95,15 @@ static int ask_instance(const char *method, const char *path, const char *header
     const char *endpoint = aws_variable("AWS_EC2_METADATA_SERVICE_ENDPOINT");
     char url[1024];
     endpoint = endpoint ? endpoint : "http://169.254.169.254";
-    snprintf(url, sizeof url, "%.*s/latest/%s", (int)strlen(endpoint) - (endpoint[strlen(endpoint) - 1] == '/'),
-             endpoint, path);
-    struct http_request request = {method, url, (const char *[]){header, NULL}, .attempts = 2, .is_nearby = true};
+    snprintf(url, sizeof url, "%.*s/latest/%s",
+             (int)strlen(endpoint) - (endpoint[strlen(endpoint) - 1] == '/'), endpoint, path);
+    struct http_request request = {method, url, (const char *[]){header, NULL}, .attempts = 2,
+                                   .is_nearby = true};
     if (http_send(&request, reply, err) != 0)
         return -1;
-    return http_succeeded(reply) ? 0
-                                 : error_set(err, "28000", NULL,
-                                             "the instance's metadata service answered %ld", reply->status);
+    return http_succeeded(reply)
+               ? 0
+               : error_set(err, "28000", NULL, "the instance's metadata service answered %ld", reply->status);
 }
 
 static int read_instance_keys(struct slice text, struct aws_credentials *c, struct error *err)

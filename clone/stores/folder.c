@@ -62,7 +62,8 @@ static int get(struct file_store *store, const char *key, uint64_t offset, struc
     uint8_t *chunk = malloc(CHUNK_BYTES);
     int status = chunk ? 0 : error_no_memory(err);
     for (ssize_t size; status == 0 && (size = pread(fd, chunk, CHUNK_BYTES, (off_t)offset)) != 0;) {
-        status = size < 0 ? file_error("read", path.text, err) : sink->put(sink, slice_of(chunk, (size_t)size), err);
+        status = size < 0 ? file_error("read", path.text, err)
+                          : sink->put(sink, slice_of(chunk, (size_t)size), err);
         offset += (uint64_t)size;
     }
     free(chunk);
@@ -166,11 +167,7 @@ static int remove_file(struct file_store *store, const struct stored_file *file,
                : file_error("remove", path.text, err);
 }
 
-const struct file_store_methods folder_methods = {"file",
-                                                  sizeof(struct folder_store),
-                                                  open_store,
-                                                  .get = get,
-                                                  .upload = begin_upload,
-                                                  .rename = rename_file,
-                                                  .list = list,
-                                                  .remove = remove_file};
+const struct file_store_methods folder_methods = {
+    "file",       sizeof(struct folder_store), open_store,
+    .get = get,   .upload = begin_upload,      .rename = rename_file,
+    .list = list, .remove = remove_file};

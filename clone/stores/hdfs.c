@@ -36,7 +36,10 @@ static int open_store(struct file_store *store, struct error *err)
     hdfs->user = hdfs->user ? hdfs->user : getenv("USER");
     bool is_v6 = strchr(location->host, ':');
     snprintf(hdfs->authority, sizeof hdfs->authority, "%s%s%s:%u", is_v6 ? "[" : "", location->host,
-             is_v6 ? "]" : "", location->port ? location->port : hdfs->uses_tls ? DEFAULT_TLS_PORT : DEFAULT_PORT);
+             is_v6 ? "]" : "",
+             location->port   ? location->port
+             : hdfs->uses_tls ? DEFAULT_TLS_PORT
+                              : DEFAULT_PORT);
     return file_store_set_url(store, hdfs->authority, location->path, &hdfs->root, err);
 }
 
@@ -44,7 +47,8 @@ static int open_store(struct file_store *store, struct error *err)
 static bool enter_member(struct json *json, const char *wanted)
 {
     struct json_value name;
-    for (bool entered = json_enter(json, JSON_OBJECT); entered && json_next_member(json, &name); json_read(json))
+    for (bool entered = json_enter(json, JSON_OBJECT); entered && json_next_member(json, &name);
+         json_read(json))
         if (json_is(&name, wanted))
             return true;
     return false;
@@ -69,7 +73,8 @@ static int reply_error(const struct http_reply *reply, const char *operation, co
                            : json_is(&kind, "PathIsNotEmptyDirectoryException") ? "2BP01"
                            : json_is(&kind, "AccessControlException")           ? "42501"
                                                                                 : "58030";
-    return error_set(err, sqlstate, NULL, "HDFS: %.*s", (int)message.text.size, (const char *)message.text.data);
+    return error_set(err, sqlstate, NULL, "HDFS: %.*s", (int)message.text.size,
+                     (const char *)message.text.data);
 }
 
 static bool may_pass(const struct http_reply *reply)
@@ -130,7 +135,8 @@ static int call(const struct hdfs_store *hdfs, struct http_request request, cons
     int status = url.failed ? error_no_memory(err) : 0;
     for (int count = 1; !url.failed; count++) {
         status = attempt(hdfs, request, reply, err);
-        if (count == HTTP_ATTEMPTS || watched.has_bytes || !(status == 0 ? may_pass(reply) : error_is(err, "08006")))
+        if (count == HTTP_ATTEMPTS || watched.has_bytes ||
+            !(status == 0 ? may_pass(reply) : error_is(err, "08006")))
             break;
         http_back_off(count);
     }
@@ -162,8 +168,8 @@ static int finish_upload(struct upload *base, struct error *err)
     struct http_reply reply = {0};
     int status = fflush(upload->spool) != 0
                      ? spool_error(err)
-                     : call(upload->store, (struct http_request){"PUT", .body_file = upload->spool}, upload->key,
-                            "CREATE&overwrite=true", &reply, err);
+                     : call(upload->store, (struct http_request){"PUT", .body_file = upload->spool},
+                            upload->key, "CREATE&overwrite=true", &reply, err);
     http_reply_free(&reply);
     return status;
 }
@@ -198,7 +204,8 @@ static int rename_file(struct file_store *store, const char *from, const char *t
     key_append_encoded(&operation, hdfs->root, to, "/");
     int status = call(hdfs, (struct http_request){"PUT"}, from, buffer_string(&operation), &reply, err);
     struct json json = json_of(buffer_slice(&reply.body));
-    if (status == 0 && !(enter_member(&json, "boolean") && slice_equal(json_read(&json).text, slice_of_string("true"))))
+    if (status == 0 &&
+        !(enter_member(&json, "boolean") && slice_equal(json_read(&json).text, slice_of_string("true"))))
         status = error_set(err, "58P02", NULL, "%s/%s exists", store->url, to);
     buffer_free(&operation);
     http_reply_free(&reply);
@@ -268,7 +275,8 @@ static int list(struct file_store *store, const char *folder, struct file_visito
         buffer_clear(&operation);
         buffer_printf(&operation, "LISTSTATUS_BATCH%s", listing.key.size ? "&startAfter=" : "");
         if (listing.key.size > 0)
-            url_append_encoded(&operation, buffer_string(&listing.key) + strlen(folder) + (*folder != '\0'), "");
+            url_append_encoded(&operation, buffer_string(&listing.key) + strlen(folder) + (*folder != '\0'),
+                               "");
         status = call((struct hdfs_store *)store, (struct http_request){"GET"}, folder,
                       buffer_string(&operation), &reply, err);
         if (status == 0)
@@ -292,11 +300,7 @@ static int remove_file(struct file_store *store, const struct stored_file *file,
     return status != 0 && error_is(err, "2BP01") ? 0 : status;
 }
 
-const struct file_store_methods hdfs_methods = {"hdfs",
-                                                sizeof(struct hdfs_store),
-                                                open_store,
-                                                .get = get,
-                                                .upload = begin_upload,
-                                                .rename = rename_file,
-                                                .list = list,
-                                                .remove = remove_file};
+const struct file_store_methods hdfs_methods = {
+    "hdfs",       sizeof(struct hdfs_store), open_store,
+    .get = get,   .upload = begin_upload,    .rename = rename_file,
+    .list = list, .remove = remove_file};

@@ -86,7 +86,8 @@ static void set_body(CURL *curl, const struct http_request *request)
         curl_easy_setopt(curl, CURLOPT_READDATA, request->body_file);
         curl_easy_setopt(curl, CURLOPT_INFILESIZE_LARGE, (curl_off_t)facts.st_size);
     } else if (strcmp(request->method, "PUT") == 0 || strcmp(request->method, "POST") == 0) {
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, request->body.size ? (const char *)request->body.data : "");
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS,
+                         request->body.size ? (const char *)request->body.data : "");
         curl_easy_setopt(curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.size);
     }
 }
@@ -126,8 +127,9 @@ static CURLcode perform(struct exchange *exchange)
     if (exchange->request->body_file && fseek(exchange->request->body_file, 0, SEEK_SET) != 0)
         return CURLE_READ_ERROR;
     int64_t left_ms = (exchange->request->deadline_us - clock_monotonic_us()) / 1000;
- if (exchange->request->deadline_us) curl_easy_setopt(exchange->curl, CURLOPT_TIMEOUT_MS, left_ms > 0 ? (long)left_ms : 1L);
- CURLcode code = curl_easy_perform(exchange->curl);
+    if (exchange->request->deadline_us)
+        curl_easy_setopt(exchange->curl, CURLOPT_TIMEOUT_MS, left_ms > 0 ? (long)left_ms : 1L);
+    CURLcode code = curl_easy_perform(exchange->curl);
     curl_easy_getinfo(exchange->curl, CURLINFO_RESPONSE_CODE, &reply->status);
     curl_easy_getinfo(exchange->curl, CURLINFO_REDIRECT_URL, &redirect);
     buffer_append_string(&reply->redirect, redirect ? redirect : "");
@@ -163,7 +165,11 @@ static int run(struct exchange *exchange)
     for (reply->attempt_count = 1;; reply->attempt_count++) {
         code = perform(exchange);
         if (exchange->has_failed || exchange->has_delivered || !may_pass(code, reply->status) ||
-            reply->attempt_count >= (request->attempts ? request->attempts : HTTP_ATTEMPTS) || (request->deadline_us && clock_monotonic_us() + ((int64_t)FIRST_BACK_OFF_US << reply->attempt_count) >= request->deadline_us)) break;
+            reply->attempt_count >= (request->attempts ? request->attempts : HTTP_ATTEMPTS) ||
+            (request->deadline_us &&
+             clock_monotonic_us() + ((int64_t)FIRST_BACK_OFF_US << reply->attempt_count) >=
+                 request->deadline_us))
+            break;
         log_line(LOG_DEBUG, "trying %.*s again, after status %ld: %s", host_size, host, reply->status,
                  curl_easy_strerror(code));
         http_back_off(reply->attempt_count);

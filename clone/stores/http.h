@@ -21,9 +21,9 @@ struct http_request {
     FILE *body_file; /* in place of `body`: all of this file */
     /* Optional. It takes the body of a 2xx reply, and once it has had some the request is not repeated. */
     struct byte_sink *sink;
-    int attempts;   /* 0 for HTTP_ATTEMPTS */
- int64_t deadline_us; /* of them all, on the monotonic clock; or 0 */
-    bool is_nearby; /* no proxy is used, and an answer must come within two seconds */
+    int attempts;        /* 0 for HTTP_ATTEMPTS */
+    int64_t deadline_us; /* of them all, on the monotonic clock; or 0 */
+    bool is_nearby;      /* no proxy is used, and an answer must come within two seconds */
 };
 
 /* Zeroed, it is ready, and it may be used for several requests. */

@@ -15,7 +15,8 @@ struct file_store_methods {
     /* Each gives the file its key, and fails with 58P02 if that is taken. A store has one of the two. */
     int (*create)(struct file_store *store, const char *key, struct slice contents, struct error *err);
     int (*rename)(struct file_store *store, const char *from, const char *to, struct error *err);
-    int (*list)(struct file_store *store, const char *folder, struct file_visitor *visitor, struct error *err);
+    int (*list)(struct file_store *store, const char *folder, struct file_visitor *visitor,
+                struct error *err);
     /* Optional. Without it, folders are listed one by one. */
     int (*list_deep)(struct file_store *store, const char *folder, struct file_visitor *visitor,
                      struct error *err);
@@ -27,7 +28,7 @@ extern const struct file_store_methods folder_methods, s3_methods, hdfs_methods;
 /* Reads "true" or "false". What is not given is false. */
 int file_store_switch(const struct file_store *store, const char *name, bool *value, struct error *err);
 /* Sets the URL to SCHEME://`authority`/`path`, and gives the path without slashes at its ends. */
-int file_store_set_url(struct file_store *store, const char *authority, const char *path, const char **trimmed,
-                       struct error *err);
+int file_store_set_url(struct file_store *store, const char *authority, const char *path,
+                       const char **trimmed, struct error *err);
 /* Appends the two, encoded for a URL, with a slash between them if neither is empty. */
 void key_append_encoded(struct buffer *out, const char *prefix, const char *key, const char *kept);

@@ -27,14 +27,14 @@ static int open_store(struct file_store *store, struct error *err)
     struct s3_store *s3 = (struct s3_store *)store;
     const struct location *location = &store->location;
     const char *bucket = location->host;
-    struct aws_options options = {"s3", location_option(location, "region"),
-                                  location_option(location, "s3-endpoint-uri"),
-                                  location_option(location, "assume-role"),
-                                  location_option(location, "sts-endpoint-uri")};
+    struct aws_options options = {
+        "s3", location_option(location, "region"), location_option(location, "s3-endpoint-uri"),
+        location_option(location, "assume-role"), location_option(location, "sts-endpoint-uri")};
     sem_init(&s3->senders, 0, (unsigned)store->max_parallel);
     if (!bucket || bucket[strspn(bucket, "abcdefghijklmnopqrstuvwxyz0123456789.-")] || *bucket == '.' ||
         location->port || location->user || location->password)
-        return error_set(err, "22023", "s3-endpoint-uri names the server, and AWS's variables or files the keys.",
+        return error_set(err, "22023",
+                         "s3-endpoint-uri names the server, and AWS's variables or files the keys.",
                          "write s3://BUCKET/PREFIX, with the bucket's name in lower case");
     if (file_store_switch(store, "instance-metadata", &options.asks_instance, err) != 0 ||
         choose_encryption(s3, err) != 0 || !(s3->aws = aws_open(&options, err)))
@@ -151,16 +151,19 @@ int s3_copy(struct file_store *from, const char *from_key, const char *etag, str
     snprintf(condition, sizeof condition, "x-amz-copy-source-if-match: %s", etag);
     buffer_printf(&source, "x-amz-copy-source: /%s/", from->location.host);
     key_append_encoded(&source, ((const struct s3_store *)from)->prefix, from_key, "/");
-    struct s3_request request = {"PUT", to_key, .headers = {buffer_string(&source), condition}, .makes_file = true};
-    int status = source.failed ? error_no_memory(err) : s3_send((struct s3_store *)to, &request, "copy", &reply, err);
+    struct s3_request request = {"PUT", to_key, .headers = {buffer_string(&source), condition},
+                                 .makes_file = true};
+    int status =
+        source.failed ? error_no_memory(err) : s3_send((struct s3_store *)to, &request, "copy", &reply, err);
     xml_find(buffer_slice(&reply.body), "ETag", new_etag, ETAG_BYTES);
     if (status != 0 && reply.status == 403)
-        snprintf(err->hint, sizeof err->hint, "Let the replica's role read the source, or name the copier s3-multipart.");
+        snprintf(err->hint, sizeof err->hint,
+                 "Let the replica's role read the source, or name the copier s3-multipart.");
     buffer_free(&source);
     http_reply_free(&reply);
     return status == 0 ? 1 : reply.status == 412 ? 0 : -1;
 }
 
 const struct file_store_methods s3_methods = {
-    "s3",    sizeof(struct s3_store), open_store, close_store, get, s3_begin_upload, create, .list = s3_list,
-    s3_list_deep, remove_file};
+    "s3",   sizeof(struct s3_store), open_store,   close_store, get, s3_begin_upload,
+    create, .list = s3_list,         s3_list_deep, remove_file};

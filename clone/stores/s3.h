@@ -28,7 +28,8 @@ struct s3_request {
 int s3_send(const struct s3_store *s3, const struct s3_request *request, const char *action,
             struct http_reply *reply, struct error *err);
 /* The same, if nothing of the reply is needed. */
-int s3_run(const struct s3_store *s3, const struct s3_request *request, const char *action, struct error *err);
+int s3_run(const struct s3_store *s3, const struct s3_request *request, const char *action,
+           struct error *err);
 
 /* s3_upload.c */
 struct upload *s3_begin_upload(struct file_store *store, const char *key, struct error *err);
@@ -36,4 +37,5 @@ int s3_abort_upload(const struct s3_store *s3, const char *key, const char *uplo
 
 /* s3_list.c */
 int s3_list(struct file_store *store, const char *folder, struct file_visitor *visitor, struct error *err);
-int s3_list_deep(struct file_store *store, const char *folder, struct file_visitor *visitor, struct error *err);
+int s3_list_deep(struct file_store *store, const char *folder, struct file_visitor *visitor,
+                 struct error *err);

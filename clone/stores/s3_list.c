@@ -29,7 +29,8 @@ static int visit_entry(struct listing *listing, const char *element, struct erro
     listing->file = (struct stored_file){0};
     if (key->failed || listing->upload_id.failed)
         return error_no_memory(err);
-    if (key->size <= prefix_size || (prefix_size && memcmp(key->data, listing->prefix.data, prefix_size) != 0))
+    if (key->size <= prefix_size ||
+        (prefix_size && memcmp(key->data, listing->prefix.data, prefix_size) != 0))
         return 0;
     /* Consoles make an empty file whose key ends with a slash, to stand for a folder. */
     file.is_folder = key->data[key->size - 1] == '/';
@@ -56,7 +57,8 @@ static int take_element(void *context, const char *name, const char *text, struc
         set_text(&listing->next_mark, text);
     else if (strcmp(name, "NextUploadIdMarker") == 0)
         set_text(&listing->next_upload_id, text);
-    else if (strcmp(name, "Contents") == 0 || strcmp(name, "CommonPrefixes") == 0 || strcmp(name, "Upload") == 0)
+    else if (strcmp(name, "Contents") == 0 || strcmp(name, "CommonPrefixes") == 0 ||
+             strcmp(name, "Upload") == 0)
         return visit_entry(listing, name, err);
     return 0;
 }
@@ -93,7 +95,8 @@ static int list_pages(const struct s3_store *s3, const char *folder, bool of_upl
     struct buffer query = {0};
     struct http_reply reply = {0};
     int status;
-    buffer_printf(&listing.prefix, "%s%s%s%s", s3->prefix, *s3->prefix ? "/" : "", folder, *folder ? "/" : "");
+    buffer_printf(&listing.prefix, "%s%s%s%s", s3->prefix, *s3->prefix ? "/" : "", folder,
+                  *folder ? "/" : "");
     do {
         write_query(&listing, of_uploads, deep, &query);
         struct s3_request request = {"GET", NULL, buffer_string(&query)};
@@ -104,10 +107,15 @@ static int list_pages(const struct s3_store *s3, const char *folder, bool of_upl
         if (status == 0)
             status = xml_walk(buffer_slice(&reply.body), take_element, &listing, err);
         if (status == 0 && listing.is_truncated && listing.next_mark.size == 0)
-            status = error_set(err, "08P01", NULL, "S3 cut a listing short, and did not say where it goes on");
+            status =
+                error_set(err, "08P01", NULL, "S3 cut a listing short, and did not say where it goes on");
     } while (status == 0 && listing.is_truncated);
-    struct buffer *buffers[] = {&query,           &listing.prefix,    &listing.key, &listing.upload_id,
-                                &listing.next_mark, &listing.next_upload_id};
+    struct buffer *buffers[] = {&query,
+                                &listing.prefix,
+                                &listing.key,
+                                &listing.upload_id,
+                                &listing.next_mark,
+                                &listing.next_upload_id};
     for (size_t i = 0; i < COUNT_OF(buffers); i++)
         buffer_free(buffers[i]);
     http_reply_free(&reply);
@@ -119,9 +127,11 @@ int s3_list(struct file_store *store, const char *folder, struct file_visitor *v
     return list_pages((struct s3_store *)store, folder, false, false, visitor, err);
 }
 
-int s3_list_deep(struct file_store *store, const char *folder, struct file_visitor *visitor, struct error *err)
+int s3_list_deep(struct file_store *store, const char *folder, struct file_visitor *visitor,
+                 struct error *err)
 {
     const struct s3_store *s3 = (const struct s3_store *)store;
-    return list_pages(s3, folder, false, true, visitor, err) == 0 ? list_pages(s3, folder, true, true, visitor, err)
-                                                                  : -1;
+    return list_pages(s3, folder, false, true, visitor, err) == 0
+               ? list_pages(s3, folder, true, true, visitor, err)
+               : -1;
 }

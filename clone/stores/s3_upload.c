@@ -1,5 +1,5 @@
-/* An upload to S3. A small file is one request. A larger one goes in parts, each on a thread of its own while the
- * next is filled, so a store holds one part for each upload and `max_parallel` more. */
+/* An upload to S3. A small file is one request. A larger one goes in parts, each on a thread of its own while
+ * the next is filled, so a store holds one part for each upload and `max_parallel` more. */
 #include "clone/stores/s3.h"
 
 #include "clone/stores/xml.h"
@@ -136,16 +136,20 @@ static int complete(struct s3_upload *upload, struct http_reply *reply, struct e
     struct buffer query = {0}, body = {0};
     buffer_append_string(&body, "<CompleteMultipartUpload>");
     for (const struct part *part = upload->first; part; part = part->next)
-        buffer_printf(&body, "<Part><PartNumber>%zu</PartNumber><ETag>%s</ETag></Part>", part->number, part->etag);
+        buffer_printf(&body, "<Part><PartNumber>%zu</PartNumber><ETag>%s</ETag></Part>", part->number,
+                      part->etag);
     buffer_append_string(&body, "</CompleteMultipartUpload>");
-    struct s3_request request = {"POST", upload->key, write_query(&query, 0, upload->id), buffer_slice(&body)};
-    int status = query.failed || body.failed ? error_no_memory(err) : s3_send(upload->s3, &request, "write", reply, err);
+    struct s3_request request = {"POST", upload->key, write_query(&query, 0, upload->id),
+                                 buffer_slice(&body)};
+    int status = query.failed || body.failed ? error_no_memory(err)
+                                             : s3_send(upload->s3, &request, "write", reply, err);
     xml_find(buffer_slice(&reply->body), "ETag", reply->etag, sizeof reply->etag);
     /* An attempt whose answer was lost has ended the upload, and then the file is there. */
     struct error ignored;
     if (status != 0 && reply->status == 404 && reply->attempt_count > 1)
-        status = s3_send(upload->s3, &(struct s3_request){"GET", upload->key, .headers = {"range: bytes=0-0"}},
-                         "read", reply, &ignored);
+        status =
+            s3_send(upload->s3, &(struct s3_request){"GET", upload->key, .headers = {"range: bytes=0-0"}},
+                    "read", reply, &ignored);
     if (status == 0)
         upload->id[0] = '\0';
     buffer_free(&query);
@@ -158,7 +162,7 @@ static int finish_upload(struct upload *base, struct error *err)
     struct s3_upload *upload = (struct s3_upload *)base;
     struct http_reply reply = {0};
     struct s3_request whole = {"PUT", upload->key, NULL, buffer_slice(&upload->filling), .makes_file = true};
-    int status = upload->part_count == 0                                      ? s3_send(upload->s3, &whole, "write", &reply, err)
+    int status = upload->part_count == 0 ? s3_send(upload->s3, &whole, "write", &reply, err)
                  : dispatch(upload, err) == 0 && join_parts(upload, err) == 0 ? complete(upload, &reply, err)
                                                                               : -1;
     snprintf(base->etag, sizeof base->etag, "%s", reply.etag);

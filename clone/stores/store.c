@@ -40,7 +40,8 @@ static int read_parallel(struct file_store *store, struct error *err)
     char *end = NULL;
     store->max_parallel = text ? strtoul(text, &end, 10) : DEFAULT_PARALLEL;
     if ((end && *end) || store->max_parallel < 1 || store->max_parallel > STORE_MAX_PARALLEL)
-        return error_set(err, "22023", NULL, "max-parallel must be a number from 1 to %d", STORE_MAX_PARALLEL);
+        return error_set(err, "22023", NULL, "max-parallel must be a number from 1 to %d",
+                         STORE_MAX_PARALLEL);
     return 0;
 }
 
@@ -119,8 +120,8 @@ static int check_key(const char *key, struct error *err)
                                 "a path is too long, or has a part that is empty, . or ..: \"%s\"", key);
 }
 
-int file_store_set_url(struct file_store *store, const char *authority, const char *path, const char **trimmed,
-                       struct error *err)
+int file_store_set_url(struct file_store *store, const char *authority, const char *path,
+                       const char **trimmed, struct error *err)
 {
     struct slice rest = slice_of_string(path ? path + strspn(path, "/") : "");
     while (rest.size > 0 && rest.data[rest.size - 1] == '/')
@@ -181,7 +182,8 @@ static int gather(struct byte_sink *sink, struct slice bytes, struct error *err)
 {
     struct gathering *gathering = (struct gathering *)sink;
     if (gathering->out->size + bytes.size > gathering->max_bytes)
-        return error_set(err, "54000", NULL, "%s has more than %zu bytes", gathering->key, gathering->max_bytes);
+        return error_set(err, "54000", NULL, "%s has more than %zu bytes", gathering->key,
+                         gathering->max_bytes);
     buffer_append(gathering->out, bytes.data, bytes.size);
     return gathering->out->failed ? error_no_memory(err) : 0;
 }
@@ -223,7 +225,8 @@ int file_store_create(struct file_store *store, const char *key, struct slice co
 {
     if (check_key(key, err) != 0)
         return -1;
-    if ((store->methods->create ? store->methods->create : create_by_renaming)(store, key, contents, err) == 0)
+    if ((store->methods->create ? store->methods->create : create_by_renaming)(store, key, contents, err) ==
+        0)
         return 0;
     /* A request whose answer was lost may have made it. */
     struct buffer found = {0};
@@ -242,8 +245,8 @@ struct descent {
 static int descend(struct file_visitor *visitor, const struct stored_file *file, struct error *err)
 {
     struct descent *descent = (struct descent *)visitor;
-    if (file->is_folder &&
-        (check_key(file->key, err) != 0 || descent->store->methods->list(descent->store, file->key, visitor, err) != 0))
+    if (file->is_folder && (check_key(file->key, err) != 0 ||
+                            descent->store->methods->list(descent->store, file->key, visitor, err) != 0))
         return -1;
     return descent->next->visit(descent->next, file, err);
 }

@@ -1,6 +1,7 @@
-/* clone/stores/store.h: a place that holds files: file://FOLDER, s3://BUCKET/PREFIX, or hdfs://HOST:PORT/FOLDER
- * with the port of WebHDFS. A key is a path below it, without a slash at either end. Folders come to be with
- * their first file. Any thread may call. Network faults are retried. A missing file is 58P01. */
+/* clone/stores/store.h: a place that holds files: file://FOLDER, s3://BUCKET/PREFIX, or
+ * hdfs://HOST:PORT/FOLDER with the port of WebHDFS. A key is a path below it, without a slash at either end.
+ * Folders come to be with their first file. Any thread may call. Network faults are retried. A missing file
+ * is 58P01. */
 #pragma once
 
 #include "clone/location.h"
@@ -59,8 +60,8 @@ int file_store_read(struct file_store *store, const char *key, size_t max_bytes,
 
 /* Replaces any file of that key. The key must outlive the upload. */
 struct upload *file_store_upload(struct file_store *store, const char *key, struct error *err);
-/* Makes a small file appear whole, or not at all. Fails with 58P02 if one with other contents has the key. If it
- * is killed, it may leave a file whose key is this one's and then ".tmp-" and more. */
+/* Makes a small file appear whole, or not at all. Fails with 58P02 if one with other contents has the key. If
+ * it is killed, it may leave a file whose key is this one's and then ".tmp-" and more. */
 int file_store_create(struct file_store *store, const char *key, struct slice contents, struct error *err);
 
 /* Visits what is in a folder, which may be "" or missing. `deep` takes in all below it, each folder after its
@@ -72,7 +73,7 @@ int file_store_delete(struct file_store *store, const struct stored_file *file, 
 
 /* Whether s3_copy() can pass files between the two. */
 bool s3_shares_server(const struct file_store *from, const struct file_store *to);
-/* Has the server copy a file of up to 5 GiB, with the rights of `to`. Returns 1, or 0 if the file no longer has
- * that `etag`, or -1. */
+/* Has the server copy a file of up to 5 GiB, with the rights of `to`. Returns 1, or 0 if the file no longer
+ * has that `etag`, or -1. */
 int s3_copy(struct file_store *from, const char *from_key, const char *etag, struct file_store *to,
             const char *to_key, char new_etag[static ETAG_BYTES], struct error *err);

@@ -31,8 +31,8 @@ static void end_element(void *data, const char *name)
     const char *text = buffer_string(&walk->text);
     if (walk->has_failed)
         return;
-    walk->has_failed =
-        (walk->text.failed ? error_no_memory(walk->err) : walk->visit(walk->context, name, text, walk->err)) != 0;
+    walk->has_failed = (walk->text.failed ? error_no_memory(walk->err)
+                                          : walk->visit(walk->context, name, text, walk->err)) != 0;
     if (walk->has_failed)
         XML_StopParser(walk->parser, XML_FALSE);
     buffer_clear(&walk->text);
