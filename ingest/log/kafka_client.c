@@ -113,12 +113,29 @@ rd_kafka_conf_t *kafka_configure(const char *brokers, const char *const *options
     rd_kafka_conf_set(conf, "bootstrap.servers", brokers, problem, sizeof problem);
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         rd_kafka_conf_set(conf, settings[i].key, settings[i].value, problem, sizeof problem);
+
     for (size_t i = 0; i < option_count; i++)
         if (set_option(conf, options[i], err) != 0) {
             rd_kafka_conf_destroy(conf);
             return NULL;
         }
     return conf;
+}
+
+static bool sets(const char *option, const char *key)
+{
+    return strncmp(option, key, strlen(key)) == 0 && option[strlen(key)] == '=';
+}
+
+/* A reply of 8 MiB or more would get fresh pages from the kernel each time, for a tenth of ingest's CPU time.
+ * A broker still sends a larger batch whole. librdkafka refuses a limit below message.max.bytes. */
+static void limit_fetches(rd_kafka_conf_t *conf, const char *const *options, size_t option_count)
+{
+    char problem[200];
+    for (size_t i = 0; i < option_count; i++)
+        if (sets(options[i], "fetch.max.bytes") || sets(options[i], "message.max.bytes"))
+            return;
+    rd_kafka_conf_set(conf, "fetch.max.bytes", "4194304", problem, sizeof problem);
 }
 
 static int connect_client(struct kafka_client *client, const char *brokers, const char *const *options,
@@ -129,6 +146,7 @@ static int connect_client(struct kafka_client *client, const char *brokers, cons
     if (!conf)
         return -1;
     rd_kafka_conf_set_opaque(conf, client);
+    limit_fetches(conf, options, option_count);
     rd_kafka_conf_set_error_cb(conf, on_error);
     if ((client->handle = rd_kafka_new(RD_KAFKA_CONSUMER, conf, problem, sizeof problem)))
         return 0;
