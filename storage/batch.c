@@ -1,6 +1,7 @@
 #include "storage/batch.h"
 
 #include "storage/table/scan_state.h"
+#include "types/integer_key.h"
 
 #include <limits.h>
 
@@ -115,12 +116,19 @@ static bool decode_part(struct encoded_rows *rows, size_t number, struct arena *
     const struct row_column *part = &reader->format->parts[number];
     struct value *column = row_reads_part(reader, part) ? rows->batch.columns[part->column] : NULL;
     size_t skip = number == 0 && rows->scan->rows->contents->hashed ? HASH_BYTES : 0;
-    for (size_t i = 0; i < rows->batch.count; i++) {
+    bool is_integer = column && type_orders_as_integer(part->type) && !part->order.descending;
+    for (size_t i = 0, count = rows->batch.count; i < count; i++) {
         size_t place = rows->batch.places[i];
         const uint8_t *key = rows->keys[place] + skip;
-        if (!(rows->keys[place] = column ? key_read(part->type, key, part->order, scratch, &column[place])
-                                         : key_skip(part->type, key, part->order)))
+        if (is_integer && *key != KEY_NULL_FIRST && *key != KEY_NULL_LAST) {
+            column[place] = value_integer(0);
+            key = integer_key_read_padded(key, &column[place].integer);
+        } else if (!column) {
+            key = key_skip(part->type, key, part->order);
+        } else if (!(key = key_read(part->type, key, part->order, scratch, &column[place]))) {
             return false;
+        }
+        rows->keys[place] = key;
     }
     return true;
 }

@@ -1,21 +1,10 @@
-/* bool and the integers.
- *
- * The first byte of an integer's key gives its sign and length, and small numbers need no other:
- *
- *     01..08  negative, with 8..1 bytes to follow
- *     09..f6  the numbers from KEY_SMALL_MIN to KEY_SMALL_MAX
- *     f7..fe  positive, with 1..8 bytes to follow */
+/* bool and the integers. */
 #include "types/ascii.h"
-#include "types/digits.h"
-#include "types/methods.h"
-#include "types/stored.h"
 
-enum {
-    KEY_FIRST_SMALL = 0x09,
-    KEY_LAST_SMALL = 0xf6,
-    KEY_SMALL_MIN = -32,
-    KEY_SMALL_MAX = KEY_SMALL_MIN + KEY_LAST_SMALL - KEY_FIRST_SMALL,
-};
+#include "types/integer_key.h"
+#include "types/methods.h"
+#include "types/quick_text.h"
+#include "types/stored.h"
 
 static int compare(const struct value *a, const struct value *b)
 {
@@ -38,23 +27,16 @@ static void append_key(const struct value *value, struct buffer *out)
     out->size += 1 + (size_t)length;
 }
 
-static int key_bytes_after(uint8_t first)
-{
-    if (first > KEY_LAST_SMALL)
-        return first - KEY_LAST_SMALL;
-    return first < KEY_FIRST_SMALL ? KEY_FIRST_SMALL - first : 0;
-}
-
 static const uint8_t *skip_key(const uint8_t *part, uint8_t flip)
 {
-    return part + 1 + key_bytes_after(*part ^ flip);
+    return part + 1 + integer_key_bytes_after(*part ^ flip);
 }
 
 static const uint8_t *read_key(const uint8_t *part, uint8_t flip, struct arena *arena, struct value *out)
 {
     (void)arena;
     uint8_t first = *part++ ^ flip;
-    int length = key_bytes_after(first);
+    int length = integer_key_bytes_after(first);
     uint64_t bits = first < KEY_FIRST_SMALL ? UINT64_MAX : 0;
     for (int i = 0; i < length; i++)
         bits = bits << 8 | (uint8_t)(*part++ ^ flip);
@@ -107,12 +89,9 @@ static int from_text(const struct input *input, struct value *out)
 static void to_text(const struct value *value, const struct format *format, struct buffer *out)
 {
     (void)format;
-    uint8_t *to = buffer_reserve(out, 1 + DIGITS_MAX);
-    if (!to)
-        return;
-    *to = '-';
-    out->size =
-        (size_t)(digits_put_loosely(to + (value->integer < 0), magnitude_of(value->integer), 1) - out->data);
+    uint8_t *to = buffer_reserve(out, QUICK_TEXT_BYTES);
+    if (to)
+        out->size += (size_t)(quick_integer(value->integer, to) - to);
 }
 
 static int from_binary(const struct input *input, struct value *out)

@@ -6,7 +6,7 @@
 #include "base/reader.h"
 #include "types/ascii.h"
 #include "types/decimal.h"
-#include "types/digits.h"
+#include "types/quick_text.h"
 
 enum { MAX_SMALL_DIGITS = 18, MAX_EXPONENT = INT_MAX / 2 - 1, GROUP_DIGITS = 4, GROUP_BASE = 10000 };
 
@@ -122,26 +122,12 @@ int numeric_from_text(const struct input *input, struct value *out)
     return 0;
 }
 
-static void small_to_text(const struct value *value, struct buffer *out)
-{
-    uint8_t *to = buffer_reserve(out, 2 * (1 + DIGITS_MAX));
-    if (!to)
-        return;
-    uint64_t magnitude = magnitude_of(value->integer), unit = powers_of_ten[value->scale];
-    *to = '-';
-    to = digits_put_loosely(to + (value->integer < 0), magnitude / unit, 1);
-    if (value->scale > 0) {
-        *to = '.';
-        to = digits_put_loosely(to + 1, magnitude % unit, value->scale);
-    }
-    out->size = (size_t)(to - out->data);
-}
-
 void numeric_to_text(const struct value *value, const struct format *format, struct buffer *out)
 {
     (void)format;
-    if (value->form == NUMERIC_SMALL && value->scale < DIGITS_MAX) {
-        small_to_text(value, out);
+    uint8_t *to = numeric_is_short(value) ? buffer_reserve(out, QUICK_TEXT_BYTES) : NULL;
+    if (to) {
+        out->size += (size_t)(quick_number(value, to) - to);
         return;
     }
     if (numeric_sign(value) < 0)

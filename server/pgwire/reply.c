@@ -1,6 +1,7 @@
 #include "server/pgwire/reply.h"
 
 #include "sql/command/copy_out.h"
+#include "types/quick_text.h"
 
 enum { LENGTH_BYTES = 4, NULL_LENGTH = -1 };
 
@@ -97,25 +98,46 @@ static int end_row(struct buffer *out, size_t start, size_t size_before, struct 
     return error_set(err, "53200", NULL, "out of memory for a result row");
 }
 
+/* In binary if there is no format. */
+static void append_field_value(struct buffer *out, const struct type *type, const struct value *value,
+                               const struct format *format)
+{
+    buffer_append_be32(out, 0);
+    size_t start = out->size;
+    if (format)
+        value_to_text(type, value, format, out);
+    else
+        value_to_binary(type, value, out);
+    if (!out->failed)
+        store_be32(out->data + start - LENGTH_BYTES, (uint32_t)(out->size - start));
+}
+
+static inline bool append_quick_text(struct buffer *out, const struct type *type, const struct value *value)
+{
+    uint8_t *to = buffer_reserve(out, LENGTH_BYTES + QUICK_TEXT_BYTES + value->size);
+    uint8_t *end = to ? quick_text(type, value, to + LENGTH_BYTES) : NULL;
+    if (!end)
+        return false;
+    store_be32(to, (uint32_t)(end - to - LENGTH_BYTES));
+    out->size += (size_t)(end - to);
+    return true;
+}
+
 int reply_data_row(struct buffer *out, const struct description *description, const struct value *row,
                    const struct format *format, struct error *err)
 {
     if (out->failed)
         return error_no_memory(err);
-    size_t size_before = out->size, start = reply_begin(out, 'D');
-    buffer_append_be16(out, (uint16_t)description->shape->column_count);
-    for (size_t i = 0; i < description->shape->column_count; i++) {
-        buffer_append_be32(out, (uint32_t)NULL_LENGTH);
+    size_t size_before = out->size, start = reply_begin(out, 'D'), count = description->shape->column_count;
+    const struct result_column *columns = description->shape->columns;
+    const bool *binary = description->binary;
+    buffer_append_be16(out, (uint16_t)count);
+    for (size_t i = 0; i < count; i++) {
+        bool as_text = !binary || !binary[i];
         if (row[i].null)
-            continue;
-        size_t value_start = out->size;
-        const struct type *type = description->shape->columns[i].type;
-        if (is_binary(description, i))
-            value_to_binary(type, &row[i], out);
-        else
-            value_to_text(type, &row[i], format, out);
-        if (!out->failed)
-            store_be32(out->data + value_start - LENGTH_BYTES, (uint32_t)(out->size - value_start));
+            buffer_append_be32(out, (uint32_t)NULL_LENGTH);
+        else if (!as_text || !append_quick_text(out, columns[i].type, &row[i]))
+            append_field_value(out, columns[i].type, &row[i], as_text ? format : NULL);
     }
     return end_row(out, start, size_before, err);
 }

@@ -1,10 +1,11 @@
 /* The nodes that remember no rows. */
-#include "sql/run/cursor.h"
 #include "sql/run/eval.h"
+#include "sql/run/scan_cursor.h"
 
 struct plain_cursor {
     struct cursor cursor;
     struct cursor *input;
+    bool picks_from_scan;
     size_t place;
     int64_t to_skip, to_give; /* to_give is -1 if there is no limit */
     struct slice tie_key;     /* of the last row within the limit, for WITH TIES */
@@ -49,8 +50,20 @@ static int start_first_input(struct cursor *cursor)
     return (plain(cursor)->input = cursor_start_input(cursor, 0)) ? 0 : -1;
 }
 
+static int start_projection(struct cursor *cursor)
+{
+    struct plain_cursor *self = plain(cursor);
+    const struct node *input = cursor->node->inputs.items[0];
+    self->input =
+        cursor_start_limited(cursor->execution, input, input->kind == NODE_SCAN ? cursor->rows_wanted : -1);
+    self->picks_from_scan = self->input && scan_cursor_under(cursor);
+    return self->input ? 0 : -1;
+}
+
 static int next_projected(struct cursor *cursor)
 {
+    if (plain(cursor)->picks_from_scan && scan_cursor_project_ready(plain(cursor)->input, cursor->node))
+        return 1;
     int status = cursor_next(plain(cursor)->input);
     return status > 0 ? compute_slots(cursor, cursor->node->projection) : status;
 }
@@ -154,8 +167,7 @@ static int next_limited(struct cursor *cursor)
 
 const struct cursor_methods one_row_methods = {sizeof(struct plain_cursor), start_counting, next_one_row};
 const struct cursor_methods values_methods = {sizeof(struct plain_cursor), start_counting, next_values};
-const struct cursor_methods project_methods = {sizeof(struct plain_cursor), start_first_input,
-                                               next_projected};
+const struct cursor_methods project_methods = {sizeof(struct plain_cursor), start_projection, next_projected};
 const struct cursor_methods append_methods = {sizeof(struct plain_cursor), start_first_input, next_appended};
 const struct cursor_methods limit_methods = {sizeof(struct plain_cursor), start_limit, next_limited};
 const struct cursor_methods extend_methods = {sizeof(struct plain_cursor), start_first_input, next_extended};

@@ -57,7 +57,7 @@ static int start(struct cursor *cursor)
 }
 
 /* Returns 1 if the scan is under way again, 0 at the end, or -1. */
-static int seek_next(struct scan_cursor *self)
+__attribute__((noinline)) static int seek_next(struct scan_cursor *self)
 {
     bool backward = self->cursor.node->scan->backward;
     size_t count = self->ranges.count;
@@ -92,7 +92,7 @@ static int begin_batches(struct scan_cursor *self)
 }
 
 /* Returns as scan_next() does. The filter may leave none of the rows. */
-static int read_batch(struct scan_cursor *self)
+__attribute__((noinline)) static int read_batch(struct scan_cursor *self)
 {
     struct cursor *cursor = &self->cursor;
     struct execution *execution = cursor->execution;
@@ -132,12 +132,46 @@ void scan_cursor_load(struct cursor *scan, size_t place)
             slots[i] = columns[i][place];
 }
 
+static bool has_rows_ready(const struct scan_cursor *self)
+{
+    return self->batch && self->given_count < self->batch->count &&
+           self->cursor.filters_met == self->cursor.node->filter.count;
+}
+
+struct cursor *scan_cursor_under(const struct cursor *projection)
+{
+    const struct node *node = projection->node,
+                      *below = node->kind == NODE_PROJECT ? node->inputs.items[0] : NULL;
+    if (!below || below->kind != NODE_SCAN)
+        return NULL;
+    for (size_t i = 0; i < node->writes.count; i++)
+        if (!expr_is_column_of(node->projection[i], below->scan->range))
+            return NULL;
+    return projection->execution->cursors[below->number];
+}
+
+bool scan_cursor_project_ready(struct cursor *scan, const struct node *projection)
+{
+    struct scan_cursor *self = (struct scan_cursor *)scan;
+    if (!has_rows_ready(self))
+        return false;
+    struct value *slots = scan->execution->slots, *const *columns = self->batch->columns;
+    struct expr *const *picked = projection->projection;
+    struct slots writes = projection->writes;
+    size_t place = self->batch->places[self->given_count++], first_slot = scan->node->scan->range->first_slot;
+    for (size_t i = 0; i < writes.count; i++)
+        slots[writes.numbers[i]] = columns[picked[i]->column.slot - first_slot][place];
+    scan->tally.rows++;
+ scan->execution->steps_to_check--;
+    return true;
+}
+
 const struct batch *scan_cursor_take_ready(struct cursor *cursor)
 {
     struct scan_cursor *self = (struct scan_cursor *)cursor;
-    struct batch *batch = cursor->methods == &scan_methods ? self->batch : NULL;
-    if (!batch || self->given_count == batch->count || cursor->filters_met < cursor->node->filter.count)
+    if (cursor->methods != &scan_methods || !has_rows_ready(self))
         return NULL;
+    struct batch *batch = self->batch;
     batch->count -= self->given_count;
     memmove(batch->places, batch->places + self->given_count, batch->count);
     self->given_count = batch->count;

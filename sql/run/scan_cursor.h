@@ -25,3 +25,8 @@ void scan_cursor_narrow(struct cursor *scan, const struct expr *column, int64_t 
 const struct batch *scan_cursor_take_ready(struct cursor *cursor);
 /* Makes one of those the present row. */
 void scan_cursor_load(struct cursor *scan, size_t place);
+
+/* The scan under a started NODE_PROJECT that only picks columns of it; or NULL. */
+struct cursor *scan_cursor_under(const struct cursor *projection);
+/* A short cut for such a projection: writes its slots from the scan's next row, if that is ready. */
+bool scan_cursor_project_ready(struct cursor *scan, const struct node *projection);

@@ -50,17 +50,6 @@ static int keep(struct cursor *cursor, struct kept *kept, struct slice key)
     return 0;
 }
 
-static struct cursor *find_plain_scan(const struct cursor *input)
-{
-    const struct node *node = input->node, *below = node->kind == NODE_PROJECT ? node->inputs.items[0] : NULL;
-    if (!below || below->kind != NODE_SCAN || node->filter.count > 0)
-        return NULL;
-    for (size_t i = 0; i < node->writes.count; i++)
-        if (node->projection[i]->kind != EXPR_COLUMN)
-            return NULL;
-    return input->execution->cursors[below->number];
-}
-
 /* Rows whose first key is beyond the worst that is kept need not be decoded. */
 static void narrow_scan(struct top_cursor *self, struct arena *scratch)
 {
@@ -100,7 +89,8 @@ static int start(struct cursor *cursor)
     if (!input || cursor->rows_wanted <= 0 || cursor->rows_wanted > TOP_MAX_ROWS)
         return input ? 0 : -1;
     *self =
-        (struct top_cursor){*cursor, .scan = find_plain_scan(input), .capacity = (size_t)cursor->rows_wanted};
+        (struct top_cursor){*cursor, .scan = input->node->filter.count == 0 ? scan_cursor_under(input) : NULL,
+                            .capacity = (size_t)cursor->rows_wanted};
     if (!(self->heap =
               execution_alloc(cursor->execution, &cursor->pass_arena, self->capacity, sizeof *self->heap)))
         return -1;

@@ -77,7 +77,7 @@ int cell_compare_long(const struct shard_view *from, const uint8_t *cell, const 
 struct slice cell_gather_key(const struct shard_view *from, struct cell cell, struct arena *arena)
 {
     struct overflow overflow = load_overflow(cell.bytes + 1 + KEY_INLINE_BYTES);
-    uint8_t *key = arena_alloc(arena, overflow.whole_size);
+    uint8_t *key = arena_alloc(arena, (size_t)overflow.whole_size + CELL_SPARE_BYTES);
     if (key) {
         memcpy(key, cell.bytes + 1, KEY_INLINE_BYTES);
         read_overflow(from, overflow.first, key + KEY_INLINE_BYTES, overflow.whole_size - KEY_INLINE_BYTES);
