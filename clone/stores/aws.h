@@ -1,9 +1,8 @@
 /* clone/stores/aws.h: signed requests to a service of AWS, or to one that speaks as it does.
  *
  * Credentials are the first of: the AWS_ACCESS_KEY_ID variables; the profile in ~/.aws/credentials, and then
- * in
- * ~/.aws/config; and, only if it is asked for, the instance's metadata service. They are fetched at the first
- * request, and again before they expire. Any thread may send. */
+ * in ~/.aws/config; and, only if it is asked for, the instance's metadata service. They are fetched at the
+ * first request, and again before they expire. Any thread may send. */
 #pragma once
 
 #include "clone/stores/http.h"
