@@ -68,7 +68,7 @@ void budget_release(struct budget *budget, size_t bytes)
            part = pooled_part(budget, used - bytes, used);
     if (part == 0)
         return;
-    if ((pool.freed_bytes += part) > pool.limit_bytes / PURGE_SHARE) {
+    if (atomic_fetch_add(&pool.freed_bytes, part) + part > pool.limit_bytes / PURGE_SHARE) {
         pool.freed_bytes = 0;
         give_pages_back();
     }

@@ -18,6 +18,7 @@ struct source_row {
     char schema[NAME_MAX_BYTES + 1], table[NAME_MAX_BYTES + 1]; /* empty if there is no table */
     char topic[TOPIC_MAX_BYTES + 1];
     int32_t partition;
+    bool is_loading;         /* its table has yet to open, whether or not it is paused */
     const char *state;       /* "loading", "following", "stopped", or "paused" while memory is short */
     const char *consistency; /* "transaction" or "key" */
     int64_t next_offset, end_offset, lag;  /* the lag is in events; each is -1 if it is not known */

@@ -41,6 +41,7 @@ static struct source_row describe(const struct sources *sources, const struct fo
     bool whole = (follower->assembled || !follower->table_id) && !follower->published.has_unmarked &&
                  (sources->marks_named || sources->published.marks_exist);
     struct source_row row = {.partition = -1,
+                             .is_loading = follower->table_id && !follower->published.open,
                              .state = state_of(sources, follower, cursor),
                              .consistency = whole ? "transaction" : "key",
                              .next_offset = -1,

@@ -26,6 +26,7 @@ static void code_source(struct codec *codec, struct source_row *row)
     code_text(codec, row->position, sizeof row->position);
     code_word(codec, &row->state);
     code_word(codec, &row->consistency);
+    CODE(codec, row->is_loading);
     CODE(codec, row->partition);
     CODE(codec, row->next_offset);
     CODE(codec, row->end_offset);

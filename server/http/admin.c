@@ -16,7 +16,7 @@ int admin_health(struct http_call *call, struct error *err)
 static const char *objection_to(const struct source_row *source, int64_t max_lag)
 {
     /* A table whose topic is absent or empty has nothing to load yet. */
-    if (strcmp(source->state, "loading") == 0 && source->end_offset > 0)
+    if (source->is_loading && strcmp(source->state, "stopped") != 0 && source->end_offset > 0)
         return "loading a table";
     return source->lag > max_lag ? "further behind the log than --ready-max-lag" : NULL;
 }

@@ -111,6 +111,10 @@ uint8_t *result_allocate(const struct call *call, uint64_t size, struct value *o
         error_describe(call->err, "54000", NULL, "requested length too large");
         return NULL;
     }
+    /* So that a long result is made on a worker, and not first on a loop. */
+    enum { LONG_RESULT_BYTES = 1 << 20, BYTES_PER_STEP = 256 };
+    if (size > LONG_RESULT_BYTES && call_charge(call, size / BYTES_PER_STEP) != 0)
+        return NULL;
     uint8_t *bytes = arena_alloc(call->arena, size);
     if (bytes)
         *out = value_bytes(bytes, size);

@@ -129,10 +129,9 @@ struct traffic execution_traffic(const struct execution *execution)
     return traffic;
 }
 
-int execution_begin(struct execution *execution)
+int execution_open(struct execution *execution)
 {
     const struct plan *plan = execution->plan;
-    struct arena *arena = &execution->arena;
     execution_set_budget(execution, execution->limits.memory_bytes);
     execution->own_budget.is_pooled = execution->snapshot != NULL; /* Without one, it is ingest's. */
     execution->epoch = execution->snapshot ? snapshot_epoch(execution->snapshot) : 0;
@@ -141,11 +140,22 @@ int execution_begin(struct execution *execution)
     for (size_t i = 0; i < plan->tables.count; i++)
         if (snapshot_check_table(execution->snapshot, plan->tables.items[i], execution->err) != 0)
             return -1;
+    return 0;
+}
+
+int execution_fold(struct execution *execution)
+{
+    const struct list *folded = &execution->plan->folded;
     struct value ignored;
-    for (size_t i = 0; i < plan->folded.count; i++)
-        if (eval(execution, plan->folded.items[i], arena, &ignored) != 0)
+    for (size_t i = 0; i < folded->count; i++)
+        if (eval(execution, folded->items[i], &execution->arena, &ignored) != 0)
             return -1;
     return 0;
+}
+
+int execution_begin(struct execution *execution)
+{
+    return execution_open(execution) == 0 ? execution_fold(execution) : -1;
 }
 
 void execution_end(struct execution *execution)

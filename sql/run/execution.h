@@ -58,6 +58,9 @@ struct execution {
 
 /* The fields above `slots`, the limits and the pool must be set. Call execution_end() even if this fails. */
 int execution_begin(struct execution *execution);
+/* Its two halves. The second computes the constants, and may be tried again. */
+int execution_open(struct execution *execution);
+int execution_fold(struct execution *execution);
 /* For another thread. The caller also destroys its snapshot, which may be NULL after a failure. */
 int execution_begin_beside(struct execution *execution, struct execution *parent, struct error *err);
 void execution_end(struct execution *execution);

@@ -6,6 +6,8 @@
 
 #include <stdlib.h>
 
+enum { FOLDING_STEPS = 4000 };
+
 struct run {
     struct execution execution;
     struct instance *instance;
@@ -13,6 +15,7 @@ struct run {
     struct query *query;
     struct shared_plan *outrun; /* the plan with which its statement outgrew a loop, or NULL */
     enum run_status outcome;    /* RUN_ROW until it has ended */
+    bool must_fold;
     int64_t started_us;
     uint64_t row_count;
 
@@ -20,6 +23,20 @@ struct run {
     size_t explained_bytes;
     struct value line;
 };
+
+/* This may be on a loop, so costly constants are left to the first row, which has the caller's budget. */
+static int fold_if_cheap(struct run *run)
+{
+    struct execution *execution = &run->execution;
+    if (execution->plan->folded.count == 0)
+        return 0;
+    execution_allow_steps(execution, FOLDING_STEPS);
+    int status = execution_fold(execution);
+    run->must_fold = status != 0 && execution->over_budget;
+    execution->over_budget = false;
+    execution_allow_steps(execution, INT64_MAX);
+    return run->must_fold ? 0 : status;
+}
 
 struct run *run_start(const struct query_context *context, struct query *query, const struct value *params,
                       const struct run_limits *limits, struct error *err)
@@ -55,7 +72,7 @@ struct run *run_start(const struct query_context *context, struct query *query, 
         .outcome = RUN_ROW,
         .started_us = started_us,
     };
-    if (execution_begin(&run->execution) == 0)
+    if (execution_open(&run->execution) == 0 && fold_if_cheap(run) == 0)
         return run;
     run->outcome = RUN_FAILED;
     run_end(run);
@@ -126,7 +143,10 @@ enum run_status run_next(struct run *run, const struct value **row, struct error
     struct execution *execution = &run->execution;
     execution->err = err;
     snapshot_set_patience(execution->snapshot, execution_patience(execution));
-    int status = run->instance->shared->shape.explain ? next_line(run, row) : next_row(run, row);
+    int status = run->must_fold ? execution_fold(execution) : 0;
+    run->must_fold = false;
+    if (status == 0)
+        status = run->instance->shared->shape.explain ? next_line(run, row) : next_row(run, row);
     run->row_count += status > 0;
     run->query->has_outrun = status < 0 && execution->over_budget;
     if (status < 0)

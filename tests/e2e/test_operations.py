@@ -1,5 +1,6 @@
 """Metrics, logs, readiness, and queries and indexes over HTTP."""
 
+import concurrent.futures
 import fcntl
 import json
 import re
@@ -13,6 +14,8 @@ from harness import BINARY, answer, clean_environment, run, wait_until
 from secured import call
 
 ENDLESS = "SELECT count(*) FROM generate_series(1, 1e15::bigint)"
+
+ENDLESS_MATCH = "SELECT repeat('a', 2000000) LIKE '%' || repeat('a', 1000000) || 'b'"
 
 
 def metrics(node):
@@ -85,6 +88,28 @@ def test_health_is_served_while_the_data_folder_is_replayed(node, ending):
     assert (node if node.process else node.start()).execute("TABLE t") == []
 
 
+def test_a_table_that_cannot_finish_loading_keeps_the_node_unready(start_node):
+    node = start_node("--memory", "2MB")
+    feed(node, "t", [event("c", {"id": number, "v": "x" * 10_000}) for number in range(400)])
+    node.execute("CREATE TABLE t (id int PRIMARY KEY, v text) WITH (topic = 't')")
+    node.wait_for_log("ingest is paused")
+    wait_until(lambda: node.http("/readyz") == (503, "loading a table\n"))
+    node.execute("DROP TABLE t")
+    wait_until(lambda: node.http("/readyz")[0] == 200)
+
+
+def test_a_costly_constant_holds_up_nobody(start_node):
+    node = start_node("--threads", 1)
+    with node.connect() as one, node.connect() as other, concurrent.futures.ThreadPoolExecutor() as pool:
+        endless = pool.submit(answer, one, ENDLESS_MATCH)
+        try:
+            wait_until(lambda: metrics(node)["ectype_memory_query_bytes"] > 0)
+            assert answer(other, "SELECT 1").rows == [("1",)]
+        finally:
+            wait_until(lambda: one.cancel() or endless.done())
+        assert endless.result().sqlstate == "57014"
+
+
 def test_statements_share_one_limit_on_memory(start_node):
     node = start_node("--query-memory", "8MB")
     sort = "SELECT repeat('x', 1000) || n FROM generate_series(1, 2500) n ORDER BY 1"
@@ -111,7 +136,7 @@ def test_statements_share_one_limit_on_memory(start_node):
 @pytest.mark.parametrize(
     "sql",
     [
-        "SELECT repeat('a', 2000000) LIKE '%' || repeat('a', 1000000) || 'b'",
+        ENDLESS_MATCH,
         "SELECT 1 WHERE true OR " + " OR ".join(["random() < 0"] * 5000),
     ],
     ids=["a match", "planning"],

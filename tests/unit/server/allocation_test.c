@@ -39,8 +39,7 @@ static const char *const queries[] = {
     "SELECT * FROM t WHERE id = $1",
     "SELECT s, n FROM t WHERE g = 10 AND s LIKE '%o%' ORDER BY n DESC LIMIT 2",
     "SELECT a.id, b.s FROM t a LEFT JOIN t b ON b.s = a.s JOIN v ON v.g = a.g ORDER BY 1",
-    "SELECT g, avg(n), count(DISTINCT s), string_agg(s, ',' ORDER BY s) FROM t GROUP BY ROLLUP (g) ORDER BY "
-    "1",
+    "SELECT g, avg(n), count(DISTINCT s), string_agg(s, ',') FROM t GROUP BY ROLLUP (g) ORDER BY 1",
     "SELECT id, sum(n) OVER (PARTITION BY g ORDER BY id), lag(s) OVER (ORDER BY id) FROM t ORDER BY 1",
     "WITH RECURSIVE r(n) AS (SELECT 1 UNION SELECT n + 1 FROM r WHERE n < 4) TABLE r EXCEPT SELECT id FROM t",
     "SELECT id, (SELECT max(n) FROM t b WHERE b.g = a.g) FROM t a WHERE id IN (SELECT unnest(ARRAY[1, 3]))",

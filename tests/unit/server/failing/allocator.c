@@ -41,7 +41,7 @@ WRAP(strdup, (const char *text), (text))
  */
 static void hide_room(struct arena *arena)
 {
-    if (arena->left)
+    if (arena->next && arena->left)
         memcpy(arena->next, &arena->left, sizeof arena->left);
     else
         arena->next = NULL;
