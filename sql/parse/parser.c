@@ -6,7 +6,12 @@
 
 #include <pg_query.h>
 
-enum { UNCOUNTED_TEXT_BYTES = 1000, PARSING_BYTES_PER_TOKEN = 400, PARSING_COPIES_OF_TEXT = 4 };
+enum {
+    UNCOUNTED_TEXT_BYTES = 1000,
+    PARSING_BYTES_PER_TOKEN = 400,
+    PARSING_BYTES_PER_QUERY = 1600,
+    PARSING_COPIES_OF_TEXT = 4
+};
 
 static void *unpack_alloc(void *arena, size_t size)
 {
@@ -69,8 +74,9 @@ static size_t parsing_bytes(struct slice text)
     if (text.size <= UNCOUNTED_TEXT_BYTES)
         return 0;
     size_t bytes = text.size * PARSING_COPIES_OF_TEXT;
-    while (lexer_next(&text).kind != TOKEN_END)
-        bytes += PARSING_BYTES_PER_TOKEN;
+    static const char *const query_words[] = {"select", "table", "values", NULL};
+    for (struct token token; (token = lexer_next(&text)).kind != TOKEN_END;)
+        bytes += token_is_one_of(&token, query_words) ? PARSING_BYTES_PER_QUERY : PARSING_BYTES_PER_TOKEN;
     return bytes;
 }
 
