@@ -162,7 +162,7 @@ bool scan_cursor_project_ready(struct cursor *scan, const struct node *projectio
     for (size_t i = 0; i < writes.count; i++)
         slots[writes.numbers[i]] = columns[picked[i]->column.slot - first_slot][place];
     scan->tally.rows++;
- scan->execution->steps_to_check--;
+    scan->execution->steps_to_check--;
     return true;
 }
 
