@@ -5,7 +5,7 @@ For each workload the answers are checked and the servers warmed; then they take
 """
 
 from collections.abc import Callable, Generator
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 
 from bench import during_ingest, sysbench
@@ -18,8 +18,9 @@ from bench.servers import scratch_folder
 from bench.tables import Tables
 from bench.workloads import MIX, POINT_READS, WORKLOADS, Evidence, Workload
 
-CONTENDERS = {
+CONTENDERS: dict[str, Callable[[Options, Tables], AbstractContextManager[Contender]]] = {
     "ectype": postgres.start_ectype,
+    "one-thread": postgres.start_one_thread,
     "cluster": postgres.start_cluster,
     "postgres": postgres.start_postgres,
     "redis": redis.start,

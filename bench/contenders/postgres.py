@@ -9,7 +9,7 @@ import socket
 import struct
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import partial
 
@@ -89,11 +89,16 @@ def load(server: Server, tables: Tables) -> None:
 
 
 @contextmanager
-def start_ectype(options: Options, tables: Tables) -> Iterator[Contender]:
+def start_ectype(options: Options, tables: Tables, name: str = "ectype", *flags: str) -> Iterator[Contender]:
     install_packages("postgres")  # for psql
-    with ectype(options.binary) as node:
+    with ectype(options.binary, *flags) as node:
         load(node, tables)
-        yield Contender("ectype", [node], partial(sql_routes, tables.rows), writable=False)
+        yield Contender(name, [node], partial(sql_routes, tables.rows), writable=False)
+
+
+def start_one_thread(options: Options, tables: Tables) -> AbstractContextManager[Contender]:
+    """As Redis has. Two loops that share two cores with the client sleep between most requests."""
+    return start_ectype(options, tables, "ectype, one thread", "--threads", "1")
 
 
 @contextmanager
