@@ -13,7 +13,6 @@ set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
 set(CMAKE_C_FLAGS_DEBUG "-O1 -g")
 
 set(ECTYPE_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
-set(ECTYPE_PROFILE "" CACHE STRING "For profile-guided optimisation with GCC: generate, and then use")
 option(ECTYPE_TESTS "Build the unit tests" OFF)
 option(ECTYPE_FUZZ "Build the fuzzers; needs Clang, and fuzzer-no-link among the sanitizers" OFF)
 
@@ -23,16 +22,6 @@ add_compile_options(-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing
 if(ECTYPE_SANITIZE)
   add_compile_options(-fsanitize=${ECTYPE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${ECTYPE_SANITIZE})
-endif()
-
-if(ECTYPE_PROFILE STREQUAL generate)
-  add_compile_options(-fprofile-generate -w)
-  add_link_options(-fprofile-generate)
-elseif(ECTYPE_PROFILE STREQUAL use)
-  # What the profile did not reach is optimised as usual. Warnings would vary with it, and are the plain build's.
-  set(profile_options -fprofile-use -fprofile-correction -fprofile-partial-training -w)
-  add_compile_options(${profile_options})
-  add_link_options(${profile_options})
 endif()
 
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)

@@ -88,12 +88,11 @@ use_python_tools() {
     PATH=$venv/bin:$PATH
 }
 
-# configure release|tuned|asan|tsan|fuzz: prepares the CMake tree build/NAME.
+# configure release|asan|tsan|fuzz: prepares the CMake tree build/NAME.
 configure() {
     local options
     case $1 in
     release) options=(-DCMAKE_BUILD_TYPE=Release) ;;
-    tuned) options=(-DCMAKE_BUILD_TYPE=Release "-DECTYPE_PROFILE=${profile:-use}") ;;
     asan) options=(-DCMAKE_BUILD_TYPE=Debug -DECTYPE_TESTS=ON "-DECTYPE_SANITIZE=address,undefined") ;;
     tsan) options=(-DCMAKE_BUILD_TYPE=Debug -DECTYPE_TESTS=ON -DECTYPE_SANITIZE=thread) ;;
     fuzz)
@@ -106,7 +105,7 @@ configure() {
     cmake -S "$root" -B "$root/build/$1" -G Ninja --log-level=WARNING "${options[@]}" >/dev/null
 }
 
-# compile release|tuned|asan|tsan|fuzz [TARGET...]
+# compile release|asan|tsan|fuzz [TARGET...]
 compile() {
     say "building $1"
     configure "$1"
