@@ -42,12 +42,12 @@ static inline const uint8_t *stored_get_integer(const uint8_t *from, bool is_pad
         *number = (int64_t)load_le64(from + 1);
         return from + STORED_INTEGER_MAX_BYTES;
     }
-    unsigned length = (unsigned)__builtin_ctz(*from) + 1;
+    unsigned last = (unsigned)__builtin_ctz(*from);
     uint64_t word = is_padded ? load_le64(from) : 0;
-    for (unsigned i = 0; !is_padded && i < length; i++)
+    for (unsigned i = 0; !is_padded && i <= last; i++)
         word |= (uint64_t)from[i] << 8 * i;
-    *number = (int64_t)(word << (64 - 8 * length)) >> (64 - 7 * length);
-    return from + length;
+    *number = (int64_t)(word << (56 - 8 * last)) >> (57 - 7 * last);
+    return from + last + 1;
 }
 
 /* `out` is NULL to pass over the value. `is_padded` is as above. */
