@@ -51,11 +51,10 @@ int portal_begin(struct portal *portal, uint64_t max_rows, struct error *err)
     if (session_check_interrupt(session, err) != 0)
         return -1;
     int64_t timeout_ms = settings_number(&session->settings, SETTING_STATEMENT_TIMEOUT);
-    session->began_us = clock_monotonic_us();
-    int64_t since_us = session->planning_us ? session->planning_us : session->began_us;
+    session->began_us = session->planning_us ? session->planning_us : clock_monotonic_us();
     session->planning_us = 0;
     if (timeout_ms) {
-        session->deadline_us = since_us + timeout_ms * 1000;
+        session->deadline_us = session->began_us + timeout_ms * 1000;
         if (portal->statement->kind == PREPARED_QUERY && session_check_interrupt(session, err) != 0)
             return -1;
     }
