@@ -3,6 +3,8 @@
 
 #include "base/reader.h"
 
+#include <stdlib.h>
+
 static int make_room(struct layout_plan *plan, bool hashed, size_t count, struct error *err)
 {
     plan->hashed = hashed;
@@ -88,6 +90,27 @@ static size_t read_count(struct reader *in, size_t most)
     return in->failed ? 0 : count;
 }
 
+static int compare_ids(const void *a, const void *b)
+{
+    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
+    return (first > second) - (first < second);
+}
+
+/* Returns 1 if no two shards have one id, 0 if they do, or -1. */
+static int has_distinct_ids(struct layout_plan *plan, struct error *err)
+{
+    uint64_t *ids = arena_array(&plan->arena, plan->count, sizeof *ids);
+    if (!ids)
+        return error_no_memory(err);
+    for (size_t i = 0; i < plan->count; i++)
+        ids[i] = plan->ranges[i].id;
+    qsort(ids, plan->count, sizeof *ids, compare_ids);
+    for (size_t i = 1; i < plan->count; i++)
+        if (ids[i] == ids[i - 1])
+            return 0;
+    return 1;
+}
+
 int layout_plan_read(struct layout_plan *plan, struct slice record, struct error *err)
 {
     struct reader in = reader_of(record);
@@ -107,5 +130,8 @@ int layout_plan_read(struct layout_plan *plan, struct slice record, struct error
         }
         range->copies = copies;
     }
-    return reader_finished(&in) ? 0 : error_set(err, "XX001", NULL, "a shard map in the catalog is damaged");
+    int is_sound = reader_finished(&in) ? has_distinct_ids(plan, err) : 0;
+    if (is_sound == 0)
+        return error_set(err, "XX001", NULL, "a shard map in the catalog is damaged");
+    return is_sound < 0 ? -1 : 0;
 }
