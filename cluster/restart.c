@@ -3,6 +3,7 @@
 #include "cluster/parts.h"
 
 #include "base/log.h"
+#include "base/order.h"
 #include "storage/image.h"
 
 #include <inttypes.h>

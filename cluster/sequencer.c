@@ -1,6 +1,8 @@
 /* The sequencer's side of an epoch: it ends the rounds, waits for every node, and publishes or discards. */
 #include "cluster/parts.h"
 
+#include "base/order.h"
+
 #include <stdlib.h>
 
 enum { CHANGE_OVERHEAD_BYTES = 16 };

@@ -1,6 +1,8 @@
 /* An open-addressing table, at most half full, that closes its gaps on removal. */
 #include "cluster/coherence/directory.h"
 
+#include "base/order.h"
+
 #include <stdlib.h>
 
 enum { FIRST_CAPACITY = 64 };
@@ -9,12 +11,6 @@ struct sharing_entry {
     struct line_name name;
     uint64_t sharers; /* 0 in an empty entry */
 };
-
-int compare_ids(const void *a, const void *b)
-{
-    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
-}
 
 void directory_reset(struct directory_of_sharers *directory, uint64_t view_number)
 {

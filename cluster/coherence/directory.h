@@ -30,5 +30,3 @@ bool directory_add(struct directory_of_sharers *directory, struct line_name name
 uint64_t directory_take(struct directory_of_sharers *directory, struct line_name name);
 /* Under the mutex. Removes the lines of every copy that is not among these, which ascend. */
 void directory_sweep(struct directory_of_sharers *directory, const uint64_t *copy_ids, size_t count);
-
-int compare_ids(const void *a, const void *b);

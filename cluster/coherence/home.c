@@ -3,6 +3,8 @@
  * for. */
 #include "cluster/parts.h"
 
+#include "base/order.h"
+
 #include <stdlib.h>
 
 enum { INV_MAX_BYTES = 256 << 10, SWEEP_FROM_ENTRIES = 1024 };

@@ -1,5 +1,7 @@
 #include "ingest/control/control.h"
 
+#include "base/order.h"
+
 #include <stdlib.h>
 
 static int apply_definition(struct transaction *transaction, const struct change *change, struct error *err)
@@ -82,12 +84,6 @@ struct replay {
     struct buffer *topics;
 };
 
-static int compare_numbers(const void *a, const void *b)
-{
-    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
-}
-
 static void set_add(struct buffer *set, uint64_t number)
 {
     buffer_append(set, &number, sizeof number);
@@ -96,13 +92,12 @@ static void set_add(struct buffer *set, uint64_t number)
 static void set_sort(struct buffer *set)
 {
     if (set->size)
-        qsort(set->data, set->size / sizeof(uint64_t), sizeof(uint64_t), compare_numbers);
+        qsort(set->data, set->size / sizeof(uint64_t), sizeof(uint64_t), compare_ids);
 }
 
 static bool set_has(const struct buffer *set, uint64_t number)
 {
-    return set->size &&
-           bsearch(&number, set->data, set->size / sizeof number, sizeof number, compare_numbers);
+    return set->size && bsearch(&number, set->data, set->size / sizeof number, sizeof number, compare_ids);
 }
 
 static int log_present_form(struct control *control, const struct table *table, struct error *err)

@@ -1,6 +1,7 @@
 /*   record  hashed, count of ranges; for each: id, lowest route, count of copies; for each: id, home */
 #include "storage/table/layout.h"
 
+#include "base/order.h"
 #include "base/reader.h"
 
 #include <stdlib.h>
@@ -88,12 +89,6 @@ static size_t read_count(struct reader *in, size_t most)
     uint64_t count = reader_varint(in);
     in->failed |= count == 0 || count > most;
     return in->failed ? 0 : count;
-}
-
-static int compare_ids(const void *a, const void *b)
-{
-    uint64_t first = *(const uint64_t *)a, second = *(const uint64_t *)b;
-    return (first > second) - (first < second);
 }
 
 /* Returns 1 if no two shards have one id, 0 if they do, or -1. */
