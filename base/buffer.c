@@ -1,5 +1,8 @@
 #include "base/buffer.h"
 
+#include "base/arena.h"
+#include "base/error.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,4 +62,26 @@ const char *buffer_string(struct buffer *buffer)
         return "";
     *end = '\0';
     return (const char *)buffer->data;
+}
+
+void buffer_append_quoted(struct buffer *buffer, char open, char close, struct slice text)
+{
+    buffer_append_byte(buffer, (uint8_t)open);
+    for (const uint8_t *at; text.size > 0 && (at = memchr(text.data, close, text.size));) {
+        size_t size = (size_t)(at - text.data) + 1;
+        buffer_append(buffer, text.data, size);
+        buffer_append_byte(buffer, (uint8_t)close);
+        text = slice_after(text, size);
+    }
+    buffer_append(buffer, text.data, text.size);
+    buffer_append_byte(buffer, (uint8_t)close);
+}
+
+const char *buffer_keep(struct buffer *buffer, struct arena *arena, struct error *err)
+{
+    const char *kept = buffer->failed ? NULL : arena_string(arena, buffer_slice(buffer));
+    buffer_free(buffer);
+    if (!kept)
+        error_no_memory(err);
+    return kept;
 }

@@ -4,6 +4,9 @@
 
 #include "base/bytes.h"
 
+struct arena;
+struct error;
+
 enum { BUFFER_MAX_BYTES = 1 << 30 };
 
 struct buffer {
@@ -84,10 +87,16 @@ static inline void buffer_append_sized(struct buffer *buffer, struct slice bytes
     buffer_append(buffer, bytes.data, bytes.size);
 }
 
+/* Puts `text` between `open` and `close`, and doubles `close` within it, as SQL and CSV quote. */
+void buffer_append_quoted(struct buffer *buffer, char open, char close, struct slice text);
+
 __attribute__((format(printf, 2, 3))) void buffer_printf(struct buffer *buffer, const char *format, ...);
 
 /* The contents with a zero byte after them, valid until the next change; "" if the buffer has failed. */
 const char *buffer_string(struct buffer *buffer);
+
+/* The contents as a string in the arena, or NULL. The buffer is freed either way. */
+const char *buffer_keep(struct buffer *buffer, struct arena *arena, struct error *err);
 
 static inline struct slice buffer_slice(const struct buffer *buffer)
 {

@@ -25,6 +25,12 @@ static inline struct slice slice_of_string(const char *text)
     return slice_of(text, strlen(text));
 }
 
+/* All but the first `count` bytes, which it must have. */
+static inline struct slice slice_after(struct slice text, size_t count)
+{
+    return slice_of(text.data + count, text.size - count);
+}
+
 /* Byte order; a prefix comes first. */
 static inline int slice_compare(struct slice a, struct slice b)
 {
@@ -40,6 +46,27 @@ static inline int slice_compare(struct slice a, struct slice b)
 static inline bool slice_equal(struct slice a, struct slice b)
 {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline bool slice_starts_with(struct slice text, struct slice prefix)
+{
+    return text.size >= prefix.size && slice_equal(slice_of(text.data, prefix.size), prefix);
+}
+
+/* Moves past the prefix, if `text` starts with it. */
+static inline bool slice_take_prefix(struct slice *text, struct slice prefix)
+{
+    bool found = slice_starts_with(*text, prefix);
+    if (found && prefix.size > 0)
+        *text = slice_after(*text, prefix.size);
+    return found;
+}
+
+/* Without the byte order mark that some editors put before UTF-8. */
+static inline struct slice slice_without_bom(struct slice text)
+{
+    slice_take_prefix(&text, slice_of_string("\xef\xbb\xbf"));
+    return text;
 }
 
 static inline uint16_t load_be16(const void *from)
@@ -63,6 +90,13 @@ static inline uint64_t load_be64(const void *from)
     return be64toh(raw);
 }
 
+static inline uint64_t load_le64(const void *from)
+{
+    uint64_t raw;
+    memcpy(&raw, from, sizeof raw);
+    return le64toh(raw);
+}
+
 static inline void store_be16(void *to, uint16_t number)
 {
     number = htobe16(number);
@@ -78,6 +112,12 @@ static inline void store_be32(void *to, uint32_t number)
 static inline void store_be64(void *to, uint64_t number)
 {
     number = htobe64(number);
+    memcpy(to, &number, sizeof number);
+}
+
+static inline void store_le64(void *to, uint64_t number)
+{
+    number = htole64(number);
     memcpy(to, &number, sizeof number);
 }
 

@@ -56,7 +56,7 @@ static int accept_line_end(struct csv_reader *reader, enum csv_line_end line_end
 
 static void drop_front(struct slice *input, size_t size)
 {
-    *input = slice_of(input->data + size, input->size - size);
+    *input = slice_after(*input, size);
 }
 
 /* Only the byte after a CR tells which kind of line end it was. */
@@ -70,9 +70,8 @@ static int settle_cr(struct csv_reader *reader, struct slice *input, struct erro
 
 static int finish_record(struct csv_reader *reader, struct slice *record)
 {
-    if (reader->line_end == CSV_END_UNKNOWN && record->size >= 3 &&
-        memcmp(record->data, "\xef\xbb\xbf", 3) == 0)
-        drop_front(record, 3);
+    if (reader->line_end == CSV_END_UNKNOWN)
+        *record = slice_without_bom(*record);
     reader->in_record = false;
     return 1;
 }
@@ -211,7 +210,7 @@ int csv_split(struct csv_reader *reader, struct slice record, struct csv_field *
             at = (dialect.backslashes ? unescape_field : unquote_field)(&dialect, first, end, out, err);
             if (!at)
                 return -1;
-            text = slice_of(out->data + before, out->size - before);
+            text = slice_after(buffer_slice(out), before);
         }
         if (*count < capacity)
             fields[*count] = (struct csv_field){text, slice_of(first, (size_t)(at - first))};

@@ -3,7 +3,7 @@
 #include "client/option_values.h"
 #include "client/table_print.h"
 #include "client/verb.h"
-#include "server/json_text.h"
+#include "server/json_member.h"
 
 #include <assert.h>
 #include <curl/curl.h>
@@ -75,11 +75,11 @@ static int look_up(struct request *request, struct standing *standing, struct er
     *standing = (struct standing){0};
     while (json_next_element(&nodes)) {
         struct slice node = json_read(&nodes).text;
-        struct json_value name = json_text_member(node, "name"), state = json_text_member(node, "state");
+        struct json_value name = json_member(node, "name"), state = json_member(node, "state");
         if (json_is(&name, request->node))
             *standing =
                 (struct standing){true, json_is(&state, "draining"),
-                                  slice_equal(json_text_member(node, "self").text, slice_of_string("true"))};
+                                  slice_equal(json_member(node, "self").text, slice_of_string("true"))};
     }
     return 0;
 }

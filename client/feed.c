@@ -33,11 +33,6 @@ struct feed {
     struct topic_appender *appender; /* NULL while the input is only being checked */
 };
 
-static struct slice after(struct slice text, size_t size)
-{
-    return slice_of(text.data + size, text.size - size);
-}
-
 static bool is_blank(struct slice text)
 {
     struct json json = json_of(text);
@@ -72,7 +67,7 @@ static void split_line(struct slice line, struct slice *key, struct slice *value
     if (!tab || (check_json(line, &kind, &ignored) == 0 && is_event(line)))
         return;
     *key = slice_of(line.data, (size_t)(tab - line.data));
-    *value = after(line, key->size + 1);
+    *value = slice_after(line, key->size + 1);
     if (slice_equal(*key, slice_of_string("null"))) /* as Kafka's console consumer prints none */
         key->size = 0;
 }
@@ -81,8 +76,8 @@ static int take_line(struct feed *feed, struct slice line, struct error *err)
 {
     struct slice key, value;
     enum json_kind kind = JSON_NULL;
-    if (feed->line == 1 && line.size >= 3 && memcmp(line.data, "\xef\xbb\xbf", 3) == 0)
-        line = after(line, 3);
+    if (feed->line == 1)
+        line = slice_without_bom(line);
     if (is_blank(line))
         return 0;
     if (text_check(line, err) != 0)
@@ -115,7 +110,7 @@ static int take_lines(struct feed *feed, size_t searched, struct error *err)
                 error_context(err, "line %" PRIu64, feed->line);
             return -1;
         }
-        rest = after(rest, line.size + 1);
+        rest = slice_after(rest, line.size + 1);
     }
     if (rest.size < feed->unread.size)
         memmove(feed->unread.data, rest.data, rest.size);

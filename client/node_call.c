@@ -1,6 +1,6 @@
 #include "client/node_call.h"
 
-#include "server/json_text.h"
+#include "server/json_member.h"
 
 #include <curl/curl.h>
 #include <stdio.h>
@@ -49,7 +49,7 @@ static CURLcode transfer(const struct node_port *node, const char *url, bool pos
 
 static const char *text_of(struct slice object, const char *name, struct arena *arena)
 {
-    struct json_value value = json_text_member(object, name);
+    struct json_value value = json_member(object, name);
     struct slice text;
     struct error ignored;
     return value.kind == JSON_STRING && json_string(&value, arena, &text, &ignored) == 0

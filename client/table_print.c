@@ -1,6 +1,8 @@
 #include "client/table_print.h"
 
-#include "server/json_text.h"
+#include "base/buffer.h"
+#include "base/strings.h"
+#include "server/json_member.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -72,7 +74,7 @@ static int put_table(struct printer *printer, struct slice json, struct error *e
     for (json_enter(&rows, JSON_ARRAY); json_next_element(&rows); end_line(printer)) {
         struct slice row = json_read(&rows).text;
         for (size_t i = 0; i < printer->count; i++) {
-            struct json_value value = json_text_member(row, printer->columns[i].name);
+            struct json_value value = json_member(row, printer->columns[i].name);
             struct slice text = value.kind == JSON_NULL ? slice_of("", 0) : value.text;
             if (value.kind == JSON_STRING && json_string(&value, &printer->arena, &text, err) != 0)
                 return -1;
@@ -81,13 +83,6 @@ static int put_table(struct printer *printer, struct slice json, struct error *e
         }
     }
     return printer->line.failed ? error_no_memory(err) : 0;
-}
-
-static bool is_among(const char *name, const char *const *names)
-{
-    while (*names && strcmp(*names, name) != 0)
-        names++;
-    return *names;
 }
 
 static int choose_columns(struct printer *printer, struct slice json, const char *const *wanted,
@@ -103,7 +98,7 @@ static int choose_columns(struct printer *printer, struct slice json, const char
         const char *name = arena_string(&printer->arena, key.text);
         if (!name)
             return error_no_memory(err);
-        if (!wanted || is_among(name, wanted))
+        if (!wanted || string_is_among(name, wanted))
             printer->columns[printer->count++].name = name;
     }
     return 0;

@@ -55,8 +55,8 @@ static int read_password(const char *prompt, char password[SCRAM_MAX_PASSWORD_BY
     if (terminal)
         tcsetattr(STDIN_FILENO, TCSAFLUSH, &normal);
     password[strcspn(password, "\r\n")] = '\0';
-    if (strncmp(password, "\xef\xbb\xbf", 3) == 0)
-        memmove(password, password + 3, strlen(password + 3) + 1);
+    struct slice bare = slice_without_bom(slice_of_string(password));
+    memmove(password, bare.data, bare.size + 1);
     if (!*password || strlen(password) > SCRAM_MAX_PASSWORD_BYTES)
         return error_set(err, "22023", NULL, "a password must be 1 to %d bytes, on standard input",
                          SCRAM_MAX_PASSWORD_BYTES);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/strings.h"
 
 #include <inttypes.h>
 #include <pthread.h>
@@ -67,19 +68,14 @@ int copy_check(const struct copy *copy, bool resumes, struct error *err)
     return 0;
 }
 
-static bool same_text(const char *a, const char *b)
-{
-    return strcmp(a ? a : "", b ? b : "") == 0;
-}
-
 /* As far as the URLs show. */
 static bool replaces_itself(const struct copy *copy, const struct table_load *load)
 {
     const struct location *from = &copy->source->location, *to = &copy->target->location;
     return copy->source->methods->kind == copy->target->methods->kind && !load->revision &&
-           same_text(from->host, to->host) && from->port == to->port && same_text(from->path, to->path) &&
-           !load->appends && same_text(load->table->schema, load->schema) &&
-           same_text(load->table->name, load->name);
+           strings_match(from->host, to->host) && from->port == to->port &&
+           strings_match(from->path, to->path) && !load->appends &&
+           strings_match(load->table->schema, load->schema) && strings_match(load->table->name, load->name);
 }
 
 int copy_plan(struct copy *copy, struct error *err)
@@ -97,7 +93,7 @@ int copy_plan(struct copy *copy, struct error *err)
         if (replaces_itself(copy, load))
             return error_set(err, "42P07", NULL, "table \"%s\" would replace itself", load->name);
         for (const struct table_load *other = copy->loads; other < load; other++)
-            if (same_text(load->schema, other->schema) && same_text(load->name, other->name))
+            if (strings_match(load->schema, other->schema) && strings_match(load->name, other->name))
                 return error_set(err, "42P07", "Clone them in separate jobs.",
                                  "two tables would both become \"%s\"", load->name);
     }

@@ -90,12 +90,3 @@ uint64_t table_fingerprint(const struct clone_table *table)
         hash = hash_index(&table->indexes[i], hash);
     return hash;
 }
-
-const char *buffer_keep(struct buffer *text, struct arena *arena, struct error *err)
-{
-    const char *kept = text->failed ? NULL : arena_string(arena, buffer_slice(text));
-    buffer_free(text);
-    if (!kept)
-        error_no_memory(err);
-    return kept;
-}

@@ -120,9 +120,6 @@ int load_refuse_foreign(const struct table_load *load, struct error *err);
 /* It differs if the table's definition does. */
 uint64_t table_fingerprint(const struct clone_table *table);
 
-/* The contents of a buffer in an arena, or NULL. The buffer is freed. */
-const char *buffer_keep(struct buffer *text, struct arena *arena, struct error *err);
-
 struct endpoint *postgres_open(const struct location *location, struct error *err);
 struct endpoint *ectype_open(const struct location *location, struct error *err);
 struct endpoint *mysql_endpoint_open(const struct location *location, struct error *err);

@@ -1,5 +1,7 @@
 #include "clone/row.h"
 
+#include "types/ascii.h"
+
 #include <ctype.h>
 
 enum { DESCRIBED_VALUE_BYTES = 60 };
@@ -31,8 +33,7 @@ void hex_append(struct slice bytes, struct buffer *out)
 {
     uint8_t *to = buffer_reserve(out, 2 * bytes.size + 1);
     for (size_t i = 0; to && i < bytes.size; i++) {
-        *to++ = (uint8_t) "0123456789abcdef"[bytes.data[i] >> 4];
-        *to++ = (uint8_t) "0123456789abcdef"[bytes.data[i] & 15];
+        to = ascii_put_hex(to, bytes.data[i]);
         out->size += 2;
     }
 }
@@ -121,7 +122,7 @@ static struct slice unescape(struct slice raw, struct buffer *out)
         }
         out->data[out->size++] = byte;
     }
-    return slice_of(out->data + start, out->size - start);
+    return slice_after(buffer_slice(out), start);
 }
 
 const struct slice *row_split(struct row_splitter *splitter, struct slice row, size_t count,
@@ -182,17 +183,4 @@ void row_describe(const struct clone_table *table, const struct slice *values, s
         }
     }
     buffer_append_byte(out, ')');
-}
-
-void quoted_append(struct buffer *out, char open, char close, struct slice text)
-{
-    buffer_append_byte(out, (uint8_t)open);
-    for (const uint8_t *at; text.size > 0 && (at = memchr(text.data, close, text.size));) {
-        size_t size = (size_t)(at - text.data) + 1;
-        buffer_append(out, text.data, size);
-        buffer_append_byte(out, (uint8_t)close);
-        text = slice_of(text.data + size, text.size - size);
-    }
-    buffer_append(out, text.data, text.size);
-    buffer_append_byte(out, (uint8_t)close);
 }

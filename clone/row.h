@@ -41,5 +41,3 @@ void row_splitter_free(struct row_splitter *splitter);
 void row_describe(const struct clone_table *table, const struct slice *values, struct buffer *out);
 
 void hex_append(struct slice bytes, struct buffer *out);
-/* Puts `text` between `open` and `close`, and doubles `close` within it. */
-void quoted_append(struct buffer *out, char open, char close, struct slice text);

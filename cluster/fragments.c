@@ -115,7 +115,7 @@ void cluster_finish_fragment(struct cluster *cluster, struct cluster_fragment *f
         struct slice piece = slice_of(reply.data, is_last ? reply.size : REPLY_PIECE_BYTES);
         post_in_view(cluster, fragment->view_number, NO_MEMBER, fragment->from,
                      &MESSAGE(ROWS, .request = fragment->number, .data = field_of(piece), .flag = is_last));
-        reply = slice_of(reply.data + piece.size, reply.size - piece.size);
+        reply = slice_after(reply, piece.size);
     }
     pthread_mutex_lock(&cluster->mutex);
     struct cluster_fragment **link = &cluster->fragments;

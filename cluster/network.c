@@ -27,7 +27,8 @@ static void carry_figures_over(struct cluster *cluster, const struct cluster_vie
 
 /* An INV of the old view may never come, so all that was shared is forgotten before the writer can go on. The
  * links come first, so that nothing is sent in a view that the host does not know. */
-void network_install(struct cluster *cluster, const struct cluster_view *view, uint64_t self_id)
+/* network.c */
+static void install(struct cluster *cluster, const struct cluster_view *view, uint64_t self_id)
 {
     size_t place = view_find(view, self_id);
     cluster->host.link(cluster->host.self, view, place);
@@ -95,7 +96,7 @@ void cluster_hear_etcd(struct cluster *cluster, const struct cluster_view *store
     if (news == VIEW_LEFT_US_OUT)
         membership->self.id = cluster->host.new_id(cluster->host.self);
     if (news != VIEW_STANDS)
-        network_install(cluster, &membership->view, membership->self.id);
+        install(cluster, &membership->view, membership->self.id);
     if (news == VIEW_LEFT_US_OUT && is_draining) {
         log_line(LOG_INFO, "the node has been drained, and has left the cluster");
         cluster->host.drained(cluster->host.self);

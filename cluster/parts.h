@@ -193,9 +193,6 @@ void waiter_finish(struct cluster *cluster, struct waiter *waiter, enum waiter_o
 enum waiter_outcome waiter_wait(struct cluster *cluster, struct waiter *waiter,
                                 const struct patience *patience, int64_t limit_us);
 
-/* network.c */
-void network_install(struct cluster *cluster, const struct cluster_view *view, uint64_t self_id);
-
 /* beat.c */
 void beat_tick(struct cluster *cluster);
 bool beat_receive(struct cluster *cluster, size_t from, const Peer__Message *message);

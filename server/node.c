@@ -2,8 +2,8 @@
  * each SQL connection to the loop that has the fewest. */
 #include "server/node.h"
 
+#include "base/files.h"
 #include "base/log.h"
-#include "ingest/log/files.h"
 #include "ingest/wake.h"
 #include "server/cluster/member.h"
 #include "server/connection.h"

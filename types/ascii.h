@@ -49,7 +49,7 @@ static inline struct slice ascii_trim(struct slice text)
     while (text.size && ascii_is_space(text.data[text.size - 1]))
         text.size--;
     while (text.size && ascii_is_space(text.data[0]))
-        text = slice_of(text.data + 1, text.size - 1);
+        text = slice_after(text, 1);
     return text;
 }
 

@@ -16,22 +16,12 @@ int date_make(int64_t days, struct value *out, struct error *err)
     return 0;
 }
 
-int date_from_unix_days(int64_t days, struct value *out, struct error *err)
-{
-    return date_make(MAX(days, INT32_MIN) + UNIX_EPOCH_DAY, out, err);
-}
-
 int timestamp_make(__int128 us, struct value *out, struct error *err)
 {
     if (!timestamp_in_range(us))
         return error_set(err, "22008", NULL, "timestamp out of range");
     *out = value_integer((int64_t)us);
     return 0;
-}
-
-int timestamp_from_unix_us(int64_t us, struct value *out, struct error *err)
-{
-    return timestamp_make((__int128)us + timestamp_of_clock(0), out, err);
 }
 
 int64_t timestamp_to_local(int64_t instant, const struct time_zone *zone)

@@ -36,9 +36,7 @@ static inline int64_t timestamp_of_clock(int64_t unix_us)
 
 /* These make finite values, and fail with 22008 outside the range. Timestamps may be with or without zone. */
 int date_make(int64_t days, struct value *out, struct error *err);
-int date_from_unix_days(int64_t days, struct value *out, struct error *err);
 int timestamp_make(__int128 us, struct value *out, struct error *err);
-int timestamp_from_unix_us(int64_t us, struct value *out, struct error *err);
 
 /* What a clock in the zone shows at a finite instant, and the reverse. The results are not range-checked. */
 int64_t timestamp_to_local(int64_t instant, const struct time_zone *zone);

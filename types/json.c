@@ -191,7 +191,7 @@ static int jsonb_from_binary(const struct input *input, struct value *out)
         return error_set(input->err, "XX000", NULL, "unsupported jsonb version number %d",
                          input->bytes.data[0]);
     struct input rest = *input;
-    rest.bytes = slice_of(input->bytes.data + 1, input->bytes.size - 1);
+    rest.bytes = slice_after(input->bytes, 1);
     return text_check(rest.bytes, input->err) == 0 ? jsonb_from_text(&rest, out) : -1;
 }
 

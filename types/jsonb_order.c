@@ -27,7 +27,7 @@ static struct tokens tokens_of(const struct value *value)
 static struct token number_token(struct slice text)
 {
     bool negative = text.data[0] == '-';
-    text = slice_of(text.data + negative, text.size - negative);
+    text = slice_after(text, negative);
     const uint8_t *point = memchr(text.data, '.', text.size);
     size_t whole = point ? (size_t)(point - text.data) : text.size;
     while (text.size > whole && (text.data[text.size - 1] == '0' || text.data[text.size - 1] == '.'))

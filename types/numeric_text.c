@@ -127,7 +127,7 @@ void numeric_to_text(const struct value *value, const struct format *format, str
     (void)format;
     uint8_t *to = numeric_is_short(value) ? buffer_reserve(out, QUICK_TEXT_BYTES) : NULL;
     if (to) {
-        out->size += (size_t)(quick_number(value, to) - to);
+        out->size += (size_t)(quick_numeric(value, to) - to);
         return;
     }
     if (numeric_sign(value) < 0)

@@ -19,7 +19,7 @@ static inline bool numeric_is_short(const struct value *value)
 }
 
 /* For such a numeric. The decimals move up to make room for the point. */
-static inline uint8_t *quick_number(const struct value *value, uint8_t *to)
+static inline uint8_t *quick_numeric(const struct value *value, uint8_t *to)
 {
     int scale = value->scale;
     *to = '-';
@@ -40,5 +40,5 @@ static inline uint8_t *quick_text(const struct type *type, const struct value *v
         return quick_integer(value->integer, to);
     if (type == &type_text || type == &type_varchar || type == &type_bpchar)
         return mempcpy(to, value->data, value->size);
-    return type == &type_numeric && numeric_is_short(value) ? quick_number(value, to) : NULL;
+    return type == &type_numeric && numeric_is_short(value) ? quick_numeric(value, to) : NULL;
 }

@@ -15,11 +15,6 @@ enum stored_form type_stored_form(const struct type *type);
  * random, takes no branch to find. */
 enum { STORED_INTEGER_MAX_BYTES = 9 };
 
-static inline uint64_t load_le64(const uint8_t *from)
-{
-    return __builtin_bswap64(load_be64(from));
-}
-
 /* There must be room for the most that it can take. */
 static inline uint8_t *stored_put_integer(uint8_t *to, int64_t number)
 {
@@ -31,7 +26,7 @@ static inline uint8_t *stored_put_integer(uint8_t *to, int64_t number)
     } else {
         word = (word << 1 | 1) << (length - 1);
     }
-    store_be64(to, __builtin_bswap64(word));
+    store_le64(to, word);
     return to + length;
 }
 

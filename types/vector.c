@@ -27,7 +27,7 @@ static int from_text(const struct input *input, struct value *out)
         if (value_from_text(element.type, NO_TYPMOD, slice_of(rest.data, size), input->format, input->arena,
                             &elements[count], input->err) != 0)
             return error_is(input->err, "22P02") ? input_invalid(&element) : -1;
-        rest = ascii_trim(slice_of(rest.data + size, rest.size - size));
+        rest = ascii_trim(slice_after(rest, size));
     }
     return vector_make(input->type, elements, count, input->arena, out, input->err);
 }

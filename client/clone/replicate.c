@@ -1,10 +1,10 @@
 /* ectype replicate and ectype housekeep: both run a job file. */
+#include "base/files.h"
 #include "client/clone/terminal.h"
 #include "client/option_values.h"
 #include "client/verb.h"
 #include "clone/replicate/job.h"
 #include "clone/replicate/yaml_tree.h"
-#include "ingest/log/files.h"
 
 enum { DRY_RUN, JOBS, ALLOW_LOSSY, OPTION_COUNT };
 

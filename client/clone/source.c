@@ -1,10 +1,10 @@
 #include "client/clone/source.h"
 
+#include "base/files.h"
 #include "base/log.h"
 #include "client/clone/terminal.h"
 #include "client/verb.h"
 #include "clone/follow/follow.h"
-#include "ingest/log/files.h"
 #include "ingest/wake.h"
 #include "types/collation.h"
 

@@ -1,6 +1,6 @@
 #include "client/replay/query_file.h"
 
-#include "ingest/log/files.h"
+#include "base/files.h"
 #include "sql/parse/lexer.h"
 #include "types/type.h"
 
@@ -8,8 +8,6 @@
 #include <stdio.h>
 
 enum { READ_BYTES = 64 << 10 };
-
-static const char utf8_mark[] = "\xef\xbb\xbf";
 
 static int read_bytes(const char *path, struct buffer *bytes, struct error *err)
 {
@@ -22,11 +20,6 @@ static int read_bytes(const char *path, struct buffer *bytes, struct error *err)
     if (input != stdin)
         fclose(input);
     return bytes->failed ? error_set(err, "54000", "Split it.", "\"%s\" is larger than 1 GiB", path) : status;
-}
-
-static bool starts_with(struct slice text, const char *mark)
-{
-    return text.size >= strlen(mark) && memcmp(text.data, mark, strlen(mark)) == 0;
 }
 
 static int convert_utf16(struct buffer *text, struct error *err)
@@ -57,7 +50,7 @@ static struct slice take_line(struct slice *rest)
     while (size < rest->size && rest->data[size] != '\n' && rest->data[size] != '\r')
         size++;
     struct slice line = slice_of(rest->data, size + (size < rest->size));
-    *rest = slice_of(rest->data + line.size, rest->size - line.size);
+    *rest = slice_after(*rest, line.size);
     return line;
 }
 
@@ -67,7 +60,8 @@ int query_file_read(struct query_file *file, const char *path, struct error *err
     if (read_bytes(path, &file->text, err) != 0)
         return -1;
     struct slice text = buffer_slice(&file->text);
-    if ((starts_with(text, "\xff\xfe") || starts_with(text, "\xfe\xff")) &&
+    if ((slice_starts_with(text, slice_of_string("\xff\xfe")) ||
+         slice_starts_with(text, slice_of_string("\xfe\xff"))) &&
         convert_utf16(&file->text, err) != 0)
         return -1;
     text = buffer_slice(&file->text);
@@ -94,8 +88,8 @@ bool query_file_next(struct query_file *file, struct slice *statement)
     const uint8_t *start = NULL, *end = NULL;
     for (struct token token; (token = lexer_next(&file->rest)).kind != TOKEN_END;) {
         /* Files that have been joined have a byte order mark before each part. */
-        if (!start && starts_with(token.text, utf8_mark)) {
-            const uint8_t *after = token.text.data + strlen(utf8_mark);
+        const uint8_t *after = slice_without_bom(token.text).data;
+        if (!start && after != token.text.data) {
             file->rest = slice_of(after, (size_t)(file->text.data + file->text.size - after));
             continue;
         }

@@ -50,7 +50,8 @@ int dialect_number(struct dialect_endpoint *endpoint, size_t worker, struct buff
 
 void dialect_append_name(const struct dialect_endpoint *endpoint, struct buffer *sql, const char *name)
 {
-    quoted_append(sql, endpoint->dialect->open_quote, endpoint->dialect->close_quote, slice_of_string(name));
+    buffer_append_quoted(sql, endpoint->dialect->open_quote, endpoint->dialect->close_quote,
+                         slice_of_string(name));
 }
 
 void dialect_append_table(const struct dialect_endpoint *endpoint, struct buffer *sql, const char *before,

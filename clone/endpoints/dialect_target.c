@@ -237,7 +237,7 @@ static void append_value(struct insert_writer *writer, size_t at, struct slice t
     else if (family == KEY_BOOL)
         buffer_append_byte(&writer->sql, text.data[0] == 't' ? '1' : '0');
     else if (family == KEY_BYTEA)
-        dialect->append_bytes(&writer->sql, slice_of(text.data + 2, text.size - 2));
+        dialect->append_bytes(&writer->sql, slice_after(text, 2));
     else
         dialect->append_string(
             &writer->sql, slice_of(text.data, text.size - (family == KEY_TIMESTAMPTZ ? strlen("+00") : 0)));

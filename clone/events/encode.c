@@ -146,8 +146,7 @@ static void append_bytes(struct buffer *out, struct slice text)
     struct slice bytes;
     struct error ignored;
     buffer_append_byte(out, '"');
-    if (text.size >= 2 &&
-        bytes_from_hex(slice_of(text.data + 2, text.size - 2), &arena, &bytes, &ignored) == 0)
+    if (text.size >= 2 && bytes_from_hex(slice_after(text, 2), &arena, &bytes, &ignored) == 0)
         base64_append(bytes, out);
     else
         out->failed = true;

@@ -1,8 +1,8 @@
 /* clone/hudi/parts.h: what the files of this folder share. */
 #pragma once
 
+#include "base/files.h"
 #include "clone/hudi/hudi.h"
-#include "ingest/log/files.h"
 
 struct hudi {
     struct endpoint base;

@@ -166,7 +166,7 @@ static const char *define(struct hudi *hudi, const struct table_load *load, stru
     const struct hudi_table *own = load->own;
     struct buffer sql = {0};
     buffer_append_string(&sql, "CREATE TABLE ");
-    quoted_append(&sql, '`', '`', slice_of_string(load->name));
+    buffer_append_quoted(&sql, '`', '`', slice_of_string(load->name));
     for (size_t i = 0; i < own->column_count; i++)
         buffer_printf(&sql, "%s\n    `%s` %s", i ? "," : " (", own->columns[i].name, own->columns[i].type);
     buffer_append_string(&sql, "\n) USING hudi");

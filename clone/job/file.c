@@ -1,9 +1,9 @@
 /* Reads a job file. Every error names the key, and none repeats a value that may be a secret. */
 #include "clone/job/keys.h"
 
+#include "base/files.h"
 #include "base/log.h"
 #include "clone/redis.h"
-#include "ingest/log/files.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -143,8 +143,7 @@ static int read_file(const char *path, struct buffer *text, struct error *err)
 
 static int read_text(struct slice text, struct job *job, struct error *err)
 {
-    if (text.size >= 3 && memcmp(text.data, "\xef\xbb\xbf", 3) == 0)
-        text = slice_of(text.data + 3, text.size - 3);
+    text = slice_without_bom(text);
     struct json json = json_of(text);
     struct json_value whole = json_read(&json);
     if (json_finish(&json, err) == 0)

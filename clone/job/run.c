@@ -2,9 +2,9 @@
 #include "clone/job/job.h"
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/log.h"
 #include "clone/job/announce.h"
-#include "ingest/log/files.h"
 
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
 #include "clone/listeners/kind.h"
 
 #include "base/clock.h"
-#include "ingest/log/files.h"
+#include "base/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

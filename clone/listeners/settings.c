@@ -2,6 +2,7 @@
 #include "clone/listeners/kind.h"
 
 #include "base/log.h"
+#include "base/strings.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -37,13 +38,6 @@ int setting_blame(const struct listener *listener, const char *key, const struct
     char problem[sizeof cause->message + 16];
     snprintf(problem, sizeof problem, "is wrong: %s", cause->message);
     return setting_refuse(listener, key, problem, err);
-}
-
-static bool is_among(const char *key, const char *const *keys)
-{
-    while (*keys && strcmp(*keys, key) != 0)
-        keys++;
-    return *keys != NULL;
 }
 
 static int check_block(const struct listener *listener, const struct listener_setting *block, const char *key,
@@ -82,12 +76,13 @@ int settings_check(const struct listener *listener, bool lenient, struct error *
         return -1;
     for (size_t i = 0; i < listener->block->member_count; i++) {
         const struct listener_setting *setting = &listener->block->members[i];
-        if (!is_among(setting->key, common) && !is_among(setting->key, listener->kind->settings)) {
+        if (!string_is_among(setting->key, common) &&
+            !string_is_among(setting->key, listener->kind->settings)) {
             if (!lenient)
                 return refuse_at(listener, setting, setting->key, "is unknown", err);
             log_line(LOG_WARNING, "the job's key \"%s.%s\" is unknown, and has no effect",
                      listener->block->key, setting->key);
-        } else if (is_among(setting->key, blocks)) {
+        } else if (string_is_among(setting->key, blocks)) {
             if (check_pairs(listener, setting, err) != 0)
                 return -1;
         } else if (setting->is_list || setting->member_count > 0) {

@@ -7,8 +7,7 @@
 #include <stdlib.h>
 
 static const char tables_sql[] =
-    "SELECT c.oid, n.nspname, c.relname, c.relkind = 'p', c.relhassubclass AND EXISTS"
-    " (SELECT FROM pg_inherits WHERE inhparent = c.oid), (SELECT sum(greatest(reltuples, 0))::bigint"
+    "SELECT c.oid, n.nspname, c.relname, c.relkind = 'p', (SELECT sum(greatest(reltuples, 0))::bigint"
     " FROM pg_class WHERE oid = c.oid AND relkind = 'r' OR relkind = 'r' AND oid IN"
     " (SELECT relid FROM pg_partition_tree(c.oid))),"
     " coalesce((SELECT max(pg_relation_size(relid)) FROM pg_partition_tree(c.oid)), pg_relation_size(c.oid))"
@@ -24,7 +23,7 @@ static const char tables_sql[] =
     " (SELECT datcollate FROM pg_database WHERE datname = current_database()),"
     " (SELECT to_jsonb(d) ->> 'datlocprovider' <> 'c' FROM pg_database d WHERE datname = current_database())"
     " FROM " POSTGRES_USER_TABLES " AND $1::text IN ('', n.nspname) ORDER BY 2, 3";
-enum { T_OID, T_SCHEMA, T_NAME, T_PARTITIONED, T_PARENT, T_ROWS, T_PAGES, T_BYTES, T_LEFT, T_LOCALE, T_ICU };
+enum { T_OID, T_SCHEMA, T_NAME, T_PARTITIONED, T_ROWS, T_PAGES, T_BYTES, T_LEFT, T_LOCALE, T_ICU };
 
 /* A domain stands for its base type. */
 static const char columns_sql[] =
@@ -196,9 +195,9 @@ static int read_table(struct describing *d, const PGresult *result, int row, str
     struct postgres_table *own = arena_alloc(d->arena, sizeof *own);
     if (!own)
         return error_no_memory(d->err);
-    *own = (struct postgres_table){
-        (uint32_t)number(result, row, T_OID), (uint64_t)number(result, row, T_PAGES),
-        result_is_true(result, row, T_PARTITIONED), result_is_true(result, row, T_PARENT)};
+    *own =
+        (struct postgres_table){(uint32_t)number(result, row, T_OID), (uint64_t)number(result, row, T_PAGES),
+                                result_is_true(result, row, T_PARTITIONED)};
     *table = (struct clone_table){keep(d, result, row, T_SCHEMA),
                                   keep(d, result, row, T_NAME),
                                   d->postgres->base.methods->kind,

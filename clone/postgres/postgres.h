@@ -17,7 +17,7 @@ struct postgres {
 struct postgres_table {
     uint32_t oid;
     uint64_t page_count;
-    bool partitioned, has_children;
+    bool partitioned;
     const char *const *column_types;      /* as a definition would have them */
     const char *const *column_collations; /* the same, or NULL for the default */
 };

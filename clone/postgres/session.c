@@ -108,7 +108,7 @@ int session_value(PGconn *session, const char *sql, const char *parameter, char 
 
 void sql_append_name(struct buffer *sql, const char *name)
 {
-    quoted_append(sql, '"', '"', slice_of_string(name));
+    buffer_append_quoted(sql, '"', '"', slice_of_string(name));
 }
 
 void sql_append_qualified(struct buffer *sql, const char *schema, const char *name)
@@ -122,7 +122,7 @@ void sql_append_qualified(struct buffer *sql, const char *schema, const char *na
 
 void sql_append_literal(struct buffer *sql, struct slice text)
 {
-    quoted_append(sql, '\'', '\'', text);
+    buffer_append_quoted(sql, '\'', '\'', text);
 }
 
 void sql_append_columns(struct buffer *sql, const struct clone_table *table)

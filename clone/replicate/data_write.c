@@ -65,7 +65,7 @@ static int put_header(struct data_writer *writer, struct error *err)
         const char *name = writer->table->columns[i].name;
         buffer_append_string(&line, i ? "," : "");
         if (strpbrk(name, ",\"\r\n\\") || (uint8_t)*name == 0xef) /* which might be a byte order mark */
-            quoted_append(&line, '"', '"', slice_of_string(name));
+            buffer_append_quoted(&line, '"', '"', slice_of_string(name));
         else
             buffer_append_string(&line, name);
     }

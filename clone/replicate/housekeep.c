@@ -1,5 +1,7 @@
 #include "clone/replicate/housekeep.h"
 
+#include "base/order.h"
+#include "base/strings.h"
 #include "clone/replicate/names.h"
 
 #include <search.h>
@@ -17,15 +19,10 @@ struct sweep {
     struct buffer last_kept, last_removed;
 };
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
-
 /* An event's id is unique, so a path alone tells a file, however its location is written. */
 static int add_name(void **set, const char *name, struct error *err)
 {
-    char *copy = strdup(name), **found = copy ? tsearch(copy, set, compare_names) : NULL;
+    char *copy = strdup(name), **found = copy ? tsearch(copy, set, compare_strings) : NULL;
     if (!found || *found != copy)
         free(copy);
     return found ? 0 : error_no_memory(err);
@@ -33,12 +30,8 @@ static int add_name(void **set, const char *name, struct error *err)
 
 static void add_location(struct sweep *sweep, const char *location)
 {
-    struct buffer *all = &sweep->locations;
-    for (size_t at = 0; location && at < all->size; at += strlen((const char *)all->data + at) + 1)
-        if (strcmp((const char *)all->data + at, location) == 0)
-            return;
-    if (location)
-        buffer_append(all, location, strlen(location) + 1);
+    if (location && !string_is_packed_in(location, buffer_slice(&sweep->locations)))
+        buffer_append(&sweep->locations, location, strlen(location) + 1);
 }
 
 static int note_version(struct sweep *sweep, size_t at, bool is_expired, struct error *err)
@@ -77,8 +70,8 @@ static bool is_spent(struct sweep *sweep, const struct stored_file *file, const 
                (is_old || is_within(&sweep->last_removed, file->key));
     if (file->upload_id)
         return is_old;
-    return strchr(path, '/') && !tfind(path, &sweep->needed, compare_names) &&
-           (is_old || tfind(path, &sweep->replaced, compare_names));
+    return strchr(path, '/') && !tfind(path, &sweep->needed, compare_strings) &&
+           (is_old || tfind(path, &sweep->replaced, compare_strings));
 }
 
 static int visit(struct file_visitor *visitor, const struct stored_file *file, struct error *err)

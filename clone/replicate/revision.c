@@ -1,5 +1,6 @@
 #include "clone/replicate/revision.h"
 
+#include "base/strings.h"
 #include "clone/replicate/filter.h"
 #include "clone/replicate/names.h"
 #include "types/key.h"
@@ -132,11 +133,6 @@ static const struct partition *find_old(const struct revision *revision, const s
                : NULL;
 }
 
-static bool is_same_text(const char *a, const char *b)
-{
-    return strcmp(a ? a : "", b ? b : "") == 0;
-}
-
 /* A mirror's partition has also changed if the source has moved its data. */
 static bool is_unchanged(const struct revision *revision, const struct partition *partition)
 {
@@ -144,7 +140,7 @@ static bool is_unchanged(const struct revision *revision, const struct partition
     if (!old || old->digest != partition->digest || old->row_count != partition->row_count)
         return false;
     return revision->next.mode != MODE_METADATA_MIRROR ||
-           (is_same_text(old->location, partition->location) && old->file_count == partition->file_count &&
+           (strings_match(old->location, partition->location) && old->file_count == partition->file_count &&
             (old->file_count == 0 || strcmp(old->files->path, partition->files->path) == 0));
 }
 

@@ -1,9 +1,9 @@
 /* A store as a source. */
 #include "clone/replicate/stored.h"
 
+#include "base/files.h"
 #include "clone/replicate/data_file.h"
 #include "clone/replicate/sorter.h"
-#include "ingest/log/files.h"
 
 #include <stdlib.h>
 #include <unistd.h>

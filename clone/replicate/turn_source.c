@@ -1,6 +1,8 @@
 /* Finds a job's tables in its source, as many as it can in one snapshot. */
 #include "clone/replicate/turn.h"
 
+#include "base/strings.h"
+
 /* MySQL's tables have no schema but their database, and those of CSV files have none at all. */
 static const struct clone_table *find_described(const struct run *run, const struct replication *wanted)
 {
@@ -53,7 +55,7 @@ bool job_shares_database(const struct replicate_job *job)
 {
     const struct location *a = &job->source.location, *b = &job->replica.location;
     return !file_store_has_scheme(b->scheme) && a->port == b->port && a->path && b->path &&
-           strcmp(a->path, b->path) == 0 && strcmp(a->host ? a->host : "", b->host ? b->host : "") == 0;
+           strcmp(a->path, b->path) == 0 && strings_match(a->host, b->host);
 }
 
 /* A table that cannot even be locked must not fail the others, so each then has a snapshot of its own. */

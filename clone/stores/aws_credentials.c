@@ -45,7 +45,7 @@ static bool read_setting(bool from_config, const char *name, char *value, size_t
     FILE *file = path ? fopen(path, "re") : NULL;
     bool in_profile = false, found = false;
     for (size_t capacity = 0; file && !found && getline(&line, &capacity, file) >= 0;) {
-        char *rest = trim(line + (strncmp(line, "\xef\xbb\xbf", 3) == 0 ? 3 : 0));
+        char *rest = trim((char *)slice_without_bom(slice_of_string(line)).data);
         if (*rest == '[') {
             rest++;
             char *section = trim(strsep(&rest, "]"));

@@ -1,7 +1,7 @@
 /* A folder of this machine as a store. */
 #include "clone/stores/methods.h"
 
-#include "ingest/log/files.h"
+#include "base/files.h"
 
 #include <dirent.h>
 #include <errno.h>

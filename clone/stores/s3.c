@@ -101,7 +101,9 @@ int s3_send(const struct s3_store *s3, const struct s3_request *request, const c
     return -1;
 }
 
-int s3_run(const struct s3_store *s3, const struct s3_request *request, const char *action, struct error *err)
+/* As s3_send(). A condition that is not met means that the file exists. */
+static int send_without_reply(const struct s3_store *s3, const struct s3_request *request, const char *action,
+                              struct error *err)
 {
     struct http_reply reply = {0};
     int status = s3_send(s3, request, action, &reply, err);
@@ -117,13 +119,13 @@ static int get(struct file_store *store, const char *key, uint64_t offset, struc
     char range[64];
     snprintf(range, sizeof range, "range: bytes=%" PRIu64 "-", offset);
     struct s3_request request = {"GET", key, .headers = {offset ? range : NULL}, .sink = sink};
-    return s3_run((struct s3_store *)store, &request, "read", err);
+    return send_without_reply((struct s3_store *)store, &request, "read", err);
 }
 
 static int create(struct file_store *store, const char *key, struct slice contents, struct error *err)
 {
     struct s3_request request = {"PUT", key, NULL, contents, {"if-none-match: *"}, .makes_file = true};
-    return s3_run((struct s3_store *)store, &request, "create", err);
+    return send_without_reply((struct s3_store *)store, &request, "create", err);
 }
 
 static int remove_file(struct file_store *store, const struct stored_file *file, struct error *err)
@@ -131,7 +133,8 @@ static int remove_file(struct file_store *store, const struct stored_file *file,
     const struct s3_store *s3 = (const struct s3_store *)store;
     if (file->upload_id)
         return s3_abort_upload(s3, file->key, file->upload_id, err);
-    return file->is_folder ? 0 : s3_run(s3, &(struct s3_request){"DELETE", file->key}, "remove", err);
+    return file->is_folder ? 0
+                           : send_without_reply(s3, &(struct s3_request){"DELETE", file->key}, "remove", err);
 }
 
 bool s3_shares_server(const struct file_store *from, const struct file_store *to)

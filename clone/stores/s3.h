@@ -27,9 +27,6 @@ struct s3_request {
 /* Fails unless it succeeds. `action` is for that message. The caller frees the reply. */
 int s3_send(const struct s3_store *s3, const struct s3_request *request, const char *action,
             struct http_reply *reply, struct error *err);
-/* The same, if nothing of the reply is needed. */
-int s3_run(const struct s3_store *s3, const struct s3_request *request, const char *action,
-           struct error *err);
 
 /* s3_upload.c */
 struct upload *s3_begin_upload(struct file_store *store, const char *key, struct error *err);

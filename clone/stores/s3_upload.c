@@ -126,7 +126,7 @@ static int write_bytes(struct byte_sink *sink, struct slice bytes, struct error 
         if (!buffer_reserve(filling, upload->part_count > 0 ? room : size))
             return error_no_memory(err);
         buffer_append(filling, bytes.data, size);
-        bytes = slice_of(bytes.data + size, bytes.size - size);
+        bytes = slice_after(bytes, size);
     }
     return 0;
 }

@@ -1,6 +1,6 @@
 #include "clone/stores/spool.h"
 
-#include "ingest/log/files.h"
+#include "base/files.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

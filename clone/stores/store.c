@@ -8,17 +8,18 @@
 
 enum { DEFAULT_PARALLEL = 4, MAX_KEY_BYTES = 2048 };
 
-const char *const file_store_options[] = {"region",
-                                          "s3-endpoint-uri",
-                                          "sts-endpoint-uri",
-                                          "assume-role",
-                                          "instance-metadata",
-                                          "s3-server-side-encryption",
-                                          "s3-kms-key-id",
-                                          "hdfs-tls",
-                                          "max-parallel",
-                                          "stored",
-                                          NULL};
+/* What a store's URL may have. Each kind ignores those of the others. */
+static const char *const options[] = {"region",
+                                      "s3-endpoint-uri",
+                                      "sts-endpoint-uri",
+                                      "assume-role",
+                                      "instance-metadata",
+                                      "s3-server-side-encryption",
+                                      "s3-kms-key-id",
+                                      "hdfs-tls",
+                                      "max-parallel",
+                                      "stored",
+                                      NULL};
 
 static const struct file_store_methods *find_kind(const char *scheme)
 {
@@ -60,7 +61,7 @@ static struct file_store *open_in(const struct location *location, struct arena 
         return NULL;
     }
     *store = (struct file_store){methods, *location, .arena = *arena};
-    if (location_check_options(location, file_store_options, err) == 0 && read_parallel(store, err) == 0 &&
+    if (location_check_options(location, options, err) == 0 && read_parallel(store, err) == 0 &&
         methods->open(store, err) == 0)
         return store;
     file_store_close(store);

@@ -41,9 +41,6 @@ struct file_store {
     struct arena arena;
 };
 
-/* The options that a store's URL may have, and then NULL. Each kind ignores those of the others. */
-extern const char *const file_store_options[];
-
 bool file_store_has_scheme(const char *scheme);
 /* The location's strings must outlive it. It connects when it is first used. */
 struct file_store *file_store_open(const struct location *location, struct error *err);

@@ -47,7 +47,7 @@ int xml_walk(struct slice document,
         return error_no_memory(err);
     /* S3 sends spaces to keep the connection alive during a long operation. */
     while (document.size > 0 && document.data[0] <= ' ')
-        document = slice_of(document.data + 1, document.size - 1);
+        document = slice_after(document, 1);
     XML_SetUserData(walk.parser, &walk);
     XML_SetElementHandler(walk.parser, begin_element, end_element);
     XML_SetCharacterDataHandler(walk.parser, take_text);

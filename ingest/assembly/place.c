@@ -21,7 +21,7 @@ static rank rank_of_mysql_id(struct slice id, uint64_t *stream)
     size_t start = id.size;
     while (start > 0 && id.data[start - 1] >= '0' && id.data[start - 1] <= '9')
         start--;
-    struct slice digits = slice_of(id.data + start, id.size - start);
+    struct slice digits = slice_after(id, start);
     uint64_t number;
     if (!origin_take_number(&digits, &number))
         return 0;

@@ -5,10 +5,10 @@
 #include "ingest/assembly/parts.h"
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/log.h"
 #include "base/reader.h"
 #include "ingest/epoch_sink.h"
-#include "ingest/log/files.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "ingest/checkpoint/archive.h"
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/log.h"
-#include "ingest/log/files.h"
 #include "ingest/log/frames.h"
 
 #include <errno.h>

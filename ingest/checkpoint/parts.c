@@ -1,9 +1,9 @@
 #include "ingest/checkpoint/parts.h"
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "base/log.h"
 #include "ingest/checkpoint/archive.h"
-#include "ingest/log/files.h"
 #include "ingest/wake.h"
 
 #include <inttypes.h>

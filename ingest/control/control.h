@@ -6,8 +6,8 @@
  */
 #pragma once
 
+#include "base/files.h"
 #include "ingest/control/row_file.h"
-#include "ingest/log/files.h"
 
 struct control {
     struct control_topics *topics; /* a cluster's, in place of the file and the folder; or NULL */

@@ -1,6 +1,6 @@
 #include "ingest/control/row_file.h"
 
-#include "ingest/log/files.h"
+#include "base/files.h"
 
 #include <dirent.h>
 #include <inttypes.h>

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/order.h"
+#include "base/strings.h"
 #include "ingest/discovery/announcement.h"
 #include "ingest/discovery/probe.h"
 #include "ingest/discovery/topics.h"
@@ -61,24 +63,12 @@ static void report(struct discovery *discovery, const char *topic, const struct 
              cause->hint[0] ? ". " : "", cause->hint);
 }
 
-static bool is_listed(const struct buffer *names, const char *name)
-{
-    for (size_t at = 0; at < names->size; at += strlen((const char *)names->data + at) + 1)
-        if (strcmp((const char *)names->data + at, name) == 0)
-            return true;
-    return false;
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
-
 static bool is_new(const struct discovery *discovery, const char *topic)
 {
     struct slice schema, table;
     return topic_split(discovery->prefix, topic, &schema, &table) &&
-           strcmp(topic, discovery->transaction_topic) != 0 && !tfind(topic, &discovery->seen, compare_names);
+           strcmp(topic, discovery->transaction_topic) != 0 &&
+           !tfind(topic, &discovery->seen, compare_strings);
 }
 
 static int add_candidate(struct discovery *discovery, const char *topic, struct error *err)
@@ -109,10 +99,10 @@ static void list_topics(struct discovery *discovery)
         knows_declared =
             knows_declared || ingest_list_topics(discovery->ingest, &declared, &fault.cause) == 0;
         char *kept = strdup(topic);
-        if (!kept || !tsearch(kept, &discovery->seen, compare_names))
+        if (!kept || !tsearch(kept, &discovery->seen, compare_strings))
             free(kept); /* The next listing tries again. */
-        else if (!knows_declared ||
-                 (!is_listed(&declared, topic) && add_candidate(discovery, topic, &fault.cause) != 0))
+        else if (!knows_declared || (!string_is_packed_in(topic, buffer_slice(&declared)) &&
+                                     add_candidate(discovery, topic, &fault.cause) != 0))
             report(discovery, topic, &fault);
     }
     discovery->has_listed = discovery->has_listed || listed;
@@ -236,7 +226,7 @@ static bool make_table(struct discovery *discovery, struct candidate *candidate)
     if (awaits_turn(discovery, probe_table(candidate->probe)))
         return false;
     int status = ingest_list_topics(discovery->ingest, &declared, &fault.cause);
-    if (status == 0 && !is_listed(&declared, candidate->topic))
+    if (status == 0 && !string_is_packed_in(candidate->topic, buffer_slice(&declared)))
         status = define_table(discovery, *probe_table(candidate->probe), &fault.cause);
     buffer_free(&declared);
     if (status == 0 || error_is(&fault.cause, "57P01"))

@@ -1,6 +1,6 @@
 #include "ingest/discovery/topics.h"
 
-#include "ingest/log/files.h"
+#include "base/files.h"
 #include "ingest/log/kafka_client.h"
 
 #include <dirent.h>

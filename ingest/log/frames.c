@@ -1,6 +1,6 @@
 #include "ingest/log/frames.h"
 
-#include "ingest/log/files.h"
+#include "base/files.h"
 
 #include <errno.h>
 #include <fcntl.h>

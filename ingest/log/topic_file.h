@@ -9,8 +9,8 @@
  * segments that have a successor, so it needs no lock, and offsets never start anew. */
 #pragma once
 
+#include "base/files.h"
 #include "base/reader.h"
-#include "ingest/log/files.h"
 #include "ingest/log/frames.h"
 
 enum { SEGMENT_BYTES = 16 << 20, NO_SEGMENT = -1 };

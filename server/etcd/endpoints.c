@@ -47,8 +47,7 @@ static int add_url(struct endpoints *endpoints, struct slice given, struct error
     if (!memmem(given.data, given.size, "://", 3))
         buffer_append_string(&text, tls ? "https://" : "http://");
     buffer_append(&text, given.data, given.size);
-    const char *kept = text.failed ? NULL : arena_string(&endpoints->arena, buffer_slice(&text));
-    buffer_free(&text);
+    const char *kept = buffer_keep(&text, &endpoints->arena, err);
     CURLU *url = kept ? curl_url() : NULL;
     if (!url)
         return error_no_memory(err);

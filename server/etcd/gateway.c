@@ -1,5 +1,6 @@
 #include "server/etcd/gateway.h"
 
+#include "base/json_text.h"
 #include "base/log.h"
 
 #include <stdio.h>
@@ -21,7 +22,7 @@ enum outcome {
 
 int64_t gateway_number(struct slice object, const char *name)
 {
-    struct json digits = json_of(json_text_member(object, name).text);
+    struct json digits = json_of(json_member(object, name).text);
     struct json_value number = json_read(&digits);
     int64_t integer;
     return json_integer(&number, &integer) ? integer : 0;
@@ -143,12 +144,12 @@ static enum outcome judge_answer(struct gateway *gateway)
     long status = 0;
     curl_easy_getinfo(gateway->call, CURLINFO_RESPONSE_CODE, &status);
     struct slice answer = buffer_slice(&gateway->answer);
-    if (status == 200 && (json_text_member(answer, "header").kind == JSON_OBJECT ||
-                          json_text_member(answer, "result").kind == JSON_OBJECT))
+    if (status == 200 && (json_member(answer, "header").kind == JSON_OBJECT ||
+                          json_member(answer, "result").kind == JSON_OBJECT))
         return ANSWERED;
-    struct json_value message = json_text_member(answer, "error");
+    struct json_value message = json_member(answer, "error");
     if (message.kind == JSON_OBJECT)
-        message = json_text_member(message.text, "message");
+        message = json_member(message.text, "message");
     if (message.kind != JSON_STRING)
         message.text =
             mentions(answer, "CommonName")
@@ -205,15 +206,15 @@ static bool log_in(struct gateway *gateway)
         return true;
     struct buffer body = {0};
     buffer_append_string(&body, "{\"name\":");
-    json_text_append_string(&body, slice_of_string(options->user));
+    json_append_string(&body, slice_of_string(options->user));
     buffer_append_string(&body, ",\"password\":");
-    json_text_append_string(&body, slice_of_string(options->password));
+    json_append_string(&body, slice_of_string(options->password));
     buffer_append_byte(&body, '}');
     enum outcome outcome = exchange(gateway, "auth/authenticate", &body, LOG_IN_MS);
     buffer_free(&body);
     struct slice answer = buffer_slice(&gateway->answer);
     if (outcome == ANSWERED)
-        return set_token(gateway, json_text_member(answer, "token").text);
+        return set_token(gateway, json_member(answer, "token").text);
     return mentions(answer, "authentication is not enabled");
 }
 

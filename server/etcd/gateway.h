@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 #include "server/complaints.h"
 #include "server/etcd/endpoints.h"
-#include "server/json_text.h"
+#include "server/json_member.h"
 
 #include <curl/curl.h>
 

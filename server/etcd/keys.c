@@ -89,7 +89,7 @@ static void add_member(struct reading *reading, const struct member *member, int
 static bool decode_field(struct slice pair, const char *name, struct arena *arena, struct slice *bytes)
 {
     struct error err;
-    return bytes_from_base64(json_text_member(pair, name).text, BASE64_STANDARD, arena, bytes, &err) == 0;
+    return bytes_from_base64(json_member(pair, name).text, BASE64_STANDARD, arena, bytes, &err) == 0;
 }
 
 static bool take_pair(struct gateway *gateway, struct slice pair, struct arena *arena,
@@ -125,9 +125,9 @@ bool keys_read(struct gateway *gateway, struct reading *reading)
     if (!gateway_call(gateway, "kv/range", false))
         return false;
 
-    struct slice answer = buffer_slice(&gateway->answer), pairs = json_text_member(answer, "kvs").text;
+    struct slice answer = buffer_slice(&gateway->answer), pairs = json_member(answer, "kvs").text;
     memset(reading, 0, sizeof *reading);
-    reading->revision = gateway_number(json_text_member(answer, "header").text, "revision");
+    reading->revision = gateway_number(json_member(answer, "header").text, "revision");
     reading->digest = XXH3_64bits(pairs.data, pairs.size);
     struct json whole = json_of(answer), list = json_of(pairs);
     struct error err;
@@ -185,7 +185,7 @@ bool keys_renew_lease(struct gateway *gateway, int64_t *lease)
     ask_about_lease(gateway, "ID", *lease);
     if (!gateway_call(gateway, "lease/keepalive", false))
         return false;
-    if (gateway_number(json_text_member(buffer_slice(&gateway->answer), "result").text, "TTL") <= 0)
+    if (gateway_number(json_member(buffer_slice(&gateway->answer), "result").text, "TTL") <= 0)
         *lease = 0;
     return true;
 }

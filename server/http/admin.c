@@ -1,7 +1,7 @@
 #include "server/http/admin.h"
 
+#include "base/json_text.h"
 #include "server/http/json_rows.h"
-#include "server/json_text.h"
 #include "server/monitor/metrics.h"
 #include "sql/command/log_writer.h"
 
@@ -92,7 +92,7 @@ int admin_drain(struct http_call *call, struct error *err)
     struct buffer *body = &call->answer.body;
     call->answer.status = HTTP_STATUS_ACCEPTED;
     json_rows_append_name(body, true, "draining");
-    json_text_append_string(body, slice_of_string(call->names[0]));
+    json_append_string(body, slice_of_string(call->names[0]));
     buffer_append_byte(body, '}');
     return call->api->drain(call->api->self, call->names[0], err);
 }

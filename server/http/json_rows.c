@@ -1,6 +1,6 @@
 #include "server/http/json_rows.h"
 
-#include "server/json_text.h"
+#include "base/json_text.h"
 
 #include <ctype.h>
 
@@ -19,12 +19,12 @@ void json_rows_append_value(struct buffer *out, const struct type *type, const s
     if (numeric && scratch->size > 0 && isdigit(scratch->data[scratch->size - 1]))
         buffer_append(out, scratch->data, scratch->size);
     else
-        json_text_append_string(out, buffer_slice(scratch));
+        json_append_string(out, buffer_slice(scratch));
 }
 
 void json_rows_append_name(struct buffer *out, bool first, const char *name)
 {
     buffer_append_byte(out, first ? '{' : ',');
-    json_text_append_string(out, slice_of_string(name));
+    json_append_string(out, slice_of_string(name));
     buffer_append_byte(out, ':');
 }

@@ -1,6 +1,6 @@
 #include "server/http/request.h"
 
-#include "server/json_text.h"
+#include "base/json_text.h"
 
 #include <strings.h>
 
@@ -168,7 +168,7 @@ void answer_with_error(struct answer *answer, const struct error *err)
     buffer_clear(&answer->body);
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         buffer_printf(&answer->body, "%c\"%s\":", i == 0 ? '{' : ',', fields[i][0]);
-        json_text_append_string(&answer->body, slice_of_string(fields[i][1]));
+        json_append_string(&answer->body, slice_of_string(fields[i][1]));
     }
     buffer_append_byte(&answer->body, '}');
 }

@@ -56,7 +56,7 @@ static bool take_name(struct slice *path, char name[CALL_NAME_BYTES])
         name[size++] = (char)byte;
     }
     name[size] = '\0';
-    *path = slice_of(path->data + at, path->size - at);
+    *path = slice_after(*path, at);
     struct error ignored;
     return size > 0 && text_check(slice_of(name, size), &ignored) == 0;
 }
@@ -71,7 +71,7 @@ static bool leads_to(struct http_call *call, const struct route *route)
                        : path.size == 0 || path.data[0] != (uint8_t)*at)
             return false;
         if (*at != '*')
-            path = slice_of(path.data + 1, path.size - 1);
+            path = slice_after(path, 1);
     }
     return path.size == 0 && (!route->exists || route->exists(call));
 }

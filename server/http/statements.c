@@ -1,7 +1,8 @@
 #include "server/http/statements.h"
 
+#include "base/json.h"
+#include "base/json_text.h"
 #include "server/http/json_rows.h"
-#include "server/json_text.h"
 
 struct statement {
     struct slice sql;
@@ -19,9 +20,9 @@ static void append_columns(struct buffer *out, const struct description *descrip
         const struct result_column *column = &description->shape->columns[i];
         buffer_append(out, ",", i > 0);
         json_rows_append_name(out, true, "name");
-        json_text_append_string(out, slice_of_string(column->name));
+        json_append_string(out, slice_of_string(column->name));
         json_rows_append_name(out, false, "type");
-        json_text_append_string(out, slice_of_string(column->type->sql_name));
+        json_append_string(out, slice_of_string(column->type->sql_name));
         buffer_append_byte(out, '}');
     }
     buffer_append_string(out, "],\"rows\":");
@@ -191,14 +192,10 @@ int statements_list_indexes(struct http_call *call, struct error *err)
     return finish(&statement, execute(call, &statement, err));
 }
 
-static void append_quoted(struct buffer *sql, const char *before, struct slice name)
+static void append_name(struct buffer *sql, const char *before, struct slice name)
 {
-    buffer_printf(sql, "%s\"", before);
-    for (size_t i = 0; i < name.size; i++) {
-        buffer_append(sql, "\"", name.data[i] == '"');
-        buffer_append_byte(sql, name.data[i]);
-    }
-    buffer_append_byte(sql, '"');
+    buffer_append_string(sql, before);
+    buffer_append_quoted(sql, '"', '"', name);
 }
 
 static int append_member(struct buffer *sql, const char *before, const struct json_value *value,
@@ -207,7 +204,7 @@ static int append_member(struct buffer *sql, const char *before, const struct js
     struct slice text;
     if (read_string(value, name, arena, &text, err) != 0)
         return -1;
-    append_quoted(sql, before, text);
+    append_name(sql, before, text);
     return 0;
 }
 
@@ -266,7 +263,7 @@ int statements_create_index(struct http_call *call, struct error *err)
 int statements_drop_index(struct http_call *call, struct error *err)
 {
     struct buffer sql = {0};
-    append_quoted(&sql, "DROP INDEX ", slice_of_string(call->names[0]));
-    append_quoted(&sql, ".", slice_of_string(call->names[1]));
+    append_name(&sql, "DROP INDEX ", slice_of_string(call->names[0]));
+    append_name(&sql, ".", slice_of_string(call->names[1]));
     return define(call, &sql, err);
 }

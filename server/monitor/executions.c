@@ -1,8 +1,8 @@
 #include "server/monitor/executions.h"
 
 #include "base/clock.h"
+#include "base/json_text.h"
 #include "base/log.h"
-#include "server/json_text.h"
 #include "sql/parse/lexer.h"
 
 #include <stdio.h>
@@ -102,9 +102,9 @@ void executions_list_slow(struct executions *executions, struct buffer *out)
         strftime(time, sizeof time, "%Y-%m-%d %H:%M:%S+00", gmtime_r(&seconds, &utc));
         buffer_printf(out, "%s{\"ended_at\":\"%s\",\"duration_ms\":%.3f,\"sqlstate\":\"%s\",\"user\":",
                       age > 0 ? ",\n" : "", time, (double)slow->duration_us / 1000, slow->sqlstate);
-        json_text_append_string(out, slice_of_string(slow->user));
+        json_append_string(out, slice_of_string(slow->user));
         buffer_append_string(out, ",\"query\":");
-        json_text_append_string(out, slice_of_string(slow->text));
+        json_append_string(out, slice_of_string(slow->text));
         buffer_append_byte(out, '}');
     }
     pthread_mutex_unlock(&executions->mutex);

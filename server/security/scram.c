@@ -72,21 +72,13 @@ int scram_decode_base64(struct slice text, uint8_t *bytes, size_t room)
     return fits ? (int)decoded.size : -1;
 }
 
-static bool strip(struct slice *text, struct slice start)
-{
-    if (text->size < start.size || !slice_equal(slice_of(text->data, start.size), start))
-        return false;
-    *text = slice_of(text->data + start.size, text->size - start.size);
-    return true;
-}
-
 /* Up to the separator, which is passed, or else all. */
 static struct slice take_until(struct slice *text, char separator)
 {
     const uint8_t *end = text->size ? memchr(text->data, separator, text->size) : NULL;
     struct slice part = slice_of(text->data, end ? (size_t)(end - text->data) : text->size);
     size_t taken = part.size + (end != NULL);
-    *text = slice_of(text->data + taken, text->size - taken);
+    *text = slice_after(*text, taken);
     return part;
 }
 
@@ -97,7 +89,7 @@ static bool read_key(struct slice text, uint8_t key[SCRAM_KEY_BYTES])
 
 bool verifier_read(struct slice text, struct verifier *verifier)
 {
-    if (!strip(&text, slice_of_string(prefix)))
+    if (!slice_take_prefix(&text, slice_of_string(prefix)))
         return false;
     struct slice digits = take_until(&text, ':');
     verifier->iterations = 0;
@@ -136,8 +128,8 @@ static int read_header(struct scram *scram, const char *mechanism, struct slice 
     if (!binds && strcmp(mechanism, "SCRAM-SHA-256") != 0)
         return error_set(err, "08P01", NULL, "client selected an invalid SASL authentication mechanism");
     const uint8_t *start = message->data;
-    if (!strip(message, slice_of_string(binds ? "p=tls-server-end-point,," : "n,,")) &&
-        (scram->binding.size > 0 || !strip(message, slice_of_string("y,,"))))
+    if (!slice_take_prefix(message, slice_of_string(binds ? "p=tls-server-end-point,," : "n,,")) &&
+        (scram->binding.size > 0 || !slice_take_prefix(message, slice_of_string("y,,"))))
         return malformed("its channel binding does not fit the mechanism, or it names an identity", err);
 
     uint8_t space[128];
@@ -160,7 +152,8 @@ int scram_begin(struct scram *scram, const char *mechanism, struct slice message
     buffer_append_byte(transcript, ',');
     /* The user is the one of the start-up packet, so this name does not count. */
     struct slice user = take_until(&message, ','), nonce = take_until(&message, ',');
-    if (!strip(&user, slice_of_string("n=")) || !strip(&nonce, slice_of_string("r=")) || nonce.size == 0)
+    if (!slice_take_prefix(&user, slice_of_string("n=")) ||
+        !slice_take_prefix(&nonce, slice_of_string("r=")) || nonce.size == 0)
         return malformed("expected a user and a nonce", err);
     for (size_t i = 0; i < nonce.size; i++)
         if (nonce.data[i] <= ' ' || nonce.data[i] > '~')
@@ -188,13 +181,13 @@ int scram_begin(struct scram *scram, const char *mechanism, struct slice message
 int scram_finish(struct scram *scram, struct slice message, struct buffer *out, struct error *err)
 {
     struct slice rest = message;
-    if (!strip(&rest, buffer_slice(&scram->expected)))
+    if (!slice_take_prefix(&rest, buffer_slice(&scram->expected)))
         return malformed("the channel binding or the nonce is wrong", err);
     const uint8_t *comma = memrchr(message.data, ',', message.size);
     size_t signed_size = (size_t)(comma - message.data);
     struct slice proof = slice_of(comma + 1, message.size - signed_size - 1);
     uint8_t key[SCRAM_KEY_BYTES], signature[SCRAM_KEY_BYTES], stored[SCRAM_KEY_BYTES];
-    if (!strip(&proof, slice_of_string("p=")) || !read_key(proof, key))
+    if (!slice_take_prefix(&proof, slice_of_string("p=")) || !read_key(proof, key))
         return malformed("expected a proof", err);
     buffer_append_byte(&scram->transcript, ',');
     buffer_append(&scram->transcript, message.data, signed_size);

@@ -15,7 +15,7 @@ static bool is_blank(uint8_t byte)
 
 static void skip(struct slice *text, size_t count)
 {
-    *text = slice_of(text->data + count, text->size - count);
+    *text = slice_after(*text, count);
 }
 
 static bool take_byte(struct slice *text, char wanted)
@@ -109,12 +109,10 @@ static void write_name(const char *name, struct buffer *out)
     bool quoted = false;
     for (const char *at = name; *at; at++)
         quoted |= !is_plain((uint8_t)*at);
-    buffer_append(out, "\"", quoted);
-    for (const char *at = name; *at; at++) {
-        buffer_append(out, "\"", *at == '"');
-        buffer_append(out, at, 1);
-    }
-    buffer_append(out, "\"", quoted);
+    if (quoted)
+        buffer_append_quoted(out, '"', '"', slice_of_string(name));
+    else
+        buffer_append_string(out, name);
 }
 
 void grant_write(const struct grant *grant, struct buffer *out)
@@ -194,9 +192,7 @@ static int compare_users(const void *a, const void *b)
 static int read_lines(struct users *users, const char *path, struct error *err)
 {
     struct buffer list = {0};
-    struct slice rest = users->text;
-    if (rest.size >= 3 && memcmp(rest.data, "\xef\xbb\xbf", 3) == 0)
-        skip(&rest, 3);
+    struct slice rest = slice_without_bom(users->text);
     for (size_t number = 1; rest.size > 0; number++) {
         struct slice line = take_line(&rest);
         if (!skip_blanks(&line))

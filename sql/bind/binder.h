@@ -200,8 +200,6 @@ struct expr **bind_fields(struct binder *binder, const PgQuery__Node *node, size
 struct expr *bind_function(struct binder *binder, const PgQuery__FuncCall *call);
 /* The same, but a set-returning function is left as a call. */
 struct expr *bind_call(struct binder *binder, const PgQuery__FuncCall *call);
-struct expr *call_by_name(struct binder *binder, const char *name, struct expr **args, size_t count,
-                          int location);
 struct expr *bind_value_function(struct binder *binder, const PgQuery__SQLValueFunction *function);
 
 /* arguments.c: puts named arguments in their places, and spreads a VARIADIC one. `args` gets struct expr. */

@@ -1,7 +1,7 @@
 #include "sql/bind/binder.h"
 
-struct expr *call_by_name(struct binder *binder, const char *name, struct expr **args, size_t count,
-                          int location)
+static struct expr *call_by_name(struct binder *binder, const char *name, struct expr **args, size_t count,
+                                 int location)
 {
     if (count > ROUTINE_MAX_ARGS)
         return bind_fail(binder, location, "54023", "cannot pass more than %d arguments to a function",

@@ -190,8 +190,7 @@ static int append_default(const struct call *call, const struct column *column, 
         long long whole = text.size < 19 && !strchr(column->default_text, '.')
                               ? strtoll(column->default_text, NULL, 10)
                               : INT64_MAX;
-        type = whole == (int32_t)whole ? &type_int4
-                                       : number_type(slice_of(text.data + negative, text.size - negative));
+        type = whole == (int32_t)whole ? &type_int4 : number_type(slice_after(text, negative));
     }
     struct value value;
     if (value_from_text(type, NO_TYPMOD, text, &format_default, call->arena, &value, call->err) != 0)

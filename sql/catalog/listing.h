@@ -58,5 +58,4 @@ void list_constraints(struct listing *listing);
 void list_types(struct listing *listing);
 void list_enum_labels(struct listing *listing);
 void list_collations(struct listing *listing);
-void list_schemas(struct listing *listing);
 void list_settings(struct listing *listing);

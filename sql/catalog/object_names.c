@@ -57,7 +57,7 @@ static int read_dotted_name(struct slice text, struct dotted_name *name, struct 
             return error_set(err, "42602", NULL, "invalid name syntax");
         if (rest.size == 0)
             return 0;
-        rest = ascii_trim(slice_of(rest.data + 1, rest.size - 1));
+        rest = ascii_trim(slice_after(rest, 1));
     }
     return error_set(err, "42601", NULL, "improper relation name (too many dotted names)");
 }

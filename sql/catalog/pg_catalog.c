@@ -2,7 +2,7 @@
 #include "sql/catalog/listing.h"
 #include "sql/catalog/oids.h"
 
-void list_schemas(struct listing *listing)
+static void list_schemas(struct listing *listing)
 {
     const char *schema;
     for (size_t i = 0; !listing->failed && (schema = schema_at(listing->catalog, i)); i++) {

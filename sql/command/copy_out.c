@@ -9,10 +9,7 @@ static const char binary_signature[19] = "PGCOPY\n\377\r\n";
 
 static void append_quoted_name(struct buffer *out, const char *name, const char *after)
 {
-    buffer_append_byte(out, '"');
-    for (; *name; name++)
-        buffer_append(out, *name == '"' ? "\"\"" : name, *name == '"' ? 2 : 1);
-    buffer_append_byte(out, '"');
+    buffer_append_quoted(out, '"', '"', slice_of_string(name));
     buffer_append_string(out, after);
 }
 

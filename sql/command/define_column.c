@@ -90,9 +90,8 @@ static int keep_constant(struct command *command, const char *text, struct colum
                         &command->arena, &value, command->err) != 0)
         return -1;
     value_to_text(column->type, &value, &format_default, &printed);
-    column->default_text = printed.failed ? NULL : arena_string(&command->arena, buffer_slice(&printed));
-    buffer_free(&printed);
-    return column->default_text ? 0 : error_no_memory(command->err);
+    column->default_text = buffer_keep(&printed, &command->arena, command->err);
+    return column->default_text ? 0 : -1;
 }
 
 /* Any other expression is only noted, and COPY then refuses to leave the column out. */

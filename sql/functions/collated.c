@@ -1,15 +1,9 @@
 #include "sql/functions/collated.h"
 
+#include "base/strings.h"
 #include "sql/functions/held.h"
 #include "sql/functions/implementation.h"
 #include "types/collation.h"
-
-static bool is_among(const char *name, const char *const *names)
-{
-    while (*names && strcmp(*names, name) != 0)
-        names++;
-    return *names;
-}
 
 enum collation_use routine_collation_use(const struct routine *routine)
 {
@@ -19,13 +13,13 @@ enum collation_use routine_collation_use(const struct routine *routine)
     static const char *const requiring[] = {"=",          "<>",          "strpos", "position", "replace",
                                             "split_part", "starts_with", "^@",     NULL};
     const char *name = routine->name;
-    if (is_among(name, ordering))
+    if (string_is_among(name, ordering))
         return COLLATION_ORDERS;
     bool takes_pattern = strncmp(name, "regexp_", strlen("regexp_")) == 0 ||
                          (strcmp(name, "substring") == 0 && routine->arg_types[1]->family == KEY_TEXT);
-    if (takes_pattern || is_among(name, classifying))
+    if (takes_pattern || string_is_among(name, classifying))
         return COLLATION_CLASSIFIES;
-    return is_among(name, requiring) ? COLLATION_REQUIRED : COLLATION_UNUSED;
+    return string_is_among(name, requiring) ? COLLATION_REQUIRED : COLLATION_UNUSED;
 }
 
 static int find_order(const struct call *call, const struct value *other, int *order)

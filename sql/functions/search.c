@@ -98,13 +98,13 @@ static int trim(const struct call *call, bool leading, bool trailing, struct val
         size_t size = bytes ? 1 : utf8_size(text.data[0]);
         if (find(set, 0, slice_of(text.data, size)) == SIZE_MAX)
             break;
-        text = slice_of(text.data + size, text.size - size);
+        text = slice_after(text, size);
     }
     while (trailing && text.size) {
         size_t last = text.size - 1;
         while (!bytes && utf8_is_continuation(text.data[last]))
             last--;
-        if (find(set, 0, slice_of(text.data + last, text.size - last)) == SIZE_MAX)
+        if (find(set, 0, slice_after(text, last)) == SIZE_MAX)
             break;
         text.size = last;
     }

@@ -22,7 +22,7 @@ static size_t prefix_size(const struct call *call, struct slice text, int64_t co
 static struct slice without_prefix(const struct call *call, struct slice text, int64_t count)
 {
     size_t skipped = prefix_size(call, text, count);
-    return slice_of(text.data + skipped, text.size - skipped);
+    return slice_after(text, skipped);
 }
 
 static int byte_length(const struct call *call, struct value *out)

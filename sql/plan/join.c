@@ -384,9 +384,8 @@ static int write_join_sql(struct planner *planner, struct node *join)
     for (size_t i = 1; i <= join->inputs.count; i++)
         if (((const struct node *)join->inputs.items[i - 1])->outer_filter.count > 0)
             buffer_printf(&sql, " AND passes(?%zu, t%zu.mark)", i, i);
-    join->join_sql = sql.failed ? NULL : arena_string(planner->arena, buffer_slice(&sql));
-    buffer_free(&sql);
-    return join->join_sql ? 0 : error_no_memory(planner->err);
+    join->join_sql = buffer_keep(&sql, planner->arena, planner->err);
+    return join->join_sql ? 0 : -1;
 }
 
 struct node *plan_from(struct planner *planner, const struct from *from, const struct list *conditions,

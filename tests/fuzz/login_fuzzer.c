@@ -26,8 +26,7 @@ static void try_request(struct slice text)
 {
     struct request request = {0};
     struct slice half = slice_of(text.data, text.size / 2);
-    if ((request_take(&request, half) ||
-         request_take(&request, slice_of(text.data + half.size, text.size - half.size))) &&
+    if ((request_take(&request, half) || request_take(&request, slice_after(text, half.size))) &&
         !request.fault)
         guard_origin(&request, false);
     request_free(&request);

@@ -34,7 +34,7 @@ static void read_frames(struct slice bytes)
     struct frame frame;
     size_t taken;
     for (; !frame_read(bytes, MAX_BODY_BYTES, &frame, &taken) && taken <= bytes.size;
-         bytes = slice_of(bytes.data + taken, bytes.size - taken))
+         bytes = slice_after(bytes, taken))
         assert(frame.body.size <= MAX_BODY_BYTES && frame.body.data + frame.body.size == bytes.data + taken);
 }
 

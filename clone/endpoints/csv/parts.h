@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/csv.h"
+#include "base/files.h"
 #include "clone/endpoint.h"
-#include "ingest/log/files.h"
 
 extern const char csv_kind[];
 

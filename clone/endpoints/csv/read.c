@@ -63,7 +63,7 @@ static int fill(struct scan *scan, struct error *err)
 static void take_separator_line(struct scan *scan)
 {
     const char *text = (const char *)scan->chunk;
-    size_t at = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    size_t at = scan->input.size - slice_without_bom(scan->input).size;
     if (scan->input.size < at + strlen("sep=;\r\n") || strncmp(text + at, "sep=", 4) != 0)
         return;
     size_t end = at + 5 + (text[at + 5] == '\r');

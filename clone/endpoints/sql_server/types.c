@@ -92,12 +92,12 @@ void sql_server_append_string(struct buffer *sql, struct slice text)
         if (text.data[i - 1] != '\\' || (text.data[i] != '\n' && text.data[i] != '\r'))
             continue;
         buffer_append_string(sql, start == 0 ? "CONVERT(nvarchar(max), N'') + N" : "N");
-        quoted_append(sql, '\'', '\'', slice_of(text.data + start, i - start));
+        buffer_append_quoted(sql, '\'', '\'', slice_of(text.data + start, i - start));
         buffer_append_string(sql, " + ");
         start = i;
     }
     buffer_append_byte(sql, 'N');
-    quoted_append(sql, '\'', '\'', slice_of(text.data + start, text.size - start));
+    buffer_append_quoted(sql, '\'', '\'', slice_after(text, start));
 }
 
 void sql_server_append_bytes(struct buffer *sql, struct slice hex)

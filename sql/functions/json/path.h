@@ -37,7 +37,6 @@ struct walk {
     struct items *found;
 };
 
-enum outcome path_walk(struct walk walk, const struct path_step *step, const struct json_value *item);
 /* Gathers the results in `items`. In lax mode, `unwrap` replaces each array among them with its elements. */
 enum outcome path_gather(struct walk walk, const struct path_step *step, const struct json_value *item,
                          bool unwrap, struct items *items);

@@ -11,6 +11,8 @@ enum { MAX_NESTING = 1200 };
 
 #define FAULT(walk, sqlstate, ...) (error_describe((walk).call->err, sqlstate, NULL, __VA_ARGS__), FAULTED)
 
+static enum outcome path_walk(struct walk walk, const struct path_step *step, const struct json_value *item);
+
 /* What is missing, or of the wrong kind, is a fault only where it is not forgiven. */
 static enum outcome misfit(struct walk walk, const char *sqlstate, const char *what, const char *wanted)
 {
@@ -253,7 +255,7 @@ static enum outcome access_each(struct walk walk, const struct path_step *step, 
     return outcome;
 }
 
-enum outcome path_walk(struct walk walk, const struct path_step *step, const struct json_value *item)
+static enum outcome path_walk(struct walk walk, const struct path_step *step, const struct json_value *item)
 {
     static const char *const truths[] = {"false", "true", "null"};
     if (call_charge(walk.call, 1) != 0)

@@ -90,7 +90,7 @@ static const struct keyword number_keywords[] = {
 
 static struct slice take(struct slice *rest, size_t size)
 {
-    *rest = slice_of(rest->data + size, rest->size - size);
+    *rest = slice_after(*rest, size);
     return slice_of(rest->data - size, size);
 }
 

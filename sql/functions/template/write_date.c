@@ -94,7 +94,7 @@ static void append_number(const struct fields *fields, const struct pattern *pat
     else
         buffer_printf(out, "%0*" PRId64, width, number);
     if (pattern->ordinal && id != ZONE_MINUTE && !out->failed)
-        template_append_ordinal(slice_of(out->data + start, out->size - start), pattern->ordinal, out);
+        template_append_ordinal(slice_after(buffer_slice(out), start), pattern->ordinal, out);
 }
 
 /* In the case that the pattern is written in. */

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/files.h"
 #include "check.h"
-#include "ingest/log/files.h"
 
 /* A new empty folder, and its removal with all that is in it. */
 struct path scratch_create(void);

@@ -124,8 +124,7 @@ static void put(const char *key, struct slice value)
 
 static int64_t revision(void)
 {
-    return gateway_number(json_text_member(operate("kv/range", "{\"key\":\"AA==\"}"), "header").text,
-                          "revision");
+    return gateway_number(json_member(operate("kv/range", "{\"key\":\"AA==\"}"), "header").text, "revision");
 }
 
 static void test_registrations(struct client *a, struct client *b, struct etcd_options options)
@@ -146,7 +145,7 @@ static void test_registrations(struct client *a, struct client *b, struct etcd_o
     close_client(&successor);
     AWAIT(lists(b, 3, 2), "closing ends a registration");
 
-    struct json leases = json_of(json_text_member(operate("lease/leases", "{}"), "leases").text);
+    struct json leases = json_of(json_member(operate("lease/leases", "{}"), "leases").text);
     CHECK(json_enter(&leases, JSON_ARRAY) && json_next_element(&leases), "there are leases");
     keys_revoke_lease(&admin, gateway_number(json_read(&leases).text, "ID"));
     AWAIT(logged("registers again"), "a node notices the end of its lease");

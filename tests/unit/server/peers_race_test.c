@@ -133,9 +133,8 @@ static bool take_numbered(struct node *node, size_t member, struct slice bytes)
     uint32_t sender = load_be32(bytes.data), number = load_be32(bytes.data + 4);
     CHECK(sender < SENDERS && number == node->next[member][sender]++,
           "each thread's frames keep their order");
-    CHECK(
-        slice_equal(slice_of(bytes.data + 8, bytes.size - 8), slice_of(large + 8, numbered_size(number) - 8)),
-        "frames arrive whole");
+    CHECK(slice_equal(slice_after(bytes, 8), slice_of(large + 8, numbered_size(number) - 8)),
+          "frames arrive whole");
     return true;
 }
 

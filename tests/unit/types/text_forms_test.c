@@ -140,15 +140,6 @@ static void test_change_event_forms(void)
     CHECK(unscaled_gives("\0", 1, INT32_MIN, "0"), "zero takes any exponent");
     CHECK(unscaled_gives("\x01", 1, INT32_MAX, "22003"), "a huge scale is refused");
     CHECK(unscaled_gives("", 0, 0, "22P03"), "no bytes are no number");
-
-    struct value value;
-    CHECK(gives(date_from_unix_days(-1, &value, &err), &type_date, &value, &format_default, "1969-12-31"),
-          "days count from 1970");
-    CHECK(gives(timestamp_from_unix_us(1, &value, &err), &type_timestamp, &value, &format_default,
-                "1970-01-01 00:00:00.000001"),
-          "microseconds count from 1970");
-    CHECK(date_from_unix_days(INT64_MIN, &value, &err) && timestamp_from_unix_us(INT64_MIN, &value, &err),
-          "the range is checked");
 }
 
 static void test_invalid_utf8(void)

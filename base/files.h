@@ -1,4 +1,4 @@
-/* ingest/log/files.h: folders, and errors from the file system. */
+/* base/files.h: folders, and errors from the file system. */
 #pragma once
 
 #include "base/buffer.h"
