@@ -245,7 +245,8 @@ static void append_column(struct buffer *out, const struct clone_column *column)
 /* For ingest/discovery/announcement.h. */
 static void append_definition(struct buffer *out, const struct clone_table *table)
 {
-    buffer_append_string(out, ",\"definition\":{\"columns\":[");
+    json_append_number(out, ",\"definition\":{\"version\":", ANNOUNCEMENT_VERSION);
+    buffer_append_string(out, ",\"columns\":[");
     for (size_t i = 0; i < table->column_count; i++) {
         buffer_append(out, ",", i > 0);
         append_column(out, &table->columns[i]);

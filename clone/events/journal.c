@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <xxhash.h>
 
-enum { TOPIC_PART_BYTES = 70 };
+enum { JOURNAL_VERSION = 1, TOPIC_PART_BYTES = 70, ENDING_BYTES = sizeof ",\"xxh3\":\"\"}" - 1 + 16 };
 
 static const char *const state_names[] = {"copying", "written", "live", "retired"};
 
@@ -54,8 +54,40 @@ static int read_batch(struct journal *journal, struct json *json, struct batch *
                : -1;
 }
 
+/* The last member is the checksum of all the text before it. */
+static void write_ending(struct slice before, char ending[ENDING_BYTES + 1])
+{
+    snprintf(ending, ENDING_BYTES + 1, ",\"xxh3\":\"%016" PRIx64 "\"}",
+             (uint64_t)XXH3_64bits(before.data, before.size));
+}
+
+/* The first member is the version. */
+static int check_journal(const struct journal *journal, struct slice text, struct error *err)
+{
+    struct json json = json_of(text);
+    struct json_value name;
+    if (text.size < ENDING_BYTES || !json_enter(&json, JSON_OBJECT) || !json_next_member(&json, &name) ||
+        !json_is(&name, "version"))
+        return damaged(journal, err);
+    struct json_value version = json_read(&json);
+    if (origin_number(&version) != JOURNAL_VERSION)
+        return error_set(err, "0A000", "Use a newer ectype.",
+                         "the journal in topic \"%s\" is not of version %d", journal->topic->name,
+                         JOURNAL_VERSION);
+    char ending[ENDING_BYTES + 1];
+    struct slice before = slice_of(text.data, text.size - ENDING_BYTES);
+    write_ending(before, ending);
+    if (memcmp(before.data + before.size, ending, ENDING_BYTES) != 0)
+        return error_set(err, "XX001", "Use another prefix.",
+                         "the journal in topic \"%s\" is damaged: its checksum does not match",
+                         journal->topic->name);
+    return 0;
+}
+
 static int read_journal(struct journal *journal, struct slice text, struct error *err)
 {
+    if (check_journal(journal, text, err) != 0)
+        return -1;
     struct json json = json_of(text);
     struct json_value name;
     struct batch **link = &journal->batches;
@@ -125,7 +157,8 @@ void journal_close(struct journal *journal)
 int journal_save(struct journal *journal, struct error *err)
 {
     struct buffer text = {0};
-    json_append_text(&text, "{\"slot\":", journal->slot);
+    json_append_number(&text, "{\"version\":", JOURNAL_VERSION);
+    json_append_text(&text, ",\"slot\":", journal->slot);
     json_append_text(&text, ",\"system\":", journal->system);
     json_append_text(&text, ",\"collation\":", journal->collation);
     json_append_number(&text, ",\"last_batch\":", journal->last_number);
@@ -140,7 +173,10 @@ int journal_save(struct journal *journal, struct error *err)
         json_append_number(&text, ",\"rows\":", batch->row_count);
         buffer_append_string(&text, batch->next ? "}," : "}");
     }
-    buffer_append_string(&text, "]}");
+    buffer_append_byte(&text, ']');
+    char ending[ENDING_BYTES + 1];
+    write_ending(buffer_slice(&text), ending);
+    buffer_append_string(&text, ending);
     struct outlet *outlet = &journal->outlet;
     int status = text.failed ? error_no_memory(err) : outlet_flush(outlet, err);
     if (status == 0)

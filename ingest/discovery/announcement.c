@@ -1,6 +1,7 @@
 #include "ingest/discovery/announcement.h"
 
 #include "base/log.h"
+#include "ingest/format/origin.h"
 #include "types/array.h"
 #include "types/collation.h"
 #include "types/enum.h"
@@ -166,6 +167,9 @@ int announcement_read(struct slice event, struct arena *arena, struct table *tab
     const struct announcing a = {table, arena, err};
     struct json_value whole = {event, JSON_OBJECT}, payload = member_of(whole, "payload");
     struct json_value definition = member_of(payload.kind == JSON_OBJECT ? payload : whole, "definition");
+    if (number_of(member_of(definition, "version")) != ANNOUNCEMENT_VERSION)
+        return error_set(err, "0A000", "Upgrade this node.",
+                         "the table's definition in the event is not of version %d", ANNOUNCEMENT_VERSION);
     const struct json_value *items =
         items_of(&a, member_of(definition, "columns"), TABLE_MAX_COLUMNS, &table->column_count);
     struct column *columns = items ? arena_array(arena, table->column_count, sizeof *columns) : NULL;

@@ -32,6 +32,9 @@ enum clone_part {
     CLONE_PART_COUNT
 };
 
+/* Of the definition in an opening event. */
+enum { ANNOUNCEMENT_VERSION = 1 };
+
 extern const char *const clone_part_names[CLONE_PART_COUNT];
 enum clone_part clone_part_of(const struct json_value *name);
 
