@@ -15,7 +15,7 @@ from pathlib import Path
 import psycopg
 
 ROOT = Path(__file__).resolve().parents[2]
-SHARED = ROOT.parent / "shared"
+SHARED = Path(os.environ.get("TEST_CORPORA", ROOT.parent / "shared"))
 BINARY = Path(os.environ.get("TEST_ECTYPE", ROOT / "build/ectype"))
 POSTGRES_BIN = Path("/usr/lib/postgresql/15/bin")
 PATIENCE_S = 60
