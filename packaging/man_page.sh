@@ -8,6 +8,8 @@ cat <<END
 .TH ECTYPE 1 "" "$("$program" --version)" "User Commands"
 END
 cat <<'END'
+.nh
+.ad l
 .SH NAME
 ectype \- a read-only, in-memory SQL cache that follows a database's change log
 .SH SYNOPSIS
@@ -23,7 +25,7 @@ END
 for verb in $("$program" --help | sed -n 's/^  \([a-z][a-z]*\) .*/\1/p'); do
     echo ".SS ectype $verb"
     "$program" "$verb" --help | sed -E -e 's/\\/\\e/g; s/^[.'\'']/\\\&&/' \
-        -e 's/^(usage:| {6}) (ectype .*)/.br\n\\fB\2\\fR/' \
+        -e 's/^(usage:| {6}) (ectype .*)/\\fB\2\\fR\n.br/; s/^Only targets:/.br\n&/' \
         -e 's/^  (--[a-z-]+)( [A-Z][^ ]*)? +(.*)/.TP\n\\fB\1\\fI\2\\fR\n\3/' -e 's/^$/.PP/; s/-/\\-/g'
 done
 cat <<'END'

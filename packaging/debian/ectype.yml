@@ -1,7 +1,8 @@
 # The service's options. `ectype serve --help` lists them all.
 data: /var/lib/ectype
 
-# Where the changes come from.
+# Where the changes come from: PostgreSQL itself, or a Debezium connector's topics.
+#source: postgres://USER:PASSWORD@HOST/DATABASE
 #kafka: localhost:9092
 #topic-prefix: shop
 
