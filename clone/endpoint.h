@@ -48,6 +48,11 @@ struct row_writer {
 
 struct endpoint;
 
+static inline int error_copy_stopped(struct error *err)
+{
+    return error_set(err, "57014", NULL, "the copy was stopped");
+}
+
 struct endpoint_methods {
     const char *kind;
     /* Safe on whatever open() left. It frees all but the endpoint and its arena. */

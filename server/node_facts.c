@@ -69,19 +69,36 @@ static int make_room(struct view_rows *rows, size_t width, struct arena *arena, 
                : error_no_memory(err);
 }
 
+/* Moves `*at` past the next table that is not a view, and gives that; or NULL. */
+static const struct table *next_table(struct snapshot *snapshot, size_t *at)
+{
+    const struct catalog *catalog = snapshot_catalog(snapshot);
+    while (*at < catalog_table_count(catalog)) {
+        const struct table *table = catalog_table_at(catalog, (*at)++);
+        if (!table_is_view(table))
+            return table;
+    }
+    return NULL;
+}
+
+/* Room for a row of each such table. */
+static int make_table_room(struct snapshot *snapshot, struct view_rows *rows, size_t width,
+                           struct arena *arena, struct error *err)
+{
+    rows->count = 0;
+    for (size_t at = 0; next_table(snapshot, &at);)
+        rows->count++;
+    return make_room(rows, width, arena, err);
+}
+
 static int read_tables(void *node, struct snapshot *snapshot, struct arena *arena, struct view_rows *rows,
                        struct error *err)
 {
     (void)node;
-    const struct catalog *catalog = snapshot_catalog(snapshot);
-    rows->count = catalog_table_count(catalog);
-    if (make_room(rows, COUNT_OF(table_columns), arena, err) != 0)
+    if (make_table_room(snapshot, rows, COUNT_OF(table_columns), arena, err) != 0)
         return -1;
-    rows->count = 0;
-    for (size_t i = 0; i < catalog_table_count(catalog); i++) {
-        const struct table *table = catalog_table_at(catalog, i);
-        if (table_is_view(table))
-            continue;
+    for (size_t i = 0, at = 0; i < rows->count; i++) {
+        const struct table *table = next_table(snapshot, &at);
         struct error ignored;
         struct value row[COUNT_OF(table_columns)] = {
             text_or_null(table->schema),
@@ -93,7 +110,7 @@ static int read_tables(void *node, struct snapshot *snapshot, struct arena *aren
             value_integer((int64_t)table->index_count),
             value_integer(snapshot_check_table(snapshot, table, &ignored) == 0),
         };
-        memcpy(&rows->values[rows->count++ * COUNT_OF(row)], row, sizeof row);
+        memcpy(&rows->values[i * COUNT_OF(row)], row, sizeof row);
     }
     return 0;
 }
@@ -167,16 +184,12 @@ static int read_rejects(void *node, struct snapshot *snapshot, struct arena *are
 static int read_seeds(void *node, struct snapshot *snapshot, struct arena *arena, struct view_rows *rows,
                       struct error *err)
 {
-    const struct catalog *catalog = snapshot_catalog(snapshot);
     struct seeding seeding = {0};
-    rows->count = catalog_table_count(catalog);
-    if (snapshot_check_store(snapshot, err) != 0 || make_room(rows, COUNT_OF(seed_columns), arena, err) != 0)
+    if (snapshot_check_store(snapshot, err) != 0 ||
+        make_table_room(snapshot, rows, COUNT_OF(seed_columns), arena, err) != 0)
         return -1;
-    rows->count = 0;
-    for (size_t i = 0; i < catalog_table_count(catalog); i++) {
-        const struct table *table = catalog_table_at(catalog, i);
-        if (table_is_view(table))
-            continue;
+    for (size_t i = 0, at = 0; i < rows->count; i++) {
+        const struct table *table = next_table(snapshot, &at);
         if (ingest_seed(((struct node_sources *)node)->ingest, snapshot_epoch(snapshot), table, arena,
                         &seeding, err) != 0)
             return -1;
@@ -190,7 +203,7 @@ static int read_seeds(void *node, struct snapshot *snapshot, struct arena *arena
             readable_text(position),
             value_bytes(seeding.seed.data, seeding.seed.size),
         };
-        memcpy(&rows->values[rows->count++ * COUNT_OF(row)], row, sizeof row);
+        memcpy(&rows->values[i * COUNT_OF(row)], row, sizeof row);
     }
     return 0;
 }

@@ -4,6 +4,8 @@
 
 #include "clone/endpoint.h"
 
+#include <stdatomic.h>
+
 /* Takes a result's rows. A value is followed by a zero byte, and NULL has no `data`. */
 struct result_sink {
     int (*take)(struct result_sink *sink, const struct slice *values, struct error *err);
@@ -84,7 +86,18 @@ struct dialect_endpoint {
     bool is_shared;
 };
 
-/* dialect_source.c */
+struct column_plan {
+    bool as_text, is_long;
+    atomic_bool has_misfit;
+};
+
+/* The `own` of a load. */
+struct dialect_load {
+    struct column_plan *columns;
+    atomic_bool has_misfit;
+};
+
+/* dialect.c */
 struct endpoint *dialect_open(const char *kind, const struct dialect *dialect,
                               const struct location *location, struct error *err);
 void *dialect_session(struct dialect_endpoint *endpoint, size_t worker, struct error *err);
@@ -99,14 +112,21 @@ void dialect_append_name(const struct dialect_endpoint *endpoint, struct buffer 
 /* Appends `before`, and then the table. */
 void dialect_append_table(const struct dialect_endpoint *endpoint, struct buffer *sql, const char *before,
                           const char *schema, const char *name);
-/* The endpoint's own description of a table. Fails with 42P01. */
-const struct clone_table *dialect_find_table(struct dialect_endpoint *endpoint, const char *schema,
-                                             const char *name, struct error *err);
 
 static inline const char *text_of(struct slice value)
 {
     return value.data ? (const char *)value.data : "";
 }
+
+/* dialect_source.c */
+void dialect_add_source_methods(struct endpoint_methods *methods);
+/* The endpoint's own description of a table. Fails with 42P01. */
+const struct clone_table *dialect_find_table(struct dialect_endpoint *endpoint, const char *schema,
+                                             const char *name, struct error *err);
+
+/* dialect_insert.c */
+struct row_writer *dialect_write_part(struct endpoint *base, size_t worker, struct table_load *load,
+                                      const struct table_part *part, struct error *err);
 
 /* dialect_target.c */
 void dialect_add_target_methods(struct endpoint_methods *methods);

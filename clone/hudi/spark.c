@@ -55,7 +55,7 @@ static int wait_for(pid_t pid, const atomic_bool *stopping, int *status, struct 
             stopped_ms += POLL_MS;
         }
     *status = WIFSIGNALED(how) ? SIGNAL_STATUS + WTERMSIG(how) : WEXITSTATUS(how);
-    return stopped_ms ? error_set(err, "57014", NULL, "the copy was stopped") : 0;
+    return stopped_ms ? error_copy_stopped(err) : 0;
 }
 
 int spark_run(const char *command, const char *script, const char *log, const atomic_bool *stopping,

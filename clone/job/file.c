@@ -152,8 +152,7 @@ static int read_text(struct slice text, struct job *job, struct error *err)
     size_t line = 1;
     for (size_t i = 0; i < json.problem_offset && i < text.size; i++)
         line += text.data[i] == '\n';
-    error_context(err, "line %zu of the job file", line);
-    return -1;
+    return job_blame_line(line, err);
 }
 
 int job_read(const char *path, struct job *job, struct error *err)

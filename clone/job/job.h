@@ -25,7 +25,7 @@ struct job {
     const char *file_name;      /* or NULL */
     struct hudi_settings *hudi; /* NULL unless that is the target */
 
-    struct listener_setting *listener_blocks;
+    struct job_setting *listener_blocks;
     size_t listener_count;
 
     bool sends_message;

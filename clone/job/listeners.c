@@ -10,13 +10,13 @@ struct line_counter {
 };
 
 static void convert(const struct object *parent, const struct member *member, int levels,
-                    struct line_counter *counter, struct listener_setting *setting)
+                    struct line_counter *counter, struct job_setting *setting)
 {
     for (; counter->at < member->name.text.data; counter->at++)
         counter->line += *counter->at == '\n';
     struct json_value value = member->value;
     const char *key = text_from(parent, "(a key)", member->name);
-    *setting = (struct listener_setting){key ? key : "", .is_list = value.kind == JSON_ARRAY, counter->line};
+    *setting = (struct job_setting){key ? key : "", .is_list = value.kind == JSON_ARRAY, counter->line};
     if (value.kind == JSON_BOOL)
         setting->text = *value.text.data == 't' ? "true" : "false";
     if (value.kind == JSON_STRING || value.kind == JSON_NUMBER)
@@ -24,7 +24,7 @@ static void convert(const struct object *parent, const struct member *member, in
     if (value.kind != JSON_OBJECT || levels == 1)
         return;
     struct object block = open_container(parent, setting->key, value, JSON_OBJECT);
-    struct listener_setting *members = parsing_allocate(parent->parsing, block.count, sizeof *members);
+    struct job_setting *members = parsing_allocate(parent->parsing, block.count, sizeof *members);
     for (size_t i = 0; members && i < block.count; i++)
         convert(&block, &block.members[i], levels - 1, counter, &members[setting->member_count++]);
     setting->members = members;

@@ -6,7 +6,7 @@
 
 struct listener {
     const struct listener_kind *kind;
-    const struct listener_setting *block;
+    const struct job_setting *block;
     struct arena *arena;
     int timeout_ms;      /* for one event */
     int64_t deadline_us; /* of the event that is being sent, on the monotonic clock */

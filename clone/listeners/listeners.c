@@ -24,8 +24,7 @@ bool listeners_own_key(const char *key)
     return size >= strlen(suffix) && strcmp(key + size - strlen(suffix), suffix) == 0;
 }
 
-static int add(struct listeners *listeners, const struct listener_setting *block, bool lenient,
-               struct error *err)
+static int add(struct listeners *listeners, const struct job_setting *block, bool lenient, struct error *err)
 {
     struct listener named = {.block = block, .arena = &listeners->arena}, **end = &listeners->first;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
@@ -49,7 +48,7 @@ static int add(struct listeners *listeners, const struct listener_setting *block
     return listener->kind->configure(listener, err);
 }
 
-struct listeners *listeners_open(const struct listener_setting *blocks, size_t count, bool lenient,
+struct listeners *listeners_open(const struct job_setting *blocks, size_t count, bool lenient,
                                  struct error *err)
 {
     struct listeners *listeners = calloc(1, sizeof *listeners);

@@ -1,18 +1,8 @@
 /* clone/listeners/listeners.h: tells other systems what a job does to each table. One thread at a time. */
 #pragma once
 
+#include "clone/job_setting.h"
 #include "clone/listeners/event.h"
-
-/* A key of a job file and its value, as YAML and JSON both have them. With neither text nor members, the
- * value is null or {}. A listener's block has members, and only its `headers` and the like have any below. */
-struct listener_setting {
-    const char *key;
-    const char *text; /* of a string, number or boolean; UTF-8 without a zero byte */
-    const struct listener_setting *members;
-    size_t member_count;
-    bool is_list; /* no key takes one, so its items are not given */
-    size_t line;  /* from 1 */
-};
 
 struct listeners;
 
@@ -22,7 +12,7 @@ bool listeners_own_key(const char *key);
 /* Checks the blocks, which must outlive the result, and touches nothing outside the process. There may be
  * none. An error's context is "line N of the job file". An unknown key is an error, or if `lenient` a
  * warning. */
-struct listeners *listeners_open(const struct listener_setting *blocks, size_t count, bool lenient,
+struct listeners *listeners_open(const struct job_setting *blocks, size_t count, bool lenient,
                                  struct error *err);
 /* Returns when each listener has the event, has failed or has run out of time. Failures are only logged. */
 void listeners_announce(struct listeners *listeners, const struct event *event);

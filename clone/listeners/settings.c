@@ -10,25 +10,16 @@
 /* With these, a message without its partitions fits in EVENT_MAX_BYTES, however much of it is escaped. */
 enum { MAX_MEMBERS = 100, MAX_PAIRS_BYTES = 16384 };
 
-static const struct listener_setting *find(const struct listener_setting *block, const char *key)
-{
-    for (size_t i = 0; i < block->member_count; i++)
-        if (strcmp(block->members[i].key, key) == 0)
-            return &block->members[i];
-    return NULL;
-}
-
-static int refuse_at(const struct listener *listener, const struct listener_setting *at, const char *key,
+static int refuse_at(const struct listener *listener, const struct job_setting *at, const char *key,
                      const char *problem, struct error *err)
 {
     error_describe(err, "22023", NULL, "\"%s%s%s\" %s", listener->block->key, *key ? "." : "", key, problem);
-    error_context(err, "line %zu of the job file", at->line);
-    return -1;
+    return job_blame_line(at->line, err);
 }
 
 int setting_refuse(const struct listener *listener, const char *key, const char *problem, struct error *err)
 {
-    const struct listener_setting *setting = find(listener->block, key);
+    const struct job_setting *setting = job_setting_find(listener->block, key);
     return refuse_at(listener, setting ? setting : listener->block, key, problem, err);
 }
 
@@ -40,7 +31,7 @@ int setting_blame(const struct listener *listener, const char *key, const struct
     return setting_refuse(listener, key, problem, err);
 }
 
-static int check_block(const struct listener *listener, const struct listener_setting *block, const char *key,
+static int check_block(const struct listener *listener, const struct job_setting *block, const char *key,
                        struct error *err)
 {
     if (block->is_list || (block->text && *block->text))
@@ -48,19 +39,18 @@ static int check_block(const struct listener *listener, const struct listener_se
     if (block->member_count > MAX_MEMBERS)
         return refuse_at(listener, block, key, "has more than 100 keys", err);
     for (size_t i = 0; i < block->member_count; i++)
-        if (find(block, block->members[i].key) != &block->members[i])
+        if (job_setting_find(block, block->members[i].key) != &block->members[i])
             return refuse_at(listener, &block->members[i], key, "has a key twice", err);
     return 0;
 }
 
-static int check_pairs(const struct listener *listener, const struct listener_setting *block,
-                       struct error *err)
+static int check_pairs(const struct listener *listener, const struct job_setting *block, struct error *err)
 {
     if (check_block(listener, block, block->key, err) != 0)
         return -1;
     size_t size = 0;
     for (size_t i = 0; i < block->member_count; i++) {
-        const struct listener_setting *pair = &block->members[i];
+        const struct job_setting *pair = &block->members[i];
         if (!pair->text)
             return refuse_at(listener, pair, block->key, "must have a single value for each key", err);
         size += strlen(pair->key) + strlen(pair->text);
@@ -75,7 +65,7 @@ int settings_check(const struct listener *listener, bool lenient, struct error *
     if (check_block(listener, listener->block, "", err) != 0)
         return -1;
     for (size_t i = 0; i < listener->block->member_count; i++) {
-        const struct listener_setting *setting = &listener->block->members[i];
+        const struct job_setting *setting = &listener->block->members[i];
         if (!string_is_among(setting->key, common) &&
             !string_is_among(setting->key, listener->kind->settings)) {
             if (!lenient)
@@ -94,7 +84,7 @@ int settings_check(const struct listener *listener, bool lenient, struct error *
 
 const char *setting_text(const struct listener *listener, const char *key)
 {
-    const struct listener_setting *setting = find(listener->block, key);
+    const struct job_setting *setting = job_setting_find(listener->block, key);
     return setting && setting->text && *setting->text ? setting->text : NULL;
 }
 
@@ -130,7 +120,7 @@ int setting_switch(const struct listener *listener, const char *key, bool *is_on
 int setting_pairs(const struct listener *listener, const char *key, const struct event_pair **pairs,
                   size_t *count, struct error *err)
 {
-    const struct listener_setting *block = find(listener->block, key);
+    const struct job_setting *block = job_setting_find(listener->block, key);
     *count = block ? block->member_count : 0;
     struct event_pair *items = arena_array(listener->arena, *count, sizeof *items);
     if (!items)

@@ -2,7 +2,7 @@
 
 #include "clone/replicate/data_file.h"
 #include "clone/replicate/names.h"
-#include "clone/replicate/parallel.h"
+#include "clone/replicate/tasks.h"
 
 const char *const copier_names[] = {"s3-to-s3", "s3-multipart", "streaming"};
 
@@ -37,7 +37,7 @@ static int pass_unless_stopped(struct byte_sink *sink, struct slice bytes, struc
 {
     const struct stoppable *stoppable = (const struct stoppable *)sink;
     if (stoppable->stopping && *stoppable->stopping)
-        return error_set(err, "57014", NULL, "the copy was stopped");
+        return error_copy_stopped(err);
     return stoppable->next->put(stoppable->next, bytes, err);
 }
 

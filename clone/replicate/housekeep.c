@@ -64,7 +64,8 @@ static bool is_spent(struct sweep *sweep, const struct stored_file *file, const 
     bool is_old = file->modified_us <= sweep->wanted->abandoned_by_us;
     if (!path_is_of_event(path))
         return is_old && !file->is_folder && strstr(path, ".tmp-") &&
-               strncmp(path, sweep->location ? "_owner.tmp-" : "_manifests/", strlen("_manifests/")) == 0;
+               slice_starts_with(slice_of_string(path),
+                                 slice_of_string(sweep->location ? "_owner.tmp-" : "_manifests/"));
     if (file->is_folder)
         return !is_within(&sweep->last_kept, file->key) &&
                (is_old || is_within(&sweep->last_removed, file->key));
@@ -86,7 +87,7 @@ static int visit(struct file_visitor *visitor, const struct stored_file *file, s
         return 0;
     sweep->wanted->file_count += !file->is_folder;
     sweep->wanted->byte_count += file->is_folder ? 0 : file->size;
-    return sweep->wanted->is_dry ? 0 : file_store_delete(sweep->place.store, file, err);
+    return sweep->wanted->dry_run ? 0 : file_store_remove(sweep->place.store, file, err);
 }
 
 static int sweep_location(struct sweep *sweep, const char *location, struct error *err)
@@ -120,7 +121,7 @@ static int sweep_table(struct sweep *sweep, struct error *err)
         if (sweep_location(sweep, all + at, err) != 0)
             return -1;
     for (size_t i = 0; i < expired_count; i++, sweep->wanted->file_count++)
-        if (!sweep->wanted->is_dry && shelf_remove_version(shelf, shelf->versions[i].number, err) != 0)
+        if (!sweep->wanted->dry_run && shelf_remove_version(shelf, shelf->versions[i].number, err) != 0)
             return -1;
     return 0;
 }

@@ -8,7 +8,7 @@ struct housekeeping {
     int64_t replaced_by_us;  /* a version that was replaced by then goes, with the data that only it needs */
     int64_t abandoned_by_us; /* so does a file that no version needs, if it was written by then */
     const char *location;    /* one to look in besides those that manifests name; or NULL */
-    bool is_dry;
+    bool dry_run;
     uint64_t file_count, byte_count; /* what has gone is added to these */
 };
 

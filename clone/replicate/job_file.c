@@ -1,6 +1,7 @@
 #include "clone/replicate/job.h"
 
 #include "clone/replicate/filter.h"
+#include "clone/replicate/job_reading.h"
 #include "clone/replicate/names.h"
 #include "clone/replicate/yaml_tree.h"
 
@@ -9,103 +10,6 @@
 #include <strings.h>
 
 enum { DAY_S = 86400, DEFAULT_EXPIRY_DAYS = 3, MAX_EXPIRY_DAYS = 36500, MAX_NAME_BYTES = 128 };
-
-typedef struct listener_setting setting;
-
-/* After a fault, all else is read as if it were absent, so callers check once. */
-struct reading {
-    struct replicate_job *job;
-    bool has_failed;
-    struct error *err;
-};
-
-static const setting absent = {0};
-
-#define REFUSE(r, at, ...)                                                                                   \
-    ((r)->has_failed = (r)->has_failed || line_error((r)->err, (at)->line, __VA_ARGS__))
-
-/* For a call that has described its own failure. */
-static void blame_if(struct reading *r, const setting *at, bool failed)
-{
-    if (failed)
-        r->has_failed = line_blame(at->line, r->err);
-}
-
-static const setting *find(const struct reading *r, const setting *map, const char *key)
-{
-    for (size_t i = 0; !r->has_failed && i < map->member_count; i++)
-        if (strcmp(map->members[i].key, key) == 0)
-            return &map->members[i];
-    return &absent;
-}
-
-/* `known` has a space before and after each key. */
-static void check_map(struct reading *r, const setting *map, const char *name, const char *known)
-{
-    if (map->text || map->is_list)
-        REFUSE(r, map, "%s must have lines of the form `key: value`", name);
-    for (const setting *member = map->members;
-         !r->has_failed && member && member < map->members + map->member_count; member++) {
-        char word[64];
-        snprintf(word, sizeof word, " %s ", member->key);
-        bool is_listener = strstr(known, " *-event-listener ") && listeners_own_key(member->key);
-        if (is_listener ||
-            (strlen(member->key) < sizeof word - 2 && !strchr(member->key, ' ') && strstr(known, word)))
-            continue;
-        REFUSE(r, member, "%s has no key \"%s\"", name, member->key);
-        snprintf(r->err->hint, sizeof r->err->hint, "It has:%s", known);
-    }
-}
-
-static const setting *find_map(struct reading *r, const setting *outer, const char *key, const char *known)
-{
-    const setting *map = find(r, outer, key);
-    check_map(r, map, key, known);
-    return r->has_failed ? &absent : map;
-}
-
-static const char *optional(struct reading *r, const setting *map, const char *key)
-{
-    const setting *found = find(r, map, key);
-    if (found->member_count > 0 || found->is_list || (found->text && !*found->text))
-        REFUSE(r, found, "%s must be a single value, and not empty", key);
-    return r->has_failed ? NULL : found->text;
-}
-
-/* `outer` is blamed if the map itself is missing. */
-static const char *required(struct reading *r, const setting *outer, const char *map_key, const char *key)
-{
-    const setting *map = find(r, outer, map_key);
-    const char *text = optional(r, map, key);
-    if (!text)
-        REFUSE(r, map->line ? map : outer, "%s needs %s", map_key, key);
-    return text ? text : "";
-}
-
-/* Gives `count` if it is absent. */
-static size_t choice(struct reading *r, const setting *map, const char *key, const char *const *names,
-                     size_t count)
-{
-    const char *text = optional(r, map, key);
-    char all[128] = "";
-    for (size_t i = 0; text && i < count; i++) {
-        if (strcasecmp(text, names[i]) == 0)
-            return i;
-        snprintf(all + strlen(all), sizeof all - strlen(all), "%s%s",
-                 !i              ? ""
-                 : i + 1 < count ? ", "
-                                 : " or ",
-                 names[i]);
-    }
-    if (text)
-        REFUSE(r, find(r, map, key), "%s must be %s", key, all);
-    return count;
-}
-
-static bool is_on(struct reading *r, const setting *map, const char *key)
-{
-    return choice(r, map, key, (const char *[]){"true", "false"}, 2) == 0;
-}
 
 /* ISO 8601, without years and months, whose lengths vary. */
 static bool parse_duration(const char *text, int64_t *seconds)
@@ -129,10 +33,10 @@ static bool parse_duration(const char *text, int64_t *seconds)
     return text[-1] != 'T' && *seconds <= (int64_t)MAX_EXPIRY_DAYS * DAY_S;
 }
 
-static void read_housekeeping(struct reading *r, const setting *root)
+static void read_housekeeping(struct reading *r, const struct job_setting *root)
 {
-    const setting *map = find_map(r, root, "housekeeping", " expired-path-duration ");
-    const char *text = optional(r, map, "expired-path-duration");
+    const struct job_setting *map = reading_find_map(r, root, "housekeeping", " expired-path-duration ");
+    const char *text = reading_optional(r, map, "expired-path-duration");
     int64_t seconds = (int64_t)DEFAULT_EXPIRY_DAYS * DAY_S;
     if (text && !parse_duration(text, &seconds))
         REFUSE(r, map->members, "expired-path-duration must be a duration such as P3D or PT12H");
@@ -145,10 +49,11 @@ static bool add_option(struct location *location, const char *option, struct are
 }
 
 /* The role is the replica's. Each option is tried on a store of its own, so that a fault has its line. */
-static void read_copier_option(struct reading *r, const setting *map, const setting *member)
+static void read_copier_option(struct reading *r, const struct job_setting *map,
+                               const struct job_setting *member)
 {
     struct replicate_job *job = r->job;
-    const char *text = optional(r, map, member->key);
+    const char *text = reading_optional(r, map, member->key);
     struct buffer built = {0};
     if (!text || strcmp(member->key, "copier") == 0)
         return;
@@ -166,24 +71,25 @@ static void read_copier_option(struct reading *r, const setting *map, const sett
     struct location *source = &job->source.location, *replica = &job->replica.location;
     bool is_shared = strcmp(member->key, "assume-role") != 0 && file_store_has_scheme(source->scheme) &&
                      (strcmp(source->scheme, "file") != 0 || files_are_stored(source));
-    blame_if(
+    reading_blame_if(
         r, member,
         !trial || (is_shared && !add_option(source, option, &job->arena, r->err)) ||
             (file_store_has_scheme(replica->scheme) && !add_option(replica, option, &job->arena, r->err)));
 }
 
-static void read_catalog(struct reading *r, const setting *root, const char *key, struct job_catalog *catalog)
+static void read_catalog(struct reading *r, const struct job_setting *root, const char *key,
+                         struct job_catalog *catalog)
 {
-    const setting *map = find_map(r, root, key, " name uri ");
-    const char *uri = required(r, root, key, "uri");
-    catalog->name = optional(r, map, "name");
-    catalog->line = find(r, map, "uri")->line;
+    const struct job_setting *map = reading_find_map(r, root, key, " name uri ");
+    const char *uri = reading_required(r, root, key, "uri");
+    catalog->name = reading_optional(r, map, "name");
+    catalog->line = reading_find(r, map, "uri")->line;
     if (!r->has_failed)
-        blame_if(r, find(r, map, "uri"),
-                 location_parse(uri, &r->job->arena, &catalog->location, r->err) != 0);
+        reading_blame_if(r, reading_find(r, map, "uri"),
+                         location_parse(uri, &r->job->arena, &catalog->location, r->err) != 0);
 }
 
-static void read_partition_keys(struct reading *r, const setting *keys, struct replication *table)
+static void read_partition_keys(struct reading *r, const struct job_setting *keys, struct replication *table)
 {
     if ((!keys->is_list && keys->member_count > 0) || keys->member_count > REPLICA_MAX_KEYS)
         REFUSE(r, keys, "partition-keys must be a list of up to %d columns", REPLICA_MAX_KEYS);
@@ -199,26 +105,27 @@ static void read_partition_keys(struct reading *r, const setting *keys, struct r
     }
 }
 
-static void read_source_table(struct reading *r, const setting *item, struct replication *table)
+static void read_source_table(struct reading *r, const struct job_setting *item, struct replication *table)
 {
-    const setting *map = find_map(r, item, "source-table",
-                                  " database-name table-name partition-keys partition-filter partition-limit "
-                                  "generate-partition-filter ");
-    table->source_database = required(r, item, "source-table", "database-name");
-    table->source_table = required(r, item, "source-table", "table-name");
-    read_partition_keys(r, find(r, map, "partition-keys"), table);
-    table->takes_only_changes = is_on(r, map, "generate-partition-filter");
-    if ((table->filter = optional(r, map, "partition-filter")))
-        blame_if(r, find(r, map, "partition-filter"),
-                 filter_check(table->filter, table->keys, table->key_count, r->err) != 0);
-    const char *limit = optional(r, map, "partition-limit");
+    const struct job_setting *map =
+        reading_find_map(r, item, "source-table",
+                         " database-name table-name partition-keys partition-filter partition-limit "
+                         "generate-partition-filter ");
+    table->source_database = reading_required(r, item, "source-table", "database-name");
+    table->source_table = reading_required(r, item, "source-table", "table-name");
+    read_partition_keys(r, reading_find(r, map, "partition-keys"), table);
+    table->takes_only_changes = reading_is_on(r, map, "generate-partition-filter");
+    if ((table->filter = reading_optional(r, map, "partition-filter")))
+        reading_blame_if(r, reading_find(r, map, "partition-filter"),
+                         filter_check(table->filter, table->keys, table->key_count, r->err) != 0);
+    const char *limit = reading_optional(r, map, "partition-limit");
     table->limit = limit && !limit[strspn(limit, "0123456789")] ? strtoul(limit, NULL, 10) : 0;
     if (limit && (table->limit < 1 || table->limit > REPLICA_MAX_PARTITIONS))
-        REFUSE(r, find(r, map, "partition-limit"), "partition-limit must be from 1 to %d",
+        REFUSE(r, reading_find(r, map, "partition-limit"), "partition-limit must be from 1 to %d",
                REPLICA_MAX_PARTITIONS);
 }
 
-static void check_location(struct reading *r, const setting *at, const struct replication *table)
+static void check_location(struct reading *r, const struct job_setting *at, const struct replication *table)
 {
     if (strchr(table->location, '?'))
         REFUSE(r, at, "table-location takes its options from the replica-catalog and copier-options");
@@ -226,17 +133,19 @@ static void check_location(struct reading *r, const setting *at, const struct re
         REFUSE(r, at, "METADATA_MIRROR copies no data, so it has no table-location");
     struct file_store *store =
         r->has_failed ? NULL : file_store_open_url(table->location, &r->job->replica.location, r->err);
-    blame_if(r, at, !store && !r->has_failed);
+    reading_blame_if(r, at, !store && !r->has_failed);
     for (const char *slash = store ? store->url : ""; (slash = strchr(slash, '/'));)
         if (path_is_of_event(++slash))
             REFUSE(r, at, "table-location is within an event's folder, which housekeeping may remove");
     file_store_close(store);
 }
 
-static void read_replica_table(struct reading *r, const setting *item, struct replication *table)
+static void read_replica_table(struct reading *r, const struct job_setting *item, struct replication *table)
 {
-    const setting *map = find_map(r, item, "replica-table", " database-name table-name table-location ");
-    const char *database = optional(r, map, "database-name"), *name = optional(r, map, "table-name");
+    const struct job_setting *map =
+        reading_find_map(r, item, "replica-table", " database-name table-name table-location ");
+    const char *database = reading_optional(r, map, "database-name"),
+               *name = reading_optional(r, map, "table-name");
     database = database ? database : r->job->replica.location.schema;
     table->replica_database = database ? database : table->source_database;
     table->replica_table = name ? name : table->source_table;
@@ -245,26 +154,28 @@ static void read_replica_table(struct reading *r, const setting *item, struct re
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (strlen(names[i]) > MAX_NAME_BYTES)
             REFUSE(r, item, "a name is longer than %d bytes", MAX_NAME_BYTES);
-    table->location = optional(r, map, "table-location");
+    table->location = reading_optional(r, map, "table-location");
     if (table->location && !file_store_has_scheme(r->job->replica.location.scheme))
-        REFUSE(r, find(r, map, "table-location"), "table-location needs a store as the replica-catalog");
+        REFUSE(r, reading_find(r, map, "table-location"),
+               "table-location needs a store as the replica-catalog");
     else if (table->location)
-        check_location(r, find(r, map, "table-location"), table);
+        check_location(r, reading_find(r, map, "table-location"), table);
 }
 
-static void check_table(struct reading *r, const setting *item, const struct replication *table,
+static void check_table(struct reading *r, const struct job_setting *item, const struct replication *table,
                         bool from_store)
 {
     const struct replicate_job *job = r->job;
     bool to_store = file_store_has_scheme(job->replica.location.scheme),
          chooses = table->filter || table->limit;
     if (!to_store && table->mode >= MODE_METADATA_MIRROR)
-        REFUSE(r, find(r, item, "replication-mode"), "%s needs a store as the replica-catalog",
+        REFUSE(r, reading_find(r, item, "replication-mode"), "%s needs a store as the replica-catalog",
                replication_mode_names[table->mode]);
     if (!to_store && (chooses || table->takes_only_changes || table->key_count > 0))
-        REFUSE(r, find(r, item, "source-table"), "partitions need a store as the replica-catalog");
+        REFUSE(r, reading_find(r, item, "source-table"), "partitions need a store as the replica-catalog");
     if (chooses && !from_store && table->key_count == 0 && table->mode != MODE_METADATA_UPDATE)
-        REFUSE(r, find(r, item, "source-table"), "partition-filter and partition-limit need partition-keys");
+        REFUSE(r, reading_find(r, item, "source-table"),
+               "partition-filter and partition-limit need partition-keys");
     for (const struct replication *other = job->tables; other < table; other++)
         if (strcmp(other->replica_table, table->replica_table) == 0 &&
             strcmp(other->replica_database, table->replica_database) == 0)
@@ -272,21 +183,23 @@ static void check_table(struct reading *r, const setting *item, const struct rep
                    table->replica_table);
 }
 
-static void read_tables(struct reading *r, const setting *root, bool from_store)
+static void read_tables(struct reading *r, const struct job_setting *root, bool from_store)
 {
     struct replicate_job *job = r->job;
-    const setting *list = find(r, root, "table-replications");
+    const struct job_setting *list = reading_find(r, root, "table-replications");
     if (!list->is_list || list->member_count == 0)
         REFUSE(r, list->line ? list : root, "table-replications must be a list of at least one table");
     if (!r->has_failed && !(job->tables = arena_array(&job->arena, list->member_count, sizeof *job->tables)))
         r->has_failed = error_no_memory(r->err);
     for (; !r->has_failed && job->table_count < list->member_count; job->table_count++) {
-        const setting *item = &list->members[job->table_count];
+        const struct job_setting *item = &list->members[job->table_count];
         struct replication *table = &job->tables[job->table_count];
-        check_map(r, item, "a table", " replication-mode replication-strategy source-table replica-table ");
-        table->mode = choice(r, item, "replication-mode", replication_mode_names, MODE_COUNT) % MODE_COUNT;
-        table->propagates_deletes =
-            choice(r, item, "replication-strategy", (const char *[]){"UPSERT", "PROPAGATE_DELETES"}, 2) == 1;
+        reading_check_map(r, item, "a table",
+                          " replication-mode replication-strategy source-table replica-table ");
+        table->mode =
+            reading_choice(r, item, "replication-mode", replication_mode_names, MODE_COUNT) % MODE_COUNT;
+        table->propagates_deletes = reading_choice(r, item, "replication-strategy",
+                                                   (const char *[]){"UPSERT", "PROPAGATE_DELETES"}, 2) == 1;
         read_source_table(r, item, table);
         read_replica_table(r, item, table);
         check_table(r, item, table, from_store);
@@ -294,7 +207,7 @@ static void read_tables(struct reading *r, const setting *root, bool from_store)
 }
 
 /* A table-location may be in S3 though its catalog is not, and then only the run can tell. */
-static void check_copier(struct reading *r, const setting *at, struct endpoint *source,
+static void check_copier(struct reading *r, const struct job_setting *at, struct endpoint *source,
                          struct endpoint *replica)
 {
     const struct replicate_job *job = r->job;
@@ -307,27 +220,28 @@ static void check_copier(struct reading *r, const setting *at, struct endpoint *
 }
 
 /* Opening an endpoint checks its URL, and connects to nothing. */
-static void read_between_catalogs(struct reading *r, const setting *root, const setting *options)
+static void read_between_catalogs(struct reading *r, const struct job_setting *root,
+                                  const struct job_setting *options)
 {
     struct replicate_job *job = r->job;
     struct endpoint *source = endpoint_open(&job->source.location, r->err), *replica = NULL;
-    blame_if(r, &(setting){.line = job->source.line}, !source);
+    reading_blame_if(r, &(struct job_setting){.line = job->source.line}, !source);
     if (source && !source->methods->describe)
         REFUSE(r, &job->source, "%s:// cannot be a source", source->location.scheme);
     if (!r->has_failed)
-        blame_if(r, &(setting){.line = job->replica.line},
-                 !(replica = endpoint_open(&job->replica.location, r->err)));
+        reading_blame_if(r, &(struct job_setting){.line = job->replica.line},
+                         !(replica = endpoint_open(&job->replica.location, r->err)));
     if (replica) {
         read_tables(r, root, stored_endpoint_of(source) != NULL);
-        check_copier(r, find(r, options, "copier"), source, replica);
+        check_copier(r, reading_find(r, options, "copier"), source, replica);
     }
     endpoint_close(source);
     endpoint_close(replica);
 }
 
-static int open_listeners(struct replicate_job *job, const setting *root, struct error *err)
+static int open_listeners(struct replicate_job *job, const struct job_setting *root, struct error *err)
 {
-    setting *blocks = arena_array(&job->arena, root->member_count, sizeof *blocks);
+    struct job_setting *blocks = arena_array(&job->arena, root->member_count, sizeof *blocks);
     size_t count = 0;
     if (!blocks)
         return error_no_memory(err);
@@ -340,20 +254,20 @@ static int open_listeners(struct replicate_job *job, const setting *root, struct
 int replicate_job_read(struct slice text, struct replicate_job *job, struct error *err)
 {
     struct reading r = {job, .err = err};
-    setting root;
+    struct job_setting root;
     if (yaml_tree_read(text, &job->arena, &root, err) != 0)
         return -1;
-    check_map(
+    reading_check_map(
         &r, &root, "the job",
         " source-catalog replica-catalog copier-options housekeeping table-replications *-event-listener ");
     read_catalog(&r, &root, "source-catalog", &job->source);
     read_catalog(&r, &root, "replica-catalog", &job->replica);
     read_housekeeping(&r, &root);
-    const setting *options =
-        find_map(&r, &root, "copier-options",
-                 " copier max-parallel region s3-endpoint-uri sts-endpoint-uri assume-role "
-                 "instance-metadata s3-server-side-encryption s3-kms-key-id hdfs-tls ");
-    job->copier = choice(&r, options, "copier", copier_names, COPIER_COUNT);
+    const struct job_setting *options =
+        reading_find_map(&r, &root, "copier-options",
+                         " copier max-parallel region s3-endpoint-uri sts-endpoint-uri assume-role "
+                         "instance-metadata s3-server-side-encryption s3-kms-key-id hdfs-tls ");
+    job->copier = reading_choice(&r, options, "copier", copier_names, COPIER_COUNT);
     for (size_t i = 0; !r.has_failed && i < options->member_count; i++)
         read_copier_option(&r, options, &options->members[i]);
     if (r.has_failed)

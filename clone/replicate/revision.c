@@ -117,7 +117,7 @@ int revision_begin(struct revision *revision, struct shelves *shelves, const str
 
 int revision_claim(struct revision *revision, struct error *err)
 {
-    if (!revision->is_claimed && !revision->is_dry &&
+    if (!revision->is_claimed && !revision->dry_run &&
         shelf_claim(&revision->shelf, revision->next.location, err) != 0)
         return -1;
     revision->is_claimed = true;
@@ -317,5 +317,5 @@ int revision_commit(struct revision *revision, struct error *err)
     if (gather_partitions(revision, err) != 0 || revision_claim(revision, err) != 0 ||
         check_data(revision, err) != 0)
         return -1;
-    return revision->is_dry ? 0 : shelf_commit(&revision->shelf, &revision->next, err);
+    return revision->dry_run ? 0 : shelf_commit(&revision->shelf, &revision->next, err);
 }

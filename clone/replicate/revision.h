@@ -25,7 +25,7 @@ struct revision {
     const struct replication *wanted;
     struct event_id id;
     const char *source_uri;
-    bool is_dry; /* nothing is written */
+    bool dry_run; /* nothing is written */
 
     struct shelf shelf;
     struct replica_manifest *old; /* NULL if there is none, or it was dropped */
@@ -47,7 +47,7 @@ int revision_begin(struct revision *revision, struct shelves *shelves, const str
 
 static inline bool revision_copies_data(const struct revision *revision)
 {
-    return !revision->is_dry && revision->wanted->mode <= MODE_FULL_OVERWRITE;
+    return !revision->dry_run && revision->wanted->mode <= MODE_FULL_OVERWRITE;
 }
 
 /* Before anything is written. */

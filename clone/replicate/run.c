@@ -27,7 +27,7 @@ static int copy_rows(struct turn *turn, struct error *err)
     copy.holds_source = !job_shares_database(run->job);
     if (copy_plan(&copy, err) != 0)
         return -1;
-    if (run->is_dry && !to_store)
+    if (run->dry_run && !to_store)
         return 0;
     int status = copy_run(&copy, err);
     run->is_spoiled = status != 0 && !turn->stored;
@@ -125,7 +125,7 @@ static int replicate_to_store(struct turn *turn, struct stored_endpoint *replica
     struct revision *revision = &turn->revision;
     replica->stopping = turn->run->pattern->stopping;
     *revision = (struct revision){turn->wanted, turn->event.id, buffer_string(&turn->run->source_uri),
-                                  turn->run->is_dry};
+                                  turn->run->dry_run};
     if (revision_begin(revision, &replica->shelves, turn->table, turn->stored ? turn->stored->manifest : NULL,
                        err) != 0)
         return -1;
@@ -138,7 +138,7 @@ static int replicate_to_store(struct turn *turn, struct stored_endpoint *replica
     turn->row_count = 0;
     for (size_t i = 0; i < revision->offered_count; i++)
         turn->row_count += revision->chosen[i] ? revision->offered[i].row_count : 0;
-    if (turn->wanted->mode == MODE_FULL_OVERWRITE && !revision->is_dry)
+    if (turn->wanted->mode == MODE_FULL_OVERWRITE && !revision->dry_run)
         remove_overwritten(turn, &replica->shelves);
     return 0;
 }

@@ -64,7 +64,9 @@ int shelf_open_folder(struct shelves *shelves, const char *folder, struct shelf 
     struct version_list list = {{note_version}};
     struct buffer text = {0};
     buffer_printf(&text, "%s/%s", folder, manifests);
-    int status = file_store_list(shelves->store, buffer_string(&text), false, &list.visitor, err);
+    const char *key = buffer_string(&text);
+    int status =
+        text.failed ? error_no_memory(err) : file_store_list(shelves->store, key, false, &list.visitor, err);
     buffer_free(&text);
     *shelf = (struct shelf){shelves, folder, url_of(shelves, folder),
                             arena_copy(shelves->arena, buffer_string(&list.found), list.found.size),
@@ -180,7 +182,7 @@ int shelf_commit(const struct shelf *shelf, const struct replica_manifest *manif
 int shelf_remove_version(const struct shelf *shelf, uint64_t number, struct error *err)
 {
     struct manifest_key key = key_of(shelf, number);
-    return file_store_delete(shelf->shelves->store, &(struct stored_file){key.text}, err);
+    return file_store_remove(shelf->shelves->store, &(struct stored_file){key.text}, err);
 }
 
 int shelf_place(const struct shelf *shelf, const char *location, struct data_place *place, struct error *err)
@@ -284,7 +286,8 @@ int shelf_claim(const struct shelf *shelf, const char *location, struct error *e
     int owns = shelf_owns(shelf, location, err);
     if (owns != 0 || shelf_place(shelf, location, &place, err) != 0)
         return owns > 0 ? 0 : -1;
-    int status = file_store_create(place.store, owner_file, owner_text(shelf, &text), err);
+    struct slice owner = owner_text(shelf, &text);
+    int status = text.failed ? error_no_memory(err) : file_store_create(place.store, owner_file, owner, err);
     buffer_free(&text);
     return status;
 }

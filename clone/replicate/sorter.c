@@ -3,7 +3,7 @@
 #include "clone/replicate/data_file.h"
 #include "clone/replicate/filter.h"
 #include "clone/replicate/names.h"
-#include "clone/replicate/parallel.h"
+#include "clone/replicate/tasks.h"
 #include "clone/stores/spool.h"
 
 #include <pthread.h>
@@ -100,7 +100,6 @@ static int spill(struct sorter *sorter, struct bin *bin, struct error *err)
     sorter->spool_bytes += sizeof bin->held + bin->lines.size;
     sorter->held_bytes -= bin->lines.capacity;
     buffer_free(&bin->lines);
-    bin->lines = (struct buffer){0};
     return 0;
 }
 
@@ -212,7 +211,6 @@ static int write_partition(void *context, size_t number, struct error *err)
     pthread_mutex_unlock(&sorter->mutex);
     data_writer_free(&writer);
     buffer_free(&bin->lines);
-    bin->lines = (struct buffer){0};
     return status;
 }
 

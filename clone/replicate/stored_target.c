@@ -17,8 +17,10 @@ struct stored_load {
     struct replication replacing; /* these two, if the load came without a revision */
     struct revision revision;
     struct partition whole;
-    pthread_mutex_t *mutex; /* for that, and for the endpoint's arena */
 };
+
+/* Over a load's `whole` and the endpoint's arena, as streams end. */
+static pthread_mutex_t hand_over_mutex = PTHREAD_MUTEX_INITIALIZER;
 
 struct stream {
     struct row_writer base;
@@ -36,7 +38,6 @@ static bool needs_sorter(const struct revision *revision)
 
 static int plan(struct endpoint *endpoint, struct table_load *load, struct error *err)
 {
-    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     struct stored_endpoint *stored = (struct stored_endpoint *)endpoint;
     struct stored_load *own = load->own = arena_array(&endpoint->arena, 1, sizeof *own);
     const struct clone_table *table = load->table;
@@ -44,7 +45,6 @@ static int plan(struct endpoint *endpoint, struct table_load *load, struct error
         return error_no_memory(err);
     if (load->appends)
         return error_set(err, "0A000", NULL, "rows cannot be added to a stored table");
-    own->mutex = &mutex;
     own->whole.digest = digest_of_columns(table);
     load->schema = load->schema ? load->schema : "public";
     if (!load->revision) {
@@ -93,12 +93,12 @@ static int end_stream(struct row_writer *base, struct error *err)
     struct stored_load *own = stream->load->own;
     if (flush(stream, err) != 0 || data_writer_end(&stream->files, err) != 0)
         return -1;
-    pthread_mutex_lock(own->mutex);
+    pthread_mutex_lock(&hand_over_mutex);
     own->whole.row_count += stream->row_count;
     own->whole.digest += stream->digest;
     int status =
         data_writer_hand_over(&stream->files, &own->whole, stream->load->revision->shelf.shelves->arena, err);
-    pthread_mutex_unlock(own->mutex);
+    pthread_mutex_unlock(&hand_over_mutex);
     return status;
 }
 

@@ -6,7 +6,7 @@
 struct run {
     const struct replicate_job *job;
     const struct copy *pattern;
-    bool is_dry;
+    bool dry_run;
     struct endpoint *source; /* NULL until a table needs it */
     struct clone_tables described;
     size_t worker_count;

@@ -9,7 +9,7 @@ void turn_announce(struct turn *turn, enum event_type type)
 {
     turn->event.type = type;
     turn->event.end_us = clock_wall_us();
-    if (!turn->run->is_dry)
+    if (!turn->run->dry_run)
         listeners_announce(turn->run->job->listeners, &turn->event);
 }
 
@@ -68,18 +68,18 @@ void turn_summarise(const struct turn *turn, struct buffer *out)
 {
     const struct revision *revision = &turn->revision;
     enum replication_mode mode = turn->wanted->mode;
-    bool is_dry = turn->run->is_dry, has_data = mode <= MODE_FULL_OVERWRITE;
+    bool dry_run = turn->run->dry_run, has_data = mode <= MODE_FULL_OVERWRITE;
     if (!turn->table) {
         buffer_append_string(out, !revision->old ? "was dropped earlier"
-                                  : is_dry       ? "would be dropped"
+                                  : dry_run      ? "would be dropped"
                                                  : "dropped");
         return;
     }
-    buffer_printf(out, "%s%s", is_dry ? "would run " : "", replication_mode_names[mode]);
+    buffer_printf(out, "%s%s", dry_run ? "would run " : "", replication_mode_names[mode]);
     if (has_data)
-        buffer_printf(out, " by %s, %s%" PRIu64 " rows", copier_names[turn->copier], is_dry ? "about " : "",
-                      is_dry && !revision->wanted ? turn->table->row_estimate : turn->row_count);
-    if (has_data && !is_dry)
+        buffer_printf(out, " by %s, %s%" PRIu64 " rows", copier_names[turn->copier], dry_run ? "about " : "",
+                      dry_run && !revision->wanted ? turn->table->row_estimate : turn->row_count);
+    if (has_data && !dry_run)
         buffer_printf(out, ", %" PRIu64 " bytes", turn->event.byte_count);
     if (revision->next.key_count > 0)
         buffer_printf(out, ", %zu of %zu partitions, %zu removed", revision->chosen_count,

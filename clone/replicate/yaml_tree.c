@@ -1,11 +1,13 @@
 #include "clone/replicate/yaml_tree.h"
 
+#include "base/buffer.h"
+
 #include <yaml.h>
 
 struct anchor {
     struct anchor *next;
     const char *name;
-    struct listener_setting setting;
+    struct job_setting setting;
 };
 
 struct building {
@@ -17,12 +19,6 @@ struct building {
     size_t anchor_count;
     struct error *err;
 };
-
-int line_blame(size_t line, struct error *err)
-{
-    error_context(err, "line %zu of the job file", line);
-    return -1;
-}
 
 static size_t line_of(const struct building *b)
 {
@@ -39,14 +35,15 @@ static int advance(struct building *b)
     for (size_t i = 0; parser->error == YAML_READER_ERROR && i < parser->problem_offset && i < b->text.size;
          i++)
         line += b->text.data[i] == '\n';
-    return line_error(b->err, line, "invalid YAML: %s", parser->problem ? parser->problem : "out of memory");
+    return job_line_error(b->err, line, "invalid YAML: %s",
+                          parser->problem ? parser->problem : "out of memory");
 }
 
 static int read_scalar(struct building *b, const char **text)
 {
     struct slice value = slice_of(b->event.data.scalar.value, b->event.data.scalar.length);
     if (memchr(value.data, 0, value.size))
-        return line_error(b->err, line_of(b), "a value has a zero byte");
+        return job_line_error(b->err, line_of(b), "a value has a zero byte");
     if (!(*text = arena_string(b->arena, value)))
         return error_no_memory(b->err);
     if (b->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
@@ -57,32 +54,32 @@ static int read_scalar(struct building *b, const char **text)
 
 static int read_key(struct building *b, const struct buffer *earlier, const char **key)
 {
-    const struct listener_setting *members = (const void *)earlier->data;
+    const struct job_setting *members = (const void *)earlier->data;
     *key = NULL;
     if (b->event.type == YAML_SCALAR_EVENT && read_scalar(b, key) != 0)
         return -1;
     if (!*key)
-        return line_error(b->err, line_of(b), "expected the name of a key");
+        return job_line_error(b->err, line_of(b), "expected the name of a key");
     for (size_t i = 0; i < earlier->size / sizeof *members; i++)
         if (strcmp(members[i].key, *key) == 0)
-            return line_error(b->err, line_of(b), "\"%s\" is given twice", *key);
+            return job_line_error(b->err, line_of(b), "\"%s\" is given twice", *key);
     return advance(b);
 }
 
-static int read_value(struct building *b, int depth, struct listener_setting *setting);
+static int read_value(struct building *b, int depth, struct job_setting *setting);
 
-static int read_members(struct building *b, int depth, struct listener_setting *setting)
+static int read_members(struct building *b, int depth, struct job_setting *setting)
 {
     struct buffer members = {0};
     size_t most = setting->is_list ? YAML_MAX_ITEMS : YAML_MAX_KEYS;
-    int status = depth < YAML_MAX_DEPTH ? 0 : line_error(b->err, line_of(b), "it is nested too deeply");
+    int status = depth < YAML_MAX_DEPTH ? 0 : job_line_error(b->err, line_of(b), "it is nested too deeply");
     while (status == 0 && (status = advance(b)) == 0 && b->event.type != YAML_SEQUENCE_END_EVENT &&
            b->event.type != YAML_MAPPING_END_EVENT) {
-        struct listener_setting member = {0};
+        struct job_setting member = {0};
         const char *key = NULL;
         size_t line = line_of(b);
         if (++setting->member_count > most)
-            status = line_error(b->err, line, "there are more than %zu entries", most);
+            status = job_line_error(b->err, line, "there are more than %zu entries", most);
         else if ((setting->is_list || (status = read_key(b, &members, &key)) == 0))
             status = read_value(b, depth + 1, &member);
         member.key = key;
@@ -97,29 +94,28 @@ static int read_members(struct building *b, int depth, struct listener_setting *
     return status;
 }
 
-static int read_alias(struct building *b, struct listener_setting *setting)
+static int read_alias(struct building *b, struct job_setting *setting)
 {
     for (const struct anchor *anchor = b->anchors; anchor; anchor = anchor->next)
         if (strcmp(anchor->name, (const char *)b->event.data.alias.anchor) == 0) {
             *setting = anchor->setting;
             return 0;
         }
-    return line_error(b->err, line_of(b), "an alias has no anchor before it");
+    return job_line_error(b->err, line_of(b), "an alias has no anchor before it");
 }
 
 /* From its first event, which is the current one, to its last. */
-static int read_value(struct building *b, int depth, struct listener_setting *setting)
+static int read_value(struct building *b, int depth, struct job_setting *setting)
 {
     const yaml_event_t *event = &b->event;
     if (event->type == YAML_ALIAS_EVENT)
         return read_alias(b, setting);
-    *setting =
-        (struct listener_setting){.is_list = event->type == YAML_SEQUENCE_START_EVENT, .line = line_of(b)};
+    *setting = (struct job_setting){.is_list = event->type == YAML_SEQUENCE_START_EVENT, .line = line_of(b)};
     const yaml_char_t *name = event->type == YAML_SCALAR_EVENT ? event->data.scalar.anchor
                               : setting->is_list               ? event->data.sequence_start.anchor
                                                                : event->data.mapping_start.anchor;
     if (name && ++b->anchor_count > YAML_MAX_KEYS)
-        return line_error(b->err, line_of(b), "there are more than %d anchors", YAML_MAX_KEYS);
+        return job_line_error(b->err, line_of(b), "there are more than %d anchors", YAML_MAX_KEYS);
     struct anchor *anchor = name ? arena_alloc(b->arena, sizeof *anchor) : NULL;
     if (name && (!anchor || !(anchor->name = arena_string(b->arena, slice_of_string((const char *)name)))))
         return error_no_memory(b->err);
@@ -133,23 +129,23 @@ static int read_value(struct building *b, int depth, struct listener_setting *se
     return 0;
 }
 
-static int read_stream(struct building *b, struct listener_setting *root)
+static int read_stream(struct building *b, struct job_setting *root)
 {
-    *root = (struct listener_setting){.line = 1};
+    *root = (struct job_setting){.line = 1};
     for (size_t documents = 0; advance(b) == 0;) {
         if (b->event.type == YAML_STREAM_END_EVENT)
             return 0;
         if (b->event.type != YAML_DOCUMENT_START_EVENT)
             continue;
         if (documents++ > 0)
-            return line_error(b->err, line_of(b), "expected only one document");
+            return job_line_error(b->err, line_of(b), "expected only one document");
         if (advance(b) != 0 || read_value(b, 0, root) != 0)
             return -1;
     }
     return -1;
 }
 
-int yaml_tree_read(struct slice text, struct arena *arena, struct listener_setting *root, struct error *err)
+int yaml_tree_read(struct slice text, struct arena *arena, struct job_setting *root, struct error *err)
 {
     struct building b = {.text = text, .arena = arena, .err = err};
     if (text.size > YAML_MAX_BYTES)

@@ -263,7 +263,7 @@ int file_store_list(struct file_store *store, const char *folder, bool deep, str
     return store->methods->list(store, folder, deep ? &descent.visitor : visitor, err);
 }
 
-int file_store_delete(struct file_store *store, const struct stored_file *file, struct error *err)
+int file_store_remove(struct file_store *store, const struct stored_file *file, struct error *err)
 {
     return check_key(file->key, err) == 0 ? store->methods->remove(store, file, err) : -1;
 }

@@ -66,7 +66,7 @@ int file_store_create(struct file_store *store, const char *key, struct slice co
 int file_store_list(struct file_store *store, const char *folder, bool deep, struct file_visitor *visitor,
                     struct error *err);
 /* Removes a file, an unfinished upload, or a folder if it is empty. One that is missing is no failure. */
-int file_store_delete(struct file_store *store, const struct stored_file *file, struct error *err);
+int file_store_remove(struct file_store *store, const struct stored_file *file, struct error *err);
 
 /* Whether s3_copy() can pass files between the two. */
 bool s3_shares_server(const struct file_store *from, const struct file_store *to);

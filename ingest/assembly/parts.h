@@ -3,10 +3,10 @@
  *   log --intake.c--> an inbox for each table and partition --follower.c--> the open epoch
  *                     an inbox for each partition of the transaction topic --marks.c--> the next commit
  *
- * assemble.c lets the commits take turns. A commit takes its events from the heads of the inboxes until the
- * counts in its END are met. Events of later commits stay where they are, and a full inbox pauses its
- * partition. All other events (snapshots, tables without transactions, the past of a new table) pass freely
- * between commits. loading.c decides when a table may be read.
+ * assemble.c cuts the epochs, and lets the commits take turns. A commit (commit.c) takes its events from the
+ * heads of the inboxes (heads.c) until the counts in its END are met. Events of later commits stay where they
+ * are, and a full inbox pauses its partition. All other events (snapshots, tables without transactions, the
+ * past of a new table) pass freely between commits. loading.c decides when a table may be read.
  *
  * Whatever moves with the epoch exists twice, as `now` and `published`. */
 #pragma once
@@ -21,7 +21,7 @@
 
 #define NEVER INT64_MAX
 
-enum { RECENT_COMMITS = 1024, RECENT_BEGINS = 32, MENTION_SLOTS = 1024 };
+enum { RECENT_COMMITS = 1024, RECENT_BEGINS = 32, MENTION_SLOTS = 1024, EVENTS_PER_TURN = 256 };
 
 enum head {
     HEAD_NONE, /* the inbox is empty, or its first message cannot be decoded yet */
@@ -242,6 +242,11 @@ static inline void follower_touch(struct sources *sources, struct follower *foll
     follower->moved = sources->moved = true;
 }
 
+static inline int undo_epoch(struct sources *sources, const char *reason)
+{
+    return error_set(sources->err, "40000", NULL, "the epoch is undone, because %s", reason);
+}
+
 /* intake.c */
 int intake_grow(struct sources *sources, struct source *source, int32_t partition_count, struct error *err);
 void cursor_init(struct cursor *cursor);
@@ -262,6 +267,21 @@ void follower_take(struct sources *sources, struct follower *follower, struct cu
  * has stopped the cursor, or -1 if the epoch must be undone. */
 int follower_apply(struct sources *sources, struct follower *follower, struct cursor *cursor);
 bool follower_is_counted_as(const struct follower *follower, struct slice collection, uint64_t hash);
+
+/* heads.c */
+/* Applies up to `limit` of a table's events, and returns how many, or -1. */
+int64_t heads_apply(struct sources *sources, struct follower *follower, int64_t limit);
+
+/* commit.c: of the commit whose turn it is. */
+/* Its counts may be too low. */
+void commit_doubt(struct sources *sources);
+/* Tells each follower how many events the commit wants of it. */
+void commit_count(struct sources *sources);
+enum readiness { READY_NOT, READY_ALONE /* in an epoch of its own */, READY };
+enum readiness commit_readiness(const struct sources *sources);
+void commit_begin(struct sources *sources);
+/* Applies some of its events. Returns whether it is now whole, or -1. */
+int commit_continue(struct sources *sources);
 
 /* rejects.c */
 int skips_open(struct sources *sources, const struct sources_options *options, struct error *err);

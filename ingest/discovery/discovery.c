@@ -5,6 +5,7 @@
 #include "base/order.h"
 #include "base/strings.h"
 #include "ingest/discovery/announcement.h"
+#include "ingest/discovery/define.h"
 #include "ingest/discovery/probe.h"
 #include "ingest/discovery/topics.h"
 #include "ingest/format/registry.h"
@@ -12,14 +13,12 @@
 #include "ingest/wake.h"
 #include "storage/snapshot.h"
 
-#include <inttypes.h>
 #include <poll.h>
 #include <search.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 enum { TICK_MS = DECODER_RETRY_MS, KAFKA_LIST_EVERY_US = 1000000, ITEMS_PER_TURN = 4096 };
 
@@ -32,7 +31,7 @@ struct candidate {
 
 struct discovery {
     struct ingest *ingest;
-    struct snapshot *view;
+    struct snapshot *snapshot;
     struct event_log *log;
     struct topic_lister *lister;
     struct schema_registry *registry;
@@ -111,83 +110,16 @@ static void list_topics(struct discovery *discovery)
     buffer_free(&declared);
 }
 
-static bool is_reserved_schema(const char *schema)
-{
-    return strncmp(schema, "pg_", 3) == 0 || strcmp(schema, "information_schema") == 0 ||
-           strcmp(schema, "ectype") == 0;
-}
-
-/* `replaced` is the table that is about to go, or NULL. */
-static bool is_taken(const struct catalog *catalog, const struct table *replaced, const char *schema,
-                     const char *name)
-{
-    const struct table *owner = NULL;
-    return catalog_find_table(catalog, schema, name) ||
-           (catalog_find_index(catalog, schema, name, &owner) && owner != replaced);
-}
-
-/* An index whose name is taken gets another, since other databases name them table by table. */
-static void name_indexes(const struct catalog *catalog, const struct table *replaced, struct table *table,
-                         struct index *indexes, char (*names)[NAME_MAX_BYTES + 1])
-{
-    for (size_t i = 0; i < table->index_count; i++) {
-        indexes[i] = table->indexes[i];
-        if (indexes[i].name && strcmp(indexes[i].name, table->name) != 0 &&
-            !is_taken(catalog, replaced, table->schema, indexes[i].name))
-            continue;
-        snprintf(names[i], sizeof names[i], "index_%016" PRIx64 "_%zu",
-                 (uint64_t)XXH3_64bits(table->topic, strlen(table->topic)), i);
-        indexes[i].name = names[i];
-    }
-    table->indexes = indexes;
-}
-
-/* PostgreSQL's name if that is free and fits. Otherwise the key goes without one. */
-static const char *name_key(const struct catalog *catalog, const struct table *replaced,
-                            const struct table *table, char name[static NAME_MAX_BYTES + 1])
-{
-    if (table->key.column_count == 0 ||
-        snprintf(name, NAME_MAX_BYTES + 1, "%s_pkey", table->name) > NAME_MAX_BYTES ||
-        is_taken(catalog, replaced, table->schema, name))
-        return NULL;
-    return name;
-}
-
-static int define_table(struct discovery *discovery, struct table table, struct error *err)
-{
-    char key_name[NAME_MAX_BYTES + 1], index_names[TABLE_MAX_INDEXES][NAME_MAX_BYTES + 1];
-    struct index indexes[TABLE_MAX_INDEXES];
-    struct error notice = {0};
-    struct change changes[] = {{CHANGE_CREATE_SCHEMA, table.schema}, {CHANGE_CREATE_TABLE, .table = &table}};
-    if (is_reserved_schema(table.schema))
-        return error_set(err, "42939", "Declare a table for the topic in another schema.",
-                         "schema \"%s\" is reserved", table.schema);
-    snapshot_pin(discovery->view);
-    const struct catalog *catalog = snapshot_catalog(discovery->view);
-    const struct table *old = catalog_find_table(catalog, table.schema, table.name);
-    old = old && table_is_retired(old) ? old : NULL;
-    if (old)
-        changes[0] = (struct change){CHANGE_DROP_TABLE, .table_id = old->id};
-    size_t first = !old && catalog_has_schema(catalog, table.schema);
-    table.key.name = name_key(catalog, old, &table, key_name);
-    name_indexes(catalog, old, &table, indexes, index_names);
-    snapshot_unpin(discovery->view);
-    if (ingest_define(discovery->ingest, changes + first, COUNT_OF(changes) - first, &notice, err) != 0)
-        return -1;
-    log_line(LOG_INFO, "made table \"%s.%s\" for topic \"%s\"", table.schema, table.name, table.topic);
-    return 0;
-}
-
 /* The copies of one table take turns: each until its topic says that it is out of date. */
 static bool awaits_turn(struct discovery *discovery, const struct table *table)
 {
     if (table->lineage.schema_hash != ANNOUNCED_CURRENT)
         return false;
-    snapshot_pin(discovery->view);
+    snapshot_pin(discovery->snapshot);
     const struct table *old =
-        catalog_find_table(snapshot_catalog(discovery->view), table->schema, table->name);
+        catalog_find_table(snapshot_catalog(discovery->snapshot), table->schema, table->name);
     bool waits = old && old->lineage.schema_hash == ANNOUNCED_CURRENT;
-    snapshot_unpin(discovery->view);
+    snapshot_unpin(discovery->snapshot);
     for (const struct candidate *other = discovery->candidates; other && !waits; other = other->next) {
         const struct table *rival = probe_table(other->probe);
         waits = rival->lineage.schema_hash == ANNOUNCED_CURRENT && strcmp(rival->name, table->name) == 0 &&
@@ -201,14 +133,14 @@ static bool awaits_turn(struct discovery *discovery, const struct table *table)
 static void drop_retired(struct discovery *discovery)
 {
     struct buffer ids = {0};
-    snapshot_pin(discovery->view);
-    const struct catalog *catalog = snapshot_catalog(discovery->view);
+    snapshot_pin(discovery->snapshot);
+    const struct catalog *catalog = snapshot_catalog(discovery->snapshot);
     for (size_t i = 0;
          catalog_version(catalog) != discovery->swept_version && i < catalog_table_count(catalog); i++)
         if (catalog_table_at(catalog, i)->lineage.schema_hash == ANNOUNCED_DROPPED)
             buffer_append_be32(&ids, catalog_table_at(catalog, i)->id);
     discovery->swept_version = catalog_version(catalog);
-    snapshot_unpin(discovery->view);
+    snapshot_unpin(discovery->snapshot);
     for (size_t at = 0; at < ids.size; at += sizeof(uint32_t)) {
         struct change change = {CHANGE_DROP_TABLE, .table_id = load_be32(ids.data + at)};
         struct error notice = {0}, err;
@@ -227,7 +159,8 @@ static bool make_table(struct discovery *discovery, struct candidate *candidate)
         return false;
     int status = ingest_list_topics(discovery->ingest, &declared, &fault.cause);
     if (status == 0 && !string_is_packed_in(candidate->topic, buffer_slice(&declared)))
-        status = define_table(discovery, *probe_table(candidate->probe), &fault.cause);
+        status = discovery_define_table(discovery->ingest, discovery->snapshot,
+                                        *probe_table(candidate->probe), &fault.cause);
     buffer_free(&declared);
     if (status == 0 || error_is(&fault.cause, "57P01"))
         return true;
@@ -299,7 +232,7 @@ static void *run(void *argument)
 static int open_parts(struct discovery *discovery, struct store *store, const struct ingest_options *options,
                       struct error *err)
 {
-    if ((discovery->wake_fd = wake_open(err)) < 0 || !(discovery->view = snapshot_create(store, err)) ||
+    if ((discovery->wake_fd = wake_open(err)) < 0 || !(discovery->snapshot = snapshot_create(store, err)) ||
         !(discovery->lister = topic_lister_open(options, discovery->wake_fd, err)))
         return -1;
     if (options->schema_registry &&
@@ -353,7 +286,7 @@ void discovery_close(struct discovery *discovery)
         discovery->log->methods->destroy(discovery->log);
     schema_registry_close(discovery->registry);
     topic_lister_close(discovery->lister);
-    snapshot_destroy(discovery->view);
+    snapshot_destroy(discovery->snapshot);
     if (discovery->wake_fd >= 0)
         close(discovery->wake_fd);
     free(discovery);

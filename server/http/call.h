@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ingest/status.h"
+#include "server/http/answer.h"
 #include "server/http/request.h"
 #include "server/monitor/executions.h"
 #include "server/pgwire/wire.h"

@@ -1,4 +1,4 @@
-/* server/http/request.h: one HTTP request and its answer, apart from any socket. Zeroed, both are empty. */
+/* server/http/request.h: reads one HTTP request, apart from any socket. Zeroed, it is empty. */
 #pragma once
 
 #include "base/buffer.h"
@@ -39,15 +39,3 @@ bool request_take(struct request *request, struct slice bytes);
 /* NULL if it is absent. */
 const char *request_header(struct request *request, enum header header);
 void request_free(struct request *request);
-
-struct answer {
-    int status;
-    const char *type;  /* NULL for JSON */
-    const char *allow; /* for a wrong method */
-    struct buffer body;
-};
-
-void answer_with_text(struct answer *answer, int status, const char *text);
-/* A JSON object, with the status that suits the SQLSTATE. */
-void answer_with_error(struct answer *answer, const struct error *err);
-void answer_write(const struct answer *answer, bool with_body, struct buffer *out);

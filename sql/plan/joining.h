@@ -57,7 +57,12 @@ static inline bool arrives_with(const struct condition *condition, item_set plac
     return !(condition->reads & ~(placed | only(next))) && (!placed || (condition->reads & only(next)));
 }
 
-/* join.c. Lists the conditions (struct expr) that would select the item's rows. */
+/* join_survey.c */
+/* Fills in the items and conditions, with their estimates. `conditions` (struct expr) are those of WHERE. */
+int joining_survey(struct joining *joining, const struct from *from, const struct list *conditions);
+/* The side of an equality that reads only that item, while the other does not read it; or -1. */
+int joining_hashed_side(const struct joining *joining, const struct expr *condition, size_t item);
+/* Lists the conditions (struct expr) that would select the item's rows. */
 int joining_gather(struct joining *joining, item_set placed, size_t next, struct list *all);
 
 /* join_search.c */

@@ -1,5 +1,6 @@
-#include "clone/replicate/parallel.h"
+#include "clone/replicate/tasks.h"
 
+#include "clone/endpoint.h"
 #include "clone/stores/store.h"
 
 #include <pthread.h>
@@ -17,9 +18,8 @@ static void *work(void *argument)
     const struct tasks *tasks = crew->tasks;
     for (size_t number; !crew->has_failed && (number = crew->next++) < tasks->count;) {
         struct error err;
-        int status = tasks->stopping && *tasks->stopping
-                         ? error_set(&err, "57014", NULL, "the copy was stopped")
-                         : tasks->run(tasks->context, number, &err);
+        int status = tasks->stopping && *tasks->stopping ? error_copy_stopped(&err)
+                                                         : tasks->run(tasks->context, number, &err);
         if (status != 0 && !atomic_exchange(&crew->has_failed, true))
             *crew->cause = err;
     }

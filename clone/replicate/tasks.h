@@ -1,4 +1,4 @@
-/* clone/replicate/parallel.h: numbered tasks on several threads. */
+/* clone/replicate/tasks.h: numbered tasks on several threads. */
 #pragma once
 
 #include "base/error.h"
