@@ -14,10 +14,10 @@ struct job_setting {
     size_t line;  /* from 1 */
 };
 
-/* NULL if it has no such member. It must not be a list. */
+/* NULL if it has no such member, or is a list. */
 static inline const struct job_setting *job_setting_find(const struct job_setting *map, const char *key)
 {
-    for (size_t i = 0; i < map->member_count; i++)
+    for (size_t i = 0; !map->is_list && i < map->member_count; i++)
         if (strcmp(map->members[i].key, key) == 0)
             return &map->members[i];
     return NULL;

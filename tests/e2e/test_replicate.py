@@ -233,6 +233,7 @@ table-replications:
         ("[day]", "[day]\n    replica-table: {table-location: 'file:///none/../etc'}", 11, "has a part"),
         ("[day]", "[day]\n  - source-table: {database-name: public, table-name: orders}", 11, "both become"),
         ("[day]", "[day]\nfile-event-listener: {}", 11, "path"),
+        ("[day]", "[day]\nmail-event-listener: [to]", 11, "is unknown"),
     ],
 )
 def test_a_wrong_job_is_refused_with_its_line(lake, tmp_path, old, new, line, cause):
