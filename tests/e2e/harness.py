@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import os
 import re
 import signal
@@ -264,3 +265,24 @@ def copy_tables(postgres, ours):
         ):
             for data in source:
                 target.write(data)
+
+
+database_numbers = itertools.count()
+
+
+@contextlib.contextmanager
+def node_starter(tmp_path_factory):
+    with contextlib.ExitStack() as running:
+
+        def start(*flags, env=None, wait_ready=True):
+            node = Node(tmp_path_factory.mktemp("node"), *flags, env=env)
+            running.callback(node.stop)
+            return node.start(wait_ready)
+
+        yield start
+
+
+def new_database(server):
+    name = f"test_{next(database_numbers)}"
+    server.execute(f"CREATE DATABASE {name}")
+    return type(server)(server.port, server.user, name)

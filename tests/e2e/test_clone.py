@@ -26,9 +26,8 @@ from cloning import (
     run_job,
     tables_of,
 )
-from conftest import new_database
 from debezium import MariaDB
-from harness import BINARY, run, service
+from harness import BINARY, new_database, run, service
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import re
 
 import pytest
 from cloning import SHOP, ectype, make_awkward_table
-from conftest import new_database
+from harness import new_database
 from tds import stand_in
 
 

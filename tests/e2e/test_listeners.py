@@ -12,9 +12,8 @@ import threading
 import confluent_kafka
 import pytest
 from cloning import config, ectype, run_job, write_job
-from conftest import new_database
 from events import Kafka
-from harness import PATIENCE_S, run, service
+from harness import PATIENCE_S, new_database, run, service
 
 SECRET = "s3cret"
 TIME = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z"

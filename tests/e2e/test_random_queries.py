@@ -5,8 +5,7 @@ import random
 
 import pytest
 import typed_queries
-from conftest import new_database, node_starter
-from harness import assert_same
+from harness import assert_same, new_database, node_starter
 from samples import ZONES
 
 SEED = int(os.environ.get("ECTYPE_SEED", "1"))

@@ -7,7 +7,7 @@ import pytest
 from bank import Auditor, Bank
 from cloning import Background, attempt, dump, ectype, node_url
 from events import Kafka
-from harness import Node, service, wait_until
+from harness import Node, wait_until
 from replicating import ORDERS, Folder, Job, table
 
 from cluster import Cluster
@@ -15,12 +15,6 @@ from cluster import Cluster
 
 class LoneNode(Node):
     name = "the node"  # for the auditor
-
-
-@pytest.fixture(scope="module")
-def kafka():
-    with service("kafka") as address:
-        yield address
 
 
 @pytest.fixture
@@ -87,9 +81,9 @@ def test_a_node_goes_on_from_a_snapshot(kafka, start, tmp_path):
     assert attempt(lambda: late.execute("TABLE checking")) is None
 
 
-def test_a_cluster_goes_on_from_another_clusters_snapshot(kafka, tmp_path):
+def test_a_cluster_goes_on_from_another_clusters_snapshot(kafka, etcd, tmp_path):
     bank, lake = Bank(kafka, 2), Folder(tmp_path / "lake")
-    with service("etcd") as etcd, Cluster(tmp_path / "new", kafka, etcd, *bank.flags) as new:
+    with Cluster(tmp_path / "new", kafka, etcd, *bank.flags) as new:
         with contextlib.ExitStack() as transfers:
             with Cluster(tmp_path / "old", kafka, etcd, *bank.flags) as old:
                 _, follower = old.grow(2)

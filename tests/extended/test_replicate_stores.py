@@ -10,11 +10,10 @@ import urllib.parse
 
 import pytest
 from cloning import AWKWARD_TABLE, dump, ectype, make_awkward_table, node_url
-from harness import BINARY, Server, clean_environment, run, service
+from harness import BINARY, clean_environment, run, service
 from replicating import ORDERS, Folder, Job, check_modes, ids_of, table
 from stores import KEY_ID, SECRET, Bucket, HdfsFolder, forward, http_server, tcp_proxy
 
-database_numbers = itertools.count()
 LARGE = (
     "CREATE TABLE orders AS SELECT n AS id, repeat(md5(n::text), 32) AS text FROM generate_series(1, {}) n"
 )
@@ -43,14 +42,6 @@ def only_dummy_keys(monkeypatch, tmp_path):
     monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "config"))
     monkeypatch.setenv("HADOOP_USER_NAME", "test")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-
-
-@pytest.fixture
-def postgres(module_postgres):
-    name = f"replicated_{next(database_numbers)}"
-    module_postgres.execute(f"CREATE DATABASE {name}")
-    yield Server(module_postgres.port, module_postgres.user, name)
-    module_postgres.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture

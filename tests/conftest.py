@@ -1,7 +1,6 @@
-"""Fixtures. Every node is stopped when its scope ends, and fails the test unless it stops cleanly."""
+"""The fixtures of e2e and extended. Every node is stopped when its scope ends, and fails the test
+unless it stops cleanly."""
 
-import contextlib
-import itertools
 import urllib.parse
 
 import pytest
@@ -9,21 +8,7 @@ import pytest
 pytest.register_assert_rewrite("bank", "cloning", "cluster", "debezium", "harness", "pgwire")
 
 from debezium import Debezium, MariaDB  # noqa: E402
-from harness import Node, Server, service  # noqa: E402
-
-database_numbers = itertools.count()
-
-
-@contextlib.contextmanager
-def node_starter(tmp_path_factory):
-    with contextlib.ExitStack() as running:
-
-        def start(*flags, env=None, wait_ready=True):
-            node = Node(tmp_path_factory.mktemp("node"), *flags, env=env)
-            running.callback(node.stop)
-            return node.start(wait_ready)
-
-        yield start
+from harness import Server, new_database, node_starter, service  # noqa: E402
 
 
 @pytest.fixture
@@ -63,12 +48,6 @@ def etcd():
     """Its URL. Tests share it, so each names a cluster of its own."""
     with service("etcd") as url:
         yield url
-
-
-def new_database(server):
-    name = f"test_{next(database_numbers)}"
-    server.execute(f"CREATE DATABASE {name}")
-    return type(server)(server.port, server.user, name)
 
 
 @pytest.fixture
