@@ -101,7 +101,8 @@ int stored_decode(const struct stored_sql *sql, struct arena *arena, struct stor
         if (list_push(&stored->sources, read_source(&in, arena, err), arena, err) != 0)
             return -1;
     if (!reader_finished(&in))
-        return error_set(err, "XX001", NULL, "the definition of a view or an index cannot be read");
+        return error_set(err, "XX001", NULL,
+                         "the definition of a view or an index is damaged, or of another version");
     return time_zone_find(zone, &stored->format.zone, err);
 }
 

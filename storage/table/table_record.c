@@ -62,7 +62,8 @@ static int decode(struct decoded_table *decoded, struct slice record, struct err
     if (!record.data || !read_table(&reader, decoded))
         return error_no_memory(err);
     if (!reader_finished(&reader))
-        return error_set(err, "XX001", NULL, "a table's record in the catalog is damaged");
+        return error_set(err, "XX001", NULL,
+                         "a table's record in the catalog is damaged, or of another version");
     const struct table *table = &decoded->table;
     for (size_t i = 0; i < decoded->access_count; i++) {
         const struct index *index = i == 0 ? &table->key : &table->indexes[i - 1];

@@ -59,6 +59,12 @@ def refusal(node):
     return ectype("serve", "--listen=127.0.0.1:0", "--http=127.0.0.1:0", "--data", node.data, status=1).stderr
 
 
+def xxh3(data):
+    function = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+    function.restype = ctypes.c_uint64
+    return function(data, ctypes.c_size_t(len(data))).to_bytes(8)
+
+
 def set_byte(path, place, value):
     data = bytearray(path.read_bytes())
     data[place] = value
@@ -156,10 +162,19 @@ def test_a_later_checkpoint_or_segment_is_named(node_on):
     node.wait_for_log(rf'{NOTES}/\d+\.log" has format version 2, not 1')
 
 
+@pytest.mark.parametrize("versions", [b"\2\1", b"\1\2"], ids=["manifest", "pages"])
+def test_a_later_checkpoint_gives_way_to_the_logs(node_on, versions):
+    node = node_on("node")
+    [path] = node.data.glob("checkpoints/*/manifest")
+    data = path.read_bytes()
+    payload = versions + data[26:]
+    path.write_bytes(data[:16] + xxh3(payload) + payload)
+    assert "its format has version {}.{}, not 1.1".format(*versions) in node.start().log
+    check(node, "tables")
+
+
 def test_a_later_seed_is_refused(node):
-    xxh3 = ctypes.CDLL("libxxhash.so.0").XXH3_64bits
-    xxh3.restype = ctypes.c_uint64
-    seed = b"\x02" + xxh3(b"\x02", ctypes.c_size_t(1)).to_bytes(8)
+    seed = b"\2" + xxh3(b"\2")
     with pytest.raises(psycopg.errors.FeatureNotSupported, match="seed is not of version 1"):
         node.execute(f"CALL ectype.replica('check', 'public', 't', 's', '\\x{seed.hex()}', 'FULL')")
 
