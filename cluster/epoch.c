@@ -13,7 +13,7 @@ void epoch_open(struct cluster *cluster, uint64_t number)
     struct open_epoch *epoch = &cluster->epoch;
     epoch->transaction = transaction_begin(cluster->store, &epoch->failure);
     epoch->number = number;
-    epoch->has_failed = epoch->invalidating = false;
+    epoch->failed = epoch->invalidating = false;
     epoch->failed_line = epoch->invacks_due = 0;
     memset(epoch->marks, 0, cluster->work_view.count * sizeof *epoch->marks);
     relay_number_epoch(epoch->transaction, number);
@@ -76,9 +76,9 @@ void epoch_publish(struct cluster *cluster, const Peer__Message *publish)
 
 static void fail(struct open_epoch *epoch, const struct error *cause)
 {
-    if (epoch->has_failed)
+    if (epoch->failed)
         return;
-    epoch->has_failed = true;
+    epoch->failed = true;
     epoch->failure = *cause;
 }
 
@@ -125,10 +125,9 @@ void epoch_post_change(struct relay *relay, uint64_t member_id, struct slice cha
 static void apply_changes(struct cluster *cluster, const Peer__Message *changes)
 {
     struct open_epoch *epoch = &cluster->epoch;
-    if (epoch->has_failed ||
-        relay_apply(epoch->transaction, slice_of_field(changes->data), &epoch->failure) == 0)
+    if (epoch->failed || relay_apply(epoch->transaction, slice_of_field(changes->data), &epoch->failure) == 0)
         return;
-    epoch->has_failed = true;
+    epoch->failed = true;
     epoch->failed_line = transaction_line(epoch->transaction);
 }
 
@@ -138,7 +137,7 @@ static void tell_sequencer(struct cluster *cluster, Peer__Message *message)
     const struct open_epoch *epoch = &cluster->epoch;
     Peer__Failure failure = failure_of(&epoch->failure);
     message->epoch = epoch->number;
-    if (epoch->has_failed) {
+    if (epoch->failed) {
         message->failure = &failure;
         message->line = epoch->failed_line;
         message->data.len = 0;
@@ -152,8 +151,7 @@ static void answer(struct cluster *cluster, const Peer__Message *question)
     struct open_epoch *epoch = &cluster->epoch;
     struct buffer bytes = {0};
     struct error err;
-    if (!epoch->has_failed &&
-        relay_answer(epoch->transaction, slice_of_field(question->data), &bytes, &err) != 0)
+    if (!epoch->failed && relay_answer(epoch->transaction, slice_of_field(question->data), &bytes, &err) != 0)
         fail(epoch, &err);
     tell_sequencer(cluster, &MESSAGE(ANSWER, .data = field_of(buffer_slice(&bytes))));
     buffer_free(&bytes);
@@ -165,13 +163,13 @@ static void finish_round(struct cluster *cluster)
     struct buffer sizes = {0}, pins = {0};
     struct error err;
     bool is_last = epoch->end->flag;
-    if (!epoch->has_failed)
+    if (!epoch->failed)
         placement_report_sizes(epoch->transaction, epoch->end->all_sizes, &sizes);
     if (is_last)
         sharing_list_pins(cluster->store, &pins);
     if ((sizes.failed || pins.failed) && error_no_memory(&err))
         fail(epoch, &err);
-    if (is_last && !epoch->has_failed && home_serve(cluster, epoch->number, &err) != 0)
+    if (is_last && !epoch->failed && home_serve(cluster, epoch->number, &err) != 0)
         fail(epoch, &err);
 
     Peer__Message done = MESSAGE(DONE, .round = epoch->end->round, .data = field_of(buffer_slice(&sizes)));
@@ -179,7 +177,7 @@ static void finish_round(struct cluster *cluster)
     tell_sequencer(cluster, &done);
     buffer_free(&sizes);
     buffer_free(&pins);
-    if (is_last && !epoch->has_failed) {
+    if (is_last && !epoch->failed) {
         epoch->last_end = epoch->end;
         epoch->end = NULL;
     }
@@ -196,7 +194,7 @@ static void advance(struct cluster *cluster)
         if (end->members[i] < cluster->work_view.count && epoch->marks[end->members[i]] < end->round)
             return;
     struct error err;
-    if (end->flag && !epoch->has_failed && !epoch->invalidating) {
+    if (end->flag && !epoch->failed && !epoch->invalidating) {
         epoch->invalidating = true;
         if (home_invalidate(cluster, &err) != 0)
             fail(epoch, &err);
@@ -217,7 +215,7 @@ static void begin_ending(struct cluster *cluster, struct letter *letter)
             epoch_flush(cluster, peer);
         epoch->marks[cluster->work_place] = epoch->end->round;
         post_to_others(cluster, &MESSAGE(MARK, .epoch = epoch->number, .round = epoch->end->round,
-                                         .flag = epoch->has_failed));
+                                         .flag = epoch->failed));
     }
 }
 
@@ -228,7 +226,7 @@ static bool try_from_peer(struct cluster *cluster, size_t from, const Peer__Mess
     if (message->epoch <= cluster->ended_epoch)
         return true;
     if (!epoch->transaction || message->epoch != epoch->number ||
-        (!epoch->has_failed && message->steps > relay_steps(epoch->transaction)))
+        (!epoch->failed && message->steps > relay_steps(epoch->transaction)))
         return false;
     if (message->kind == PEER__KIND__CHANGES && !epoch->last_end)
         apply_changes(cluster, message);
@@ -264,7 +262,7 @@ static void load_checkpoint(struct cluster *cluster, const Peer__Message *load)
 {
     struct open_epoch *epoch = &cluster->epoch;
     struct error err;
-    if (epoch->has_failed || load->n_epochs != 1)
+    if (epoch->failed || load->n_epochs != 1)
         return;
     cluster->kept_checkpoints[0] = load->epochs[0];
     if (cluster->host.load(cluster->host.self, load->epochs[0], epoch->transaction, &err) != 0)
@@ -280,7 +278,7 @@ static void obey(struct cluster *cluster, const Peer__Message *order)
         answer(cluster, order);
     else if (order->kind == PEER__KIND__LOAD)
         load_checkpoint(cluster, order);
-    else if (order->kind == PEER__KIND__SIZES && !epoch->has_failed)
+    else if (order->kind == PEER__KIND__SIZES && !epoch->failed)
         placement_note_sizes(epoch->transaction, slice_of_field(order->data));
     else if (order->kind == PEER__KIND__PUBLISH && epoch->last_end)
         epoch_publish(cluster, order);

@@ -48,7 +48,7 @@ struct waiter {
 struct open_epoch {
     struct transaction *transaction; /* NULL if there is none */
     uint64_t number;
-    bool has_failed; /* it takes no more changes */
+    bool failed; /* it takes no more changes */
     struct error failure;
     uint64_t failed_line;
 

@@ -70,7 +70,7 @@ static int end_round(struct cluster *cluster, bool is_last, Peer__State *state, 
         lead->derives[i] = false;
     }
     /* The others take an END for this node's mark, so it must not be sent after a failure. */
-    if (cluster->epoch.has_failed) {
+    if (cluster->epoch.failed) {
         *err = cluster->epoch.failure;
         return -1;
     }

@@ -51,7 +51,7 @@ struct node {
     uv_timer_t ready_poll, reload_poll;
     uv_async_t drained, replayed;
     struct error replay_failure;
-    bool is_replaying, is_stopping;
+    bool is_replaying, stopping;
     struct listener sql;
     struct http http;
 };
@@ -80,7 +80,7 @@ static void on_signal(uv_signal_t *handle, int number)
         log_line(LOG_INFO, "stopped");
         _exit(0);
     }
-    node->is_stopping = true;
+    node->stopping = true;
 }
 
 static void reload_all(uv_signal_t *handle, int number)
@@ -175,7 +175,7 @@ static int start_threads(struct node *node, struct error *err)
 
 static void on_drained(uv_async_t *handle)
 {
-    ((struct node *)handle->data)->is_stopping = true;
+    ((struct node *)handle->data)->stopping = true;
 }
 
 static int drain(void *cluster, const char *name, struct error *err)
@@ -335,7 +335,7 @@ int node_run(const struct node_config *config, struct error *err)
              config->threads, config->memory_bytes >> 20);
 
     int result = start(&node, err);
-    while (result == 0 && !node.is_stopping)
+    while (result == 0 && !node.stopping)
         uv_run(&node.uv, UV_RUN_ONCE);
     stop(&node);
     security_close(&node.security);

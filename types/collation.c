@@ -23,7 +23,7 @@ struct loaded_locale {
     char name[LOCALE_NAME_BYTES];
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct loaded_locale loaded[MAX_LOCALES];
 static size_t loaded_count;
 
@@ -70,9 +70,9 @@ const struct collation *collation_find(const char *name, struct error *err)
     char spelled[LOCALE_NAME_BYTES];
     const struct collation *found = NULL;
     if (spell_name(name, spelled)) {
-        pthread_mutex_lock(&lock);
+        pthread_mutex_lock(&mutex);
         found = strcmp(spelled, collation_c_utf8.name) == 0 ? &collation_c_utf8 : find_or_load(spelled);
-        pthread_mutex_unlock(&lock);
+        pthread_mutex_unlock(&mutex);
     }
     if (!found)
         error_describe(err, "42704",

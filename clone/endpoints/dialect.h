@@ -1,5 +1,5 @@
-/* clone/endpoints/dialect.h: a database that is read by SELECT and written by INSERT. dialect_source.c and
- * dialect_target.c do what is alike in all of them, and a struct dialect says the rest. */
+/* clone/endpoints/dialect.h: a database that is read by SELECT and written by INSERT. The dialect*.c files do
+ * what is alike in all of them, and a struct dialect says the rest. */
 #pragma once
 
 #include "clone/endpoint.h"

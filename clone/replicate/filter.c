@@ -14,17 +14,17 @@ struct parser {
     const struct replica_manifest *manifest; /* NULL if there is nothing to compare */
     const struct partition *partition;
     int depth;
-    bool has_failed;
+    bool failed;
     struct arena arena;
     struct error *err;
 };
 
 static enum truth expected(struct parser *p, const char *what)
 {
-    if (!p->has_failed)
+    if (!p->failed)
         error_describe(p->err, "42601", NULL, "partition-filter needs %s %s%.20s%s", what,
                        *p->at ? "at \"" : "at its end", p->at, *p->at ? "\"" : "");
-    p->has_failed = true;
+    p->failed = true;
     return UNKNOWN;
 }
 
@@ -37,8 +37,7 @@ static bool take(struct parser *p, const char *token)
 {
     size_t size = strlen(token);
     p->at += strspn(p->at, " \t\r\n");
-    if (p->has_failed || strncasecmp(p->at, token, size) != 0 ||
-        (is_of_word(*token) && is_of_word(p->at[size])))
+    if (p->failed || strncasecmp(p->at, token, size) != 0 || (is_of_word(*token) && is_of_word(p->at[size])))
         return false;
     p->at += size;
     return true;
@@ -72,10 +71,10 @@ static size_t take_key(struct parser *p)
     for (size_t i = 0; i < p->name_count; i++)
         if (strcmp(p->names[i], name) == 0)
             return i;
-    if (!p->has_failed && (p->name_count > 0 || p->manifest)) {
+    if (!p->failed && (p->name_count > 0 || p->manifest)) {
         error_describe(p->err, "42703", NULL, "partition-filter names \"%s\", which is not a partition key",
                        name);
-        p->has_failed = true;
+        p->failed = true;
     }
     return 0;
 }
@@ -90,18 +89,17 @@ static enum truth compare_to_literal(struct parser *p, size_t key, const char *a
         strncasecmp(p->at, "false", 5) != 0)
         return expected(p, "a number or a quoted value");
     struct slice literal = take_text(p, "'\"", "+-.", "a value");
-    if (p->has_failed || !p->manifest)
+    if (p->failed || !p->manifest)
         return UNKNOWN;
     const struct type *type = p->manifest->table.columns[p->manifest->keys[key]].type;
     const char *text = p->partition->values[key];
     struct value ours, theirs;
-    p->has_failed =
-        value_from_text(type, NO_TYPMOD, literal, &format_default, &p->arena, &theirs, p->err) != 0 ||
-        (text && value_from_text(type, NO_TYPMOD, slice_of_string(text), &format_default, &p->arena, &ours,
-                                 p->err) != 0);
-    if (p->has_failed)
+    p->failed = value_from_text(type, NO_TYPMOD, literal, &format_default, &p->arena, &theirs, p->err) != 0 ||
+                (text && value_from_text(type, NO_TYPMOD, slice_of_string(text), &format_default, &p->arena,
+                                         &ours, p->err) != 0);
+    if (p->failed)
         error_context(p->err, "partition-filter");
-    if (p->has_failed || !text)
+    if (p->failed || !text)
         return UNKNOWN;
     int order = value_compare(type, &ours, &theirs);
     return strchr(accepted, order < 0 ? '<' : order > 0 ? '>' : '=') ? YES : NO;
@@ -174,7 +172,7 @@ static int evaluate(struct parser *p)
     if (*p->at)
         expected(p, "AND or OR");
     arena_free(&p->arena);
-    return p->has_failed ? -1 : truth == YES;
+    return p->failed ? -1 : truth == YES;
 }
 
 int filter_check(const char *filter, const char *const *keys, size_t key_count, struct error *err)

@@ -40,7 +40,7 @@ static void read_housekeeping(struct reading *r, const struct job_setting *root)
     int64_t seconds = (int64_t)DEFAULT_EXPIRY_DAYS * DAY_S;
     if (text && !parse_duration(text, &seconds))
         REFUSE(r, map->members, "expired-path-duration must be a duration such as P3D or PT12H");
-    r->job->expiry_us = r->has_failed ? 0 : seconds * 1000000;
+    r->job->expiry_us = r->failed ? 0 : seconds * 1000000;
 }
 
 static bool add_option(struct location *location, const char *option, struct arena *arena, struct error *err)
@@ -84,7 +84,7 @@ static void read_catalog(struct reading *r, const struct job_setting *root, cons
     const char *uri = reading_required(r, root, key, "uri");
     catalog->name = reading_optional(r, map, "name");
     catalog->line = reading_find(r, map, "uri")->line;
-    if (!r->has_failed)
+    if (!r->failed)
         reading_blame_if(r, reading_find(r, map, "uri"),
                          location_parse(uri, &r->job->arena, &catalog->location, r->err) != 0);
 }
@@ -95,7 +95,7 @@ static void read_partition_keys(struct reading *r, const struct job_setting *key
         REFUSE(r, keys, "partition-keys must be a list of up to %d columns", REPLICA_MAX_KEYS);
     if (keys->text)
         table->keys[table->key_count++] = keys->text;
-    for (size_t i = 0; !r->has_failed && i < keys->member_count; i++) {
+    for (size_t i = 0; !r->failed && i < keys->member_count; i++) {
         const char *name = table->keys[table->key_count++] = keys->members[i].text;
         if (!name)
             REFUSE(r, &keys->members[i], "a partition key must be the name of a column");
@@ -132,8 +132,8 @@ static void check_location(struct reading *r, const struct job_setting *at, cons
     if (table->mode == MODE_METADATA_MIRROR)
         REFUSE(r, at, "METADATA_MIRROR copies no data, so it has no table-location");
     struct file_store *store =
-        r->has_failed ? NULL : file_store_open_url(table->location, &r->job->replica.location, r->err);
-    reading_blame_if(r, at, !store && !r->has_failed);
+        r->failed ? NULL : file_store_open_url(table->location, &r->job->replica.location, r->err);
+    reading_blame_if(r, at, !store && !r->failed);
     for (const char *slash = store ? store->url : ""; (slash = strchr(slash, '/'));)
         if (path_is_of_event(++slash))
             REFUSE(r, at, "table-location is within an event's folder, which housekeeping may remove");
@@ -189,9 +189,9 @@ static void read_tables(struct reading *r, const struct job_setting *root, bool 
     const struct job_setting *list = reading_find(r, root, "table-replications");
     if (!list->is_list || list->member_count == 0)
         REFUSE(r, list->line ? list : root, "table-replications must be a list of at least one table");
-    if (!r->has_failed && !(job->tables = arena_array(&job->arena, list->member_count, sizeof *job->tables)))
-        r->has_failed = error_no_memory(r->err);
-    for (; !r->has_failed && job->table_count < list->member_count; job->table_count++) {
+    if (!r->failed && !(job->tables = arena_array(&job->arena, list->member_count, sizeof *job->tables)))
+        r->failed = error_no_memory(r->err);
+    for (; !r->failed && job->table_count < list->member_count; job->table_count++) {
         const struct job_setting *item = &list->members[job->table_count];
         struct replication *table = &job->tables[job->table_count];
         reading_check_map(r, item, "a table",
@@ -212,7 +212,7 @@ static void check_copier(struct reading *r, const struct job_setting *at, struct
 {
     const struct replicate_job *job = r->job;
     const struct stored_endpoint *from = stored_endpoint_of(source), *to = stored_endpoint_of(replica);
-    for (size_t i = 0; !r->has_failed && job->copier != COPIER_COUNT && i < job->table_count; i++)
+    for (size_t i = 0; !r->failed && job->copier != COPIER_COUNT && i < job->table_count; i++)
         if (!job->tables[i].location &&
             !copier_supports(job->copier, from ? from->shelves.store : NULL, to ? to->shelves.store : NULL))
             REFUSE(r, at, "copier %s cannot copy from this %s:// to this %s://", copier_names[job->copier],
@@ -228,7 +228,7 @@ static void read_between_catalogs(struct reading *r, const struct job_setting *r
     reading_blame_if(r, &(struct job_setting){.line = job->source.line}, !source);
     if (source && !source->methods->describe)
         REFUSE(r, &job->source, "%s:// cannot be a source", source->location.scheme);
-    if (!r->has_failed)
+    if (!r->failed)
         reading_blame_if(r, &(struct job_setting){.line = job->replica.line},
                          !(replica = endpoint_open(&job->replica.location, r->err)));
     if (replica) {
@@ -268,9 +268,9 @@ int replicate_job_read(struct slice text, struct replicate_job *job, struct erro
                          " copier max-parallel region s3-endpoint-uri sts-endpoint-uri assume-role "
                          "instance-metadata s3-server-side-encryption s3-kms-key-id hdfs-tls ");
     job->copier = reading_choice(&r, options, "copier", copier_names, COPIER_COUNT);
-    for (size_t i = 0; !r.has_failed && i < options->member_count; i++)
+    for (size_t i = 0; !r.failed && i < options->member_count; i++)
         read_copier_option(&r, options, &options->members[i]);
-    if (r.has_failed)
+    if (r.failed)
         return -1;
     struct location *replica = &job->replica.location;
     if ((strcmp(replica->scheme, "file") == 0 && !add_option(replica, "stored=true", &job->arena, err)) ||
@@ -278,7 +278,7 @@ int replicate_job_read(struct slice text, struct replicate_job *job, struct erro
          !add_option(replica, "max-parallel=1", &job->arena, err)))
         return -1;
     read_between_catalogs(&r, &root, options);
-    return r.has_failed ? -1 : open_listeners(job, &root, err);
+    return r.failed ? -1 : open_listeners(job, &root, err);
 }
 
 void replicate_job_free(struct replicate_job *job)

@@ -10,13 +10,13 @@ static const struct job_setting absent = {0};
 void reading_blame_if(struct reading *r, const struct job_setting *at, bool failed)
 {
     if (failed)
-        r->has_failed = job_blame_line(at->line, r->err);
+        r->failed = job_blame_line(at->line, r->err);
 }
 
 const struct job_setting *reading_find(const struct reading *r, const struct job_setting *map,
                                        const char *key)
 {
-    const struct job_setting *found = r->has_failed ? NULL : job_setting_find(map, key);
+    const struct job_setting *found = r->failed ? NULL : job_setting_find(map, key);
     return found ? found : &absent;
 }
 
@@ -25,7 +25,7 @@ void reading_check_map(struct reading *r, const struct job_setting *map, const c
     if (map->text || map->is_list)
         REFUSE(r, map, "%s must have lines of the form `key: value`", name);
     for (const struct job_setting *member = map->members;
-         !r->has_failed && member && member < map->members + map->member_count; member++) {
+         !r->failed && member && member < map->members + map->member_count; member++) {
         char word[64];
         snprintf(word, sizeof word, " %s ", member->key);
         bool is_listener = strstr(known, " *-event-listener ") && listeners_own_key(member->key);
@@ -42,7 +42,7 @@ const struct job_setting *reading_find_map(struct reading *r, const struct job_s
 {
     const struct job_setting *map = reading_find(r, outer, key);
     reading_check_map(r, map, key, known);
-    return r->has_failed ? &absent : map;
+    return r->failed ? &absent : map;
 }
 
 const char *reading_optional(struct reading *r, const struct job_setting *map, const char *key)
@@ -50,7 +50,7 @@ const char *reading_optional(struct reading *r, const struct job_setting *map, c
     const struct job_setting *found = reading_find(r, map, key);
     if (found->member_count > 0 || found->is_list || (found->text && !*found->text))
         REFUSE(r, found, "%s must be a single value, and not empty", key);
-    return r->has_failed ? NULL : found->text;
+    return r->failed ? NULL : found->text;
 }
 
 const char *reading_required(struct reading *r, const struct job_setting *outer, const char *map_key,

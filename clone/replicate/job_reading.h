@@ -8,12 +8,11 @@ struct replicate_job;
 /* After a fault, all else is read as if it were absent, so callers check once. */
 struct reading {
     struct replicate_job *job;
-    bool has_failed;
+    bool failed;
     struct error *err;
 };
 
-#define REFUSE(r, at, ...)                                                                                   \
-    ((r)->has_failed = (r)->has_failed || job_line_error((r)->err, (at)->line, __VA_ARGS__))
+#define REFUSE(r, at, ...) ((r)->failed = (r)->failed || job_line_error((r)->err, (at)->line, __VA_ARGS__))
 
 /* For a call that has described its own failure. */
 void reading_blame_if(struct reading *r, const struct job_setting *at, bool failed);

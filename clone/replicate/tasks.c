@@ -8,7 +8,7 @@
 struct crew {
     const struct tasks *tasks;
     atomic_size_t next;
-    atomic_bool has_failed;
+    atomic_bool failed;
     struct error *cause;
 };
 
@@ -16,11 +16,11 @@ static void *work(void *argument)
 {
     struct crew *crew = argument;
     const struct tasks *tasks = crew->tasks;
-    for (size_t number; !crew->has_failed && (number = crew->next++) < tasks->count;) {
+    for (size_t number; !crew->failed && (number = crew->next++) < tasks->count;) {
         struct error err;
         int status = tasks->stopping && *tasks->stopping ? error_copy_stopped(&err)
                                                          : tasks->run(tasks->context, number, &err);
-        if (status != 0 && !atomic_exchange(&crew->has_failed, true))
+        if (status != 0 && !atomic_exchange(&crew->failed, true))
             *crew->cause = err;
     }
     return NULL;
@@ -37,5 +37,5 @@ int tasks_run(const struct tasks *tasks, struct error *err)
     work(&crew);
     while (started > 0)
         pthread_join(threads[--started], NULL);
-    return crew.has_failed ? -1 : 0;
+    return crew.failed ? -1 : 0;
 }

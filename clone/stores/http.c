@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "types/ascii.h"
 
 #include <curl/curl.h>
 #include <pthread.h>
@@ -29,7 +30,7 @@ struct exchange {
     const struct http_request *request;
     struct http_reply *reply;
     struct error *err;
-    bool has_delivered, has_failed;
+    bool has_delivered, failed;
 };
 
 static void start_curl(void)
@@ -67,15 +68,15 @@ static size_t receive(char *data, size_t one, size_t size, void *context)
     curl_easy_getinfo(exchange->curl, CURLINFO_RESPONSE_CODE, &reply->status);
     if (sink && http_succeeded(reply)) {
         exchange->has_delivered = true;
-        exchange->has_failed = sink->put(sink, slice_of(data, size), exchange->err) != 0;
+        exchange->failed = sink->put(sink, slice_of(data, size), exchange->err) != 0;
     } else {
         buffer_append(&reply->body, data, size);
-        exchange->has_failed = reply->body.failed || reply->body.size > HTTP_MAX_REPLY_BYTES;
-        if (exchange->has_failed)
+        exchange->failed = reply->body.failed || reply->body.size > HTTP_MAX_REPLY_BYTES;
+        if (exchange->failed)
             error_describe(exchange->err, "54000", NULL, "a reply is larger than %d bytes",
                            HTTP_MAX_REPLY_BYTES);
     }
-    return exchange->has_failed ? 0 : size;
+    return exchange->failed ? 0 : size;
 }
 
 static void set_body(CURL *curl, const struct http_request *request)
@@ -164,7 +165,7 @@ static int run(struct exchange *exchange)
     CURLcode code;
     for (reply->attempt_count = 1;; reply->attempt_count++) {
         code = perform(exchange);
-        if (exchange->has_failed || exchange->has_delivered || !may_pass(code, reply->status) ||
+        if (exchange->failed || exchange->has_delivered || !may_pass(code, reply->status) ||
             reply->attempt_count >= (request->attempts ? request->attempts : HTTP_ATTEMPTS) ||
             (request->deadline_us &&
              clock_monotonic_us() + ((int64_t)FIRST_BACK_OFF_US << reply->attempt_count) >=
@@ -174,7 +175,7 @@ static int run(struct exchange *exchange)
                  curl_easy_strerror(code));
         http_back_off(reply->attempt_count);
     }
-    if (exchange->has_failed)
+    if (exchange->failed)
         return -1;
     return code == CURLE_OK ? 0
                             : error_set(exchange->err, "08006", NULL, "no answer from %.*s: %s", host_size,
@@ -211,8 +212,7 @@ void http_reply_free(struct http_reply *reply)
 void url_append_encoded(struct buffer *out, const char *text, const char *kept)
 {
     for (const uint8_t *at = (const uint8_t *)text; *at; at++) {
-        bool is_letter = (*at | 0x20) >= 'a' && (*at | 0x20) <= 'z';
-        if (is_letter || strchr("0123456789-._~", *at) || strchr(kept, *at))
+        if (ascii_is_letter(*at) || strchr("0123456789-._~", *at) || strchr(kept, *at))
             buffer_append_byte(out, *at);
         else
             buffer_printf(out, "%%%02X", *at);

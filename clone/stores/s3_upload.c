@@ -26,7 +26,7 @@ struct s3_upload {
     struct buffer filling;
     struct part *first, **last, **unjoined;
     size_t part_count;
-    atomic_bool has_failed;
+    atomic_bool failed;
     struct error cause; /* of the part that failed first; read it once all are joined */
 };
 
@@ -60,7 +60,7 @@ static void *send_part(void *argument)
     struct s3_request request = {"PUT", upload->key, write_query(&query, part->number, upload->id),
                                  buffer_slice(&part->bytes)};
     int status = query.failed ? error_no_memory(&err) : s3_send(upload->s3, &request, "write", &reply, &err);
-    if (status != 0 && !atomic_exchange(&upload->has_failed, true))
+    if (status != 0 && !atomic_exchange(&upload->failed, true))
         upload->cause = err;
     snprintf(part->etag, sizeof part->etag, "%s", reply.etag);
     http_reply_free(&reply);
@@ -74,9 +74,9 @@ static int join_parts(struct s3_upload *upload, struct error *err)
 {
     for (; *upload->unjoined; upload->unjoined = &(*upload->unjoined)->next)
         pthread_join((*upload->unjoined)->thread, NULL);
-    if (upload->has_failed)
+    if (upload->failed)
         *err = upload->cause;
-    return upload->has_failed ? -1 : 0;
+    return upload->failed ? -1 : 0;
 }
 
 static int initiate(struct s3_upload *upload, struct error *err)
@@ -92,7 +92,7 @@ static int initiate(struct s3_upload *upload, struct error *err)
 
 static int dispatch(struct s3_upload *upload, struct error *err)
 {
-    if (upload->has_failed)
+    if (upload->failed)
         return join_parts(upload, err);
     if (upload->part_count == MAX_PARTS)
         return error_set(err, "54000", NULL, "a file in S3 would have more than %d parts", MAX_PARTS);

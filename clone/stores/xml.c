@@ -10,7 +10,7 @@ struct walk {
     void *context;
     struct error *err;
     struct buffer text;
-    bool has_failed;
+    bool failed;
 };
 
 static void begin_element(void *data, const char *name, const char **attributes)
@@ -29,11 +29,11 @@ static void end_element(void *data, const char *name)
 {
     struct walk *walk = data;
     const char *text = buffer_string(&walk->text);
-    if (walk->has_failed)
+    if (walk->failed)
         return;
-    walk->has_failed = (walk->text.failed ? error_no_memory(walk->err)
-                                          : walk->visit(walk->context, name, text, walk->err)) != 0;
-    if (walk->has_failed)
+    walk->failed = (walk->text.failed ? error_no_memory(walk->err)
+                                      : walk->visit(walk->context, name, text, walk->err)) != 0;
+    if (walk->failed)
         XML_StopParser(walk->parser, XML_FALSE);
     buffer_clear(&walk->text);
 }
@@ -52,7 +52,7 @@ int xml_walk(struct slice document,
     XML_SetElementHandler(walk.parser, begin_element, end_element);
     XML_SetCharacterDataHandler(walk.parser, take_text);
     bool parsed = XML_Parse(walk.parser, (const char *)document.data, (int)document.size, 1) == XML_STATUS_OK;
-    if (!parsed && !walk.has_failed)
+    if (!parsed && !walk.failed)
         error_describe(err, "08P01", NULL, "the server's reply is not XML: %s",
                        XML_ErrorString(XML_GetErrorCode(walk.parser)));
     XML_ParserFree(walk.parser);

@@ -30,7 +30,7 @@ struct etcd {
     struct reading shown; /* the loop's */
 
     atomic_bool member_changed, proposed;
-    pthread_mutex_t lock; /* of the rest */
+    pthread_mutex_t mutex; /* of the rest */
     struct reading latest;
     bool unshown;
     struct member member;
@@ -50,24 +50,24 @@ static void pause_for(struct gateway *gateway, int duration_ms, const atomic_boo
 static void show_reading(uv_async_t *wake)
 {
     struct etcd *etcd = wake->data;
-    pthread_mutex_lock(&etcd->lock);
+    pthread_mutex_lock(&etcd->mutex);
     bool unshown = etcd->unshown;
     etcd->shown = etcd->latest;
     etcd->unshown = false;
-    pthread_mutex_unlock(&etcd->lock);
+    pthread_mutex_unlock(&etcd->mutex);
     if (unshown)
         etcd->callback(etcd->context, &etcd->shown.view, etcd->shown.registered, etcd->shown.count);
 }
 
 static void hand_over(struct etcd *etcd)
 {
-    pthread_mutex_lock(&etcd->lock);
+    pthread_mutex_lock(&etcd->mutex);
     if (etcd->latest.revision == 0 || etcd->latest.digest != etcd->read.digest) {
         etcd->latest = etcd->read;
         etcd->unshown = true;
         uv_async_send(&etcd->wake);
     }
-    pthread_mutex_unlock(&etcd->lock);
+    pthread_mutex_unlock(&etcd->mutex);
 }
 
 static void *keep_reading(void *argument)
@@ -116,11 +116,11 @@ static void *keep_registered(void *argument)
     struct gateway *gateway = &etcd->gateways[REGISTRAR];
     struct registration own = {0};
     while (!gateway->cancelled) {
-        pthread_mutex_lock(&etcd->lock);
+        pthread_mutex_lock(&etcd->mutex);
         own.member = etcd->member;
         if (atomic_exchange(&etcd->member_changed, false))
             own.stored = false;
-        pthread_mutex_unlock(&etcd->lock);
+        pthread_mutex_unlock(&etcd->mutex);
         bool settled = own.member.id == 0 || renew_registration(gateway, &own);
         pause_for(gateway, settled ? RENEW_MS : RETRY_MS, &etcd->member_changed);
     }
@@ -136,20 +136,20 @@ static void *send_proposals(void *argument)
     struct gateway *gateway = &etcd->gateways[PROPOSER];
     while (!gateway->cancelled) {
         pause_for(gateway, REREAD_MS, &etcd->proposed);
-        pthread_mutex_lock(&etcd->lock);
+        pthread_mutex_lock(&etcd->mutex);
         bool proposed = atomic_exchange(&etcd->proposed, false);
         uint64_t basis_number = etcd->basis_number;
         struct cluster_view next = etcd->proposal;
-        pthread_mutex_unlock(&etcd->lock);
+        pthread_mutex_unlock(&etcd->mutex);
         if (proposed && keys_read(gateway, &etcd->basis) && !etcd->basis.view_unreadable &&
             etcd->basis.view.number == basis_number) {
             /* One that came during the reading is newer, and the reading serves it too if its basis is the
              * same. */
-            pthread_mutex_lock(&etcd->lock);
+            pthread_mutex_lock(&etcd->mutex);
             bool current = etcd->basis_number == basis_number;
             if (current && atomic_exchange(&etcd->proposed, false))
                 next = etcd->proposal;
-            pthread_mutex_unlock(&etcd->lock);
+            pthread_mutex_unlock(&etcd->mutex);
             if (current)
                 keys_swap_view(gateway, etcd->basis.view_revision, &next);
         }
@@ -159,20 +159,20 @@ static void *send_proposals(void *argument)
 
 void etcd_register(struct etcd *etcd, const struct member *member)
 {
-    pthread_mutex_lock(&etcd->lock);
+    pthread_mutex_lock(&etcd->mutex);
     etcd->member = *member;
     etcd->member_changed = true;
-    pthread_mutex_unlock(&etcd->lock);
+    pthread_mutex_unlock(&etcd->mutex);
     gateway_wake(&etcd->gateways[REGISTRAR]);
 }
 
 void etcd_propose(struct etcd *etcd, uint64_t basis_number, const struct cluster_view *next)
 {
-    pthread_mutex_lock(&etcd->lock);
+    pthread_mutex_lock(&etcd->mutex);
     etcd->basis_number = basis_number;
     etcd->proposal = *next;
     etcd->proposed = true;
-    pthread_mutex_unlock(&etcd->lock);
+    pthread_mutex_unlock(&etcd->mutex);
     gateway_wake(&etcd->gateways[PROPOSER]);
 }
 
@@ -214,7 +214,7 @@ struct etcd *etcd_open(uv_loop_t *loop, const struct etcd_options *options, etcd
     etcd->wake.data = etcd;
     etcd->callback = callback;
     etcd->context = context;
-    pthread_mutex_init(&etcd->lock, NULL);
+    pthread_mutex_init(&etcd->mutex, NULL);
     if (start(etcd, options, err) == 0)
         return etcd;
     etcd_close(etcd);
@@ -238,6 +238,6 @@ void etcd_close(struct etcd *etcd)
         gateway_close(&etcd->gateways[role]);
     curl_global_cleanup();
     arena_free(&etcd->endpoints.arena);
-    pthread_mutex_destroy(&etcd->lock);
+    pthread_mutex_destroy(&etcd->mutex);
     uv_close((uv_handle_t *)&etcd->wake, free_etcd);
 }

@@ -84,7 +84,6 @@ static bool split_target(struct request *request)
     if (http_parser_parse_url(target, strlen(target), false, &url) != 0)
         return false;
     request->path = slice_of(target + url.field_data[UF_PATH].off, url.field_data[UF_PATH].len);
-    request->query = slice_of(target + url.field_data[UF_QUERY].off, url.field_data[UF_QUERY].len);
     return true;
 }
 

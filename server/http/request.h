@@ -25,7 +25,7 @@ struct request {
     /* Once it is whole. */
     int fault; /* the status that it earns by its form, or 0 */
     enum http_method method;
-    struct slice path, query;
+    struct slice path;
     struct buffer body;
 
     http_parser parser;

@@ -15,13 +15,13 @@ static void reset(struct link *link, enum link_state state, uint64_t view_number
     link->state = state;
     link->heard_ms = link->sent_ms = link->peers->awake_ms;
 
-    pthread_mutex_lock(&link->lock);
+    pthread_mutex_lock(&link->mutex);
     struct frame_queue dropped = link->posted;
     link->posted = (struct frame_queue){0};
     link->view_number = view_number;
     link->taken_bytes = 0;
     link->trouble = NULL;
-    pthread_mutex_unlock(&link->lock);
+    pthread_mutex_unlock(&link->mutex);
     frame_queue_clear(&dropped);
 }
 
@@ -38,14 +38,14 @@ static void flush(struct link *link)
     struct channel *channel = link->channel;
     bool ready = link->state == LINK_UP && channel->output.bytes == 0;
     link->due = false;
-    pthread_mutex_lock(&link->lock);
+    pthread_mutex_lock(&link->mutex);
     const char *trouble = link->trouble;
     if (ready) {
         channel->output = link->posted;
         link->posted = (struct frame_queue){0};
     }
     link->taken_bytes = link->state == LINK_UP ? channel->output.bytes : 0;
-    pthread_mutex_unlock(&link->lock);
+    pthread_mutex_unlock(&link->mutex);
 
     if (trouble) {
         complain(&link->peers->complaints, "ending the link to the peer %s: %s",
@@ -86,11 +86,11 @@ void peers_send(struct peers *peers, uint64_t view_number, size_t member, struct
         return;
     struct link *link = &peers->links[member];
     struct frame frame = frame_of(FRAME_DATA, bytes);
-    pthread_mutex_lock(&link->lock);
+    pthread_mutex_lock(&link->mutex);
     bool open = link->view_number == view_number && !link->trouble;
     if (open)
         post(link, &frame);
-    pthread_mutex_unlock(&link->lock);
+    pthread_mutex_unlock(&link->mutex);
     if (!open)
         return;
     link->due = true;

@@ -31,9 +31,9 @@ struct link {
     struct channel *channel; /* or NULL, unless it is up */
     uint64_t heard_ms, sent_ms;
 
-    atomic_bool due;      /* the loop has yet to look at what was posted */
-    pthread_mutex_t lock; /* of the rest */
-    uint64_t view_number; /* 0 while nothing may be posted */
+    atomic_bool due;       /* the loop has yet to look at what was posted */
+    pthread_mutex_t mutex; /* of the rest */
+    uint64_t view_number;  /* 0 while nothing may be posted */
     struct frame_queue posted;
     size_t taken_bytes;  /* what the channel may still hold */
     const char *trouble; /* why a frame could not be posted */

@@ -27,7 +27,7 @@ static void free_peers(uv_handle_t *last)
 {
     struct peers *peers = last->data;
     for (size_t i = 0; i < CLUSTER_MAX_MEMBERS; i++)
-        pthread_mutex_destroy(&peers->links[i].lock);
+        pthread_mutex_destroy(&peers->links[i].mutex);
     free(peers->cluster_name);
     free(peers);
 }
@@ -59,7 +59,7 @@ struct peers *peers_open(uv_loop_t *loop, const union address *listen, const cha
     peers->ticked_at_ms = uv_now(loop);
     for (size_t i = 0; i < CLUSTER_MAX_MEMBERS; i++) {
         peers->links[i].peers = peers;
-        pthread_mutex_init(&peers->links[i].lock, NULL);
+        pthread_mutex_init(&peers->links[i].mutex, NULL);
     }
     uv_timer_init(loop, &peers->tick);
     uv_idle_init(loop, &peers->flush);

@@ -1,15 +1,12 @@
 #include "sql/parse/lexer.h"
 
-#include <strings.h>
+#include "types/ascii.h"
 
-static bool is_digit(uint8_t c)
-{
-    return c >= '0' && c <= '9';
-}
+#include <strings.h>
 
 static bool starts_word(uint8_t c)
 {
-    return ((c | 0x20) >= 'a' && (c | 0x20) <= 'z') || c == '_' || c >= 0x80;
+    return ascii_is_letter(c) || c == '_' || c >= 0x80;
 }
 
 static bool is_newline(uint8_t c)
@@ -29,7 +26,7 @@ static bool starts_with(const uint8_t *at, const uint8_t *end, char first, char 
 
 static const uint8_t *skip_digits(const uint8_t *at, const uint8_t *end)
 {
-    while (at < end && is_digit(*at))
+    while (at < end && ascii_is_digit(*at))
         at++;
     return at;
 }
@@ -103,7 +100,7 @@ static const uint8_t *skip_number(const uint8_t *at, const uint8_t *end, enum to
         at = skip_digits(at + 1, end);
     if (end - at >= 2 && (*at | 0x20) == 'e') {
         const uint8_t *exponent = at + 1 + (at[1] == '+' || at[1] == '-');
-        if (exponent < end && is_digit(*exponent))
+        if (exponent < end && ascii_is_digit(*exponent))
             at = skip_digits(exponent, end);
     }
     *kind = at == whole_end ? TOKEN_INTEGER : TOKEN_DECIMAL;
@@ -114,9 +111,9 @@ static const uint8_t *skip_number(const uint8_t *at, const uint8_t *end, enum to
 static const uint8_t *skip_dollar(const uint8_t *start, const uint8_t *end)
 {
     const uint8_t *at = start + 1;
-    if (at < end && is_digit(*at))
+    if (at < end && ascii_is_digit(*at))
         return skip_digits(at, end);
-    while (at < end && (starts_word(*at) || is_digit(*at)))
+    while (at < end && (starts_word(*at) || ascii_is_digit(*at)))
         at++;
     if (at == end || *at != '$')
         return start + 1;
@@ -128,7 +125,7 @@ static const uint8_t *skip_dollar(const uint8_t *start, const uint8_t *end)
 static const uint8_t *skip_word(const uint8_t *start, const uint8_t *end, enum token_kind *kind)
 {
     const uint8_t *at = start;
-    while (at < end && (starts_word(*at) || is_digit(*at) || *at == '$'))
+    while (at < end && (starts_word(*at) || ascii_is_digit(*at) || *at == '$'))
         at++;
     *kind = TOKEN_WORD;
     if (at - start == 1 && at < end && *at == '\'' && strchr("bexn", *start | 0x20)) {
@@ -145,7 +142,7 @@ static const uint8_t *skip_token(const uint8_t *at, const uint8_t *end, enum tok
 {
     if (starts_word(*at))
         return skip_word(at, end, kind);
-    if (is_digit(*at) || (*at == '.' && end - at >= 2 && is_digit(at[1])))
+    if (ascii_is_digit(*at) || (*at == '.' && end - at >= 2 && ascii_is_digit(at[1])))
         return skip_number(at, end, kind);
     if (*at == '\'')
         return skip_string(at, end, false, kind);

@@ -68,11 +68,25 @@ static void test_long_message(void)
     buffer_free(&text);
 }
 
+static void test_prefixes_and_quotes(void)
+{
+    struct slice text = slice_without_bom(slice_of_string("\xef\xbb\xbfk=]v]"));
+    CHECK(slice_without_bom(slice_of_string("\xef\xbb")).size == 2, "part of a byte order mark stays");
+    CHECK(!slice_take_prefix(&text, slice_of_string("k=]v]!")) && text.size == 5,
+          "a longer text is no prefix");
+    CHECK(slice_take_prefix(&text, slice_of_string("k=")), "the prefix follows the mark");
+    struct buffer quoted = {0};
+    buffer_append_quoted(&quoted, '[', ']', text);
+    CHECK(strcmp(buffer_string(&quoted), "[]]v]]]") == 0, "closing quotes are doubled");
+    buffer_free(&quoted);
+}
+
 int main(void)
 {
     test_arena_budget();
     test_pool();
     test_buffer_and_reader();
     test_long_message();
+    test_prefixes_and_quotes();
     return 0;
 }
