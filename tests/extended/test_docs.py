@@ -48,8 +48,14 @@ def service_fixture(name):
     return pytest.fixture(up, scope="module", name=name)
 
 
-kafka, etcd, mariadb = map(service_fixture, ["kafka", "etcd", "mariadb"])
+# The databases are not the shared ones, since the examples need users and slots.
+postgres, mariadb = map(service_fixture, ["postgres", "mariadb"])
 minio, moto, spark = map(service_fixture, ["minio", "moto", "spark"])
+
+
+@pytest.fixture
+def administrator(postgres):
+    return Server(urllib.parse.urlsplit(postgres).port, "postgres", "postgres")
 
 
 @pytest.fixture
@@ -59,19 +65,19 @@ def reader(tmp_path):
 
 
 @pytest.fixture
-def shop(module_postgres, reader):
+def shop(administrator, reader):
     """Its users have only the rights that the docs ask for."""
-    module_postgres.execute("CREATE USER app REPLICATION; CREATE USER reader IN ROLE pg_read_all_data")
-    module_postgres.execute("CREATE DATABASE shop OWNER app")
-    shop = Server(module_postgres.port, "app", "shop")
+    administrator.execute("CREATE USER app REPLICATION; CREATE USER reader IN ROLE pg_read_all_data")
+    administrator.execute("CREATE DATABASE shop OWNER app")
+    shop = Server(administrator.port, "app", "shop")
     shop.execute(SHOP)
     place = f"127.0.0.1:{shop.port}"
     reader.stand_ins |= {"USER@HOST/DATABASE": f"app@{place}/shop", "@db/": f"@{place}/"}
     reader.stand_ins |= {'"db.example"': f'"127.0.0.1", "port": {shop.port}', "db.example": place}
     yield shop
     reader.stop()
-    module_postgres.execute("DROP DATABASE shop WITH (FORCE)")
-    module_postgres.execute("DROP USER app, reader")
+    administrator.execute("DROP DATABASE shop WITH (FORCE)")
+    administrator.execute("DROP USER app, reader")
 
 
 @pytest.fixture
@@ -346,19 +352,19 @@ def test_a_seed(reader, shop, topics, bucket, start_node, kafka, verbs):
     wait_for_orders(reader.node, 101)
 
 
-@claims(postgres=("debezium.md", "curl"), mysql=("debezium.md", "MariaDbConnector"))
-def test_debezium(reader, shop, old_shop, module_postgres, postgres, mysql):
+@claims(register=("debezium.md", "curl"), mysql=("debezium.md", "MariaDbConnector"))
+def test_debezium(reader, shop, old_shop, administrator, register, mysql):
     connect = Debezium(reader.folder / "services")
     try:
         connect.up()
-        module_postgres.execute("CREATE USER debezium SUPERUSER")
+        administrator.execute("CREATE USER debezium SUPERUSER")
         old_shop.execute("CREATE USER debezium IDENTIFIED BY 'PASSWORD'; GRANT ALL ON *.* TO debezium")
         reader.stand_ins |= {"http://127.0.0.1:8083": connect.url, "127.0.0.1:9092": connect.kafka}
         reader.stand_ins['"5432"'] = f'"{shop.port}"'
-        assert "error_code" not in reader.run(postgres)
+        assert "error_code" not in reader.run(register)
         wait_for_orders(reader.node, 7, 101)
 
-        first, second = re.search(r"'({.*})'", postgres, re.DOTALL)[1].split("\n\n")
+        first, second = re.search(r"'({.*})'", register, re.DOTALL)[1].split("\n\n")
         kept = re.findall(r'"(?:database\.(?:hostname|user|password))".*', first)
         settings = json.loads("{" + "".join(kept) + second) | json.loads(reader.here(mysql))
         connect.rest(
