@@ -50,13 +50,6 @@ struct scan *scan_create(struct snapshot *snapshot, const struct table *table, c
     return scan;
 }
 
-static struct slice put_hash_in_front(struct slice key, uint8_t *space)
-{
-    store_be32(space, hash_of(key));
-    memcpy(space + HASH_BYTES, key.data, key.size);
-    return slice_of(space, HASH_BYTES + key.size);
-}
-
 static bool reserve_bound(struct scan *scan, size_t size)
 {
     if (size <= scan->bound_capacity)
@@ -88,7 +81,7 @@ bool scan_make_probes(struct scan *scan, const struct key_range *range, struct p
         assert(slice_equal(first, last) && !range->exclude_low && !range->exclude_high);
         has_room = reserve_bound(scan, HASH_BYTES + first.size);
         if (has_room && first.size > 0)
-            first = last = put_hash_in_front(first, scan->bound);
+            first = last = hash_put_in_front(first, scan->bound);
     }
     *low = probe_of(first, range->exclude_low);
     *high = probe_of(last, !range->exclude_high);
@@ -124,7 +117,7 @@ static bool look_up(struct scan *scan, struct shard_view *from, struct cell *cel
         uint8_t *space = size <= sizeof short_key ? short_key : arena_alloc(scratch, size);
         if (!space)
             return false;
-        key = put_hash_in_front(key, space);
+        key = hash_put_in_front(key, space);
     }
     from->borrower = &scan->looking;
     bool found;

@@ -84,6 +84,7 @@ static void end_transaction(struct transaction *transaction)
     transaction->open = false;
     transaction->writer.err = NULL;
     transaction->line = 0;
+    deferred_end(&transaction->deferred);
     object_release(transaction->writer.history, (struct object *)transaction->kept);
     transaction->kept = NULL;
     records_end_epoch(transaction->records, transaction->writer.history);
@@ -92,6 +93,7 @@ static void end_transaction(struct transaction *transaction)
 
 void transaction_commit(struct transaction *transaction)
 {
+    assert(transaction->deferred.rows.changes.size == 0);
     end_transaction(transaction);
     writer_commit(&transaction->writer);
 }

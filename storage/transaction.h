@@ -67,6 +67,13 @@ int transaction_get(struct transaction *transaction, const struct table *table, 
                     struct value *found, struct arena *arena, struct error *err);
 int transaction_truncate(struct transaction *transaction, const struct table *table, struct error *err);
 
+/* Lets a lone node hold back upserts and removals until the transaction ends, and make a few dozen together,
+ * which is quicker. The functions above that concern rows, and altering and blocking a table, still see them
+ * all, and may report that an earlier one ran out of memory. Settle before any other, and before the commit.
+ */
+void transaction_defer(struct transaction *transaction);
+int transaction_settle(struct transaction *transaction, struct error *err);
+
 /* Numbers the rows that follow. After a failure, transaction_line() is the number of the row at fault. */
 void transaction_set_line(struct transaction *transaction, uint64_t line);
 uint64_t transaction_line(const struct transaction *transaction);

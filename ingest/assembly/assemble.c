@@ -136,7 +136,10 @@ int sources_read(struct sources *sources, struct transaction *transaction, size_
         sources->began_us = sources->now_us;
     FOR_EACH_TABLE (follower, sources)
         follower->table = NULL;
+    transaction_defer(transaction);
     int status = read_epoch(sources, limit);
+    if (status >= 0 && transaction_settle(transaction, err) != 0)
+        status = -1;
     *count = sources->whole_count + sources->commit.begun;
     return status;
 }

@@ -183,6 +183,8 @@ static int rewrite(struct altering *altering)
 int transaction_alter_table(struct transaction *transaction, const struct table *table,
                             const struct table *wanted, struct error *err)
 {
+    if (transaction_settle(transaction, err) != 0)
+        return -1;
     struct writer *writer = transaction_writer(transaction, err);
     struct altering altering = {transaction, table, *wanted, .err = err};
     altering.changed.id = table->id;

@@ -28,7 +28,7 @@ static int encode_row(struct transaction *transaction, const struct table *table
 {
     const struct access *access = table->key.access;
     struct entry *entry = &transaction->row;
-    transaction_writer(transaction, err);
+    transaction->writer.err = err;
     buffer_clear(&entry->value);
     if (whole || table->key.column_count == 0)
         row_write_value(&access->format, row, &entry->value);
@@ -51,24 +51,28 @@ static int change_row(struct transaction *transaction, const struct table *table
                                                                                                 : -1;
 }
 
-static int put_row(struct transaction *transaction, const struct table *table, const struct value *row,
-                   enum row_action action, struct error *err)
+static int change_row_or_defer(struct transaction *transaction, const struct table *table,
+                               enum row_action action, const struct value *row)
 {
-    if (check_nulls(table, row, err) != 0 || encode_row(transaction, table, row, true, err) != 0)
-        return -1;
-    return change_row(transaction, table, action, row) < 0 ? -1 : 0;
+    int taken = deferred_offer_row(transaction, table, action == ROW_REMOVE);
+    return taken < 0 || (!taken && change_row(transaction, table, action, row) < 0) ? -1 : 0;
 }
 
 int transaction_insert(struct transaction *transaction, const struct table *table, const struct value *row,
                        struct error *err)
 {
-    return put_row(transaction, table, row, ROW_INSERT, err);
+    if (transaction_settle(transaction, err) != 0 || check_nulls(table, row, err) != 0 ||
+        encode_row(transaction, table, row, true, err) != 0)
+        return -1;
+    return change_row(transaction, table, ROW_INSERT, row) < 0 ? -1 : 0;
 }
 
 int transaction_upsert(struct transaction *transaction, const struct table *table, const struct value *row,
                        struct error *err)
 {
-    return put_row(transaction, table, row, ROW_UPSERT, err);
+    if (check_nulls(table, row, err) != 0 || encode_row(transaction, table, row, true, err) != 0)
+        return -1;
+    return change_row_or_defer(transaction, table, ROW_UPSERT, row);
 }
 
 int transaction_remove(struct transaction *transaction, const struct table *table, const struct value *row,
@@ -76,13 +80,13 @@ int transaction_remove(struct transaction *transaction, const struct table *tabl
 {
     if (encode_row(transaction, table, row, false, err) != 0)
         return -1;
-    return change_row(transaction, table, ROW_REMOVE, row) < 0 ? -1 : 0;
+    return change_row_or_defer(transaction, table, ROW_REMOVE, row);
 }
 
 int transaction_delete(struct transaction *transaction, const struct table *table, const struct value *row,
                        struct error *err)
 {
-    if (encode_row(transaction, table, row, false, err) != 0)
+    if (transaction_settle(transaction, err) != 0 || encode_row(transaction, table, row, false, err) != 0)
         return -1;
     if (!transaction->writer.relay)
         return change_row(transaction, table, ROW_REMOVE, row);
@@ -96,7 +100,7 @@ int transaction_delete(struct transaction *transaction, const struct table *tabl
 int transaction_get(struct transaction *transaction, const struct table *table, const struct value *row,
                     struct value *found, struct arena *arena, struct error *err)
 {
-    if (encode_row(transaction, table, row, false, err) != 0)
+    if (transaction_settle(transaction, err) != 0 || encode_row(transaction, table, row, false, err) != 0)
         return -1;
     struct slice value, key = buffer_slice(&transaction->row.key);
     key.data = arena_copy(arena, key.data, key.size);

@@ -272,6 +272,8 @@ int transaction_drop_index(struct transaction *transaction, const struct table *
 
 int transaction_truncate(struct transaction *transaction, const struct table *table, struct error *err)
 {
+    if (transaction_settle(transaction, err) != 0)
+        return -1;
     struct writer *writer = transaction_begin_overdraft(transaction, err);
     int result = 0;
     for (size_t i = 0; result == 0 && i <= table_all_index_count(table); i++)
@@ -288,6 +290,8 @@ bool transaction_is_blocked(const struct table *table)
 int transaction_block_table(struct transaction *transaction, const struct table *table, const char *reason,
                             struct error *err)
 {
+    if (transaction_settle(transaction, err) != 0)
+        return -1;
     struct writer *writer = transaction_begin_overdraft(transaction, err);
     return transaction_end_overdraft(
         writer, records_block(transaction->records, writer, table->key.access->contents, reason));

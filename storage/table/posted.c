@@ -75,6 +75,8 @@ int post_entry(struct transaction *transaction, const struct table *table, const
         for (size_t i = 0; i < range->copy_count; i++)
             posted_send(writer, range->copies[i].home, false);
     }
+    if (transaction->deferred.takes_entries)
+        return deferred_add_entry(transaction, range->shard, key, value);
     return range->shard ? shard_change(writer, range->shard, key, value) : 0;
 }
 

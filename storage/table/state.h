@@ -2,6 +2,7 @@
 #pragma once
 
 #include "storage/snapshot.h"
+#include "storage/table/deferred.h"
 #include "storage/table/records.h"
 #include "storage/transaction.h"
 
@@ -17,6 +18,7 @@ struct transaction {
     bool open;
     uint64_t line;          /* see transaction_set_line() */
     struct shard_map *kept; /* for the sequencer to ask about, though it has been replaced; or NULL */
+    struct deferred deferred;
     /* Scratch space for one change. */
     struct entry row, old_entry, new_entry;
     struct buffer old_value;
@@ -40,9 +42,10 @@ struct snapshot {
     uint64_t borrowed_lines;
 };
 
-/* Each public function that writes starts with this. */
+/* Each public function that writes starts with this, unless it may defer. */
 static inline struct writer *transaction_writer(struct transaction *transaction, struct error *err)
 {
+    assert(transaction->deferred.rows.changes.size == 0);
     transaction->writer.err = err;
     return &transaction->writer;
 }

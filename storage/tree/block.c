@@ -2,22 +2,11 @@
 
 #include <assert.h>
 
-/* The number of cells whose lead is below the probe's. It has no branch on the keys, which a CPU would
- * mispredict every other time. */
-static unsigned count_lower_leads(const struct line *block, uint64_t lead)
+/* The cells before `low` are known to lie before the probe. */
+static inline unsigned search_from(const struct shard_view *from, const struct line *block,
+                                   const struct probe *probe, unsigned low, bool *found)
 {
-    unsigned low = 0;
-    for (unsigned left = block->count; left > 0; left /= 2) {
-        bool lower = cell_lead(block->body + block_start(block, low + left / 2)) < lead;
-        low += -(unsigned)lower & (left - left / 2);
-    }
-    return low;
-}
-
-unsigned block_search(const struct shard_view *from, const struct line *block, const struct probe *probe,
-                      bool *found)
-{
-    unsigned low = count_lower_leads(block, probe->lead), high = block->count;
+    unsigned high = block->count;
     /* Mostly the first of the rest decides. */
     for (unsigned middle = low; low < high; middle = (low + high) / 2) {
         int order = cell_compare(from, block->body + block_start(block, middle), probe);
@@ -32,6 +21,24 @@ unsigned block_search(const struct shard_view *from, const struct line *block, c
     }
     *found = false;
     return low;
+}
+
+unsigned block_search(const struct shard_view *from, const struct line *block, const struct probe *probe,
+                      bool *found)
+{
+    struct bisection bisection = {0, block->count};
+    while (bisection.left > 0)
+        block_bisect(block, probe->lead, &bisection);
+    return search_from(from, block, probe, bisection.low, found);
+}
+
+unsigned block_search_near(const struct shard_view *from, const struct line *block, const struct probe *probe,
+                           unsigned guess, bool *found)
+{
+    bool is_too_high = guess > block->count ||
+                       (guess > 0 && cell_compare(from, block_cell(block, guess - 1).bytes, probe) >= 0);
+    return is_too_high ? block_search(from, block, probe, found)
+                       : search_from(from, block, probe, guess, found);
 }
 
 static void place(struct line *block, unsigned position, unsigned start, struct cell cell)

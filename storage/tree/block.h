@@ -44,9 +44,29 @@ static inline bool block_fits(const struct line *block, struct cell cell)
     return block_used(block) + cell_footprint(cell) <= BLOCK_CAPACITY;
 }
 
+/* A search by the keys' leads alone. It starts as {0, the block's count}, and is over when nothing is left.
+ */
+struct bisection {
+    unsigned low; /* so many cells lie before the probe; at the end, mostly all whose lead is lower */
+    unsigned left;
+};
+
+/* One step. It has no branch on the keys, which a CPU would mispredict every other time. What follows a short
+ * key is read with it, which is quicker than masking it, and can only make the key seem higher. */
+static inline void block_bisect(const struct line *block, uint64_t lead, struct bisection *bisection)
+{
+    unsigned half = bisection->left / 2;
+    bool lower = load_be64(block->body + block_start(block, bisection->low + half) + 1) < lead;
+    bisection->low += -(unsigned)lower & (bisection->left - half);
+    bisection->left = half;
+}
+
 /* The number of cells before the probe. `found` says whether the next one is at it. */
 unsigned block_search(const struct shard_view *from, const struct line *block, const struct probe *probe,
                       bool *found);
+/* The same, and quicker if `guess` is that number. */
+unsigned block_search_near(const struct shard_view *from, const struct line *block, const struct probe *probe,
+                           unsigned guess, bool *found);
 
 /* The cell must fit, and must not lie in this block. */
 void block_insert(struct line *block, unsigned position, struct cell cell);

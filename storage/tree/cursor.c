@@ -5,23 +5,32 @@
 /* The levels above these are few enough to stay in the CPU's cache. */
 enum { FIRST_COLD_LEVEL = 1 };
 
-bool cursor_seek(struct cursor *cursor, struct shard_view from, const struct probe *probe)
+bool cursor_seek_along(struct cursor *cursor, struct shard_view from, const struct probe *probe,
+                       const struct trail *trail)
 {
     cursor->from = from;
     cursor->depth = cursor->prefetched_leaves = 0;
     bool found = false;
     for (line_id id = shard_head(&from)->root; id != NO_LINE;) {
-        assert(cursor->depth < TREE_MAX_DEPTH);
-        const struct line *block = shard_line(&from, id, PLACE_TREE + cursor->depth);
-        if (cursor->depth >= FIRST_COLD_LEVEL)
+        unsigned level = cursor->depth++;
+        assert(level < TREE_MAX_DEPTH);
+        const struct line *block = shard_line(&from, id, PLACE_TREE + level);
+        if (level >= FIRST_COLD_LEVEL && !trail)
             line_prefetch(block);
-        unsigned position = block_search(&from, block, probe, &found);
+        unsigned position = trail && level < COUNT_OF(trail->positions)
+                                ? block_search_near(&from, block, probe, trail->positions[level], &found)
+                                : block_search(&from, block, probe, &found);
         bool inner = block->kind == LINE_INNER;
         position += inner && found;
-        cursor->path[cursor->depth++] = (struct cursor_step){block, position};
+        cursor->path[level] = (struct cursor_step){block, position};
         id = inner ? inner_child(block, position) : NO_LINE;
     }
     return found;
+}
+
+bool cursor_seek(struct cursor *cursor, struct shard_view from, const struct probe *probe)
+{
+    return cursor_seek_along(cursor, from, probe, NULL);
 }
 
 static bool at_edge(const struct cursor_step *step, bool backward)

@@ -51,11 +51,15 @@ static struct hash_range bucket_range(uint64_t bucket_count, uint32_t number)
     return (struct hash_range){first, first | UINT32_MAX >> (__builtin_ctz(round) + is_split)};
 }
 
-const struct line *hash_map_bucket(const struct shard_view *from, uint32_t hash)
+line_id hash_map_bucket_id(const struct shard_view *from, uint32_t hash)
 {
     uint64_t bucket_count = shard_head(from)->bucket_count; /* 0 if the head is missing */
-    line_id id = LINE_BUCKET | (bucket_count ? bucket_number(bucket_count, hash) : 0);
-    const struct line *bucket = shard_line(from, id, PLACE_BUCKET);
+    return LINE_BUCKET | (bucket_count ? bucket_number(bucket_count, hash) : 0);
+}
+
+const struct line *hash_map_bucket(const struct shard_view *from, uint32_t hash)
+{
+    const struct line *bucket = shard_line(from, hash_map_bucket_id(from, hash), PLACE_BUCKET);
     line_prefetch(bucket);
     return bucket;
 }

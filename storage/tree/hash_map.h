@@ -15,6 +15,14 @@ enum { HASH_BYTES = 4 };
 
 uint32_t hash_of(struct slice bytes);
 
+/* Makes the stored key in `space`, which has room for HASH_BYTES more than `key`. */
+static inline struct slice hash_put_in_front(struct slice key, uint8_t *space)
+{
+    store_be32(space, hash_of(key));
+    memcpy(space + HASH_BYTES, key.data, key.size);
+    return slice_of(space, HASH_BYTES + key.size);
+}
+
 /* Where a key is, or would go. */
 struct hash_place {
     const struct line *bucket;
@@ -22,6 +30,7 @@ struct hash_place {
     bool found, in_tree; /* the second implies the first */
 };
 
+line_id hash_map_bucket_id(const struct shard_view *from, uint32_t hash);
 const struct line *hash_map_bucket(const struct shard_view *from, uint32_t hash);
 /* The highest hash that shares a bucket with this one. */
 uint32_t hash_map_last_in_bucket(const struct shard_view *from, uint32_t hash);

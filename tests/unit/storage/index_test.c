@@ -71,6 +71,62 @@ static void test_fill_while_rows_change(enum layout table_layout, enum layout in
     store_destroy(store);
 }
 
+static void change_few_keys_often(struct transaction *transaction, int *branches, uint64_t *random)
+{
+    struct error err;
+    const struct table *table = accounts_table(transaction_catalog(transaction));
+    for (int i = 0, id = 0; i < ROWS / 4 + 7; i++) {
+        id = check_random(random) % 4 ? (int)(check_random(random) % ROWS) : id;
+        uint64_t choice = check_random(random) % 100;
+        if (choice == 0)
+            CHECK(accounts_delete(transaction, id, 0, 0) == (branches[id] != ABSENT),
+                  "a delete sees what waits");
+        else if (choice < 30)
+            CHECK(transaction_remove(transaction, table, (struct value[ACCOUNT_COLUMNS]){value_integer(id)},
+                                     &err) == 0,
+                  err.message);
+        branches[id] = choice < 30 ? ABSENT : (int)(check_random(random) % BRANCHES);
+        if (branches[id] != ABSENT)
+            accounts_put(transaction, id, branches[id], id);
+    }
+}
+
+static void test_deferred_changes(enum layout table_layout, enum layout index_layout, uint64_t *random)
+{
+    static int branches[ROWS];
+    struct error err;
+    struct store *store = accounts_create_store(table_layout, true);
+    struct snapshot *snapshot = snapshot_create(store, &err);
+    struct transaction *transaction = transaction_begin(store, &err);
+    accounts_create_index(transaction, ACCOUNT_BRANCH, index_layout);
+    CHECK(transaction_advance(transaction, &err) == 0, "the index is ready");
+    transaction_commit(transaction);
+    for (int epoch = 0; epoch < 6; epoch++) {
+        transaction = transaction_begin(store, &err);
+        transaction_defer(transaction);
+        accounts_put(transaction, ROWS, 0, 1); /* It must not outlive the discard, or the truncate. */
+        if (epoch % 5 == 0) {
+            CHECK(transaction_truncate(transaction, accounts_table(transaction_catalog(transaction)), &err) ==
+                      0,
+                  err.message);
+            for (int id = 0; id < ROWS; id++)
+                branches[id] = ABSENT;
+        } else {
+            transaction_discard(transaction);
+            transaction = transaction_begin(store, &err);
+            transaction_defer(transaction);
+        }
+        change_few_keys_often(transaction, branches, random);
+        CHECK(transaction_settle(transaction, &err) == 0, err.message);
+        transaction_commit(transaction);
+        snapshot_pin(snapshot);
+        check_branches(snapshot, branches);
+        check_store(store);
+    }
+    snapshot_destroy(snapshot);
+    store_destroy(store);
+}
+
 /* Identical rows share the hash that keys their table, and the one that keys the index. */
 static void test_identical_rows(void)
 {
@@ -131,6 +187,8 @@ int main(void)
     uint64_t random = check_seed();
     test_fill_while_rows_change(LAYOUT_SORTED, LAYOUT_HASHED, &random);
     test_fill_while_rows_change(LAYOUT_HASHED, LAYOUT_SORTED, &random);
+    test_deferred_changes(LAYOUT_SORTED, LAYOUT_SORTED, &random);
+    test_deferred_changes(LAYOUT_HASHED, LAYOUT_HASHED, &random);
     test_identical_rows();
     test_covered_read_skips_the_table();
     return 0;
