@@ -11,8 +11,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A fraction of what librdkafka queues for a partition: 100,000 messages or 32 MiB. */
-enum { NUDGE_EVERY_BYTES = 8 << 20, NUDGE_BYTES_PER_MESSAGE = 512 };
+/* A fraction of what librdkafka queues for a partition: 100,000 messages or 8 MiB. */
+enum { NUDGE_EVERY_BYTES = 4 << 20, NUDGE_BYTES_PER_MESSAGE = 512 };
 
 enum { MESSAGES_PER_TURN = 64 };
 

@@ -50,7 +50,7 @@ static const struct setting {
     {"fetch.error.backoff.ms", "100", false},
     {"reconnect.backoff.max.ms", "1000", false},
     {"fetch.message.max.bytes", "4194304", false},
-    {"queued.max.messages.kbytes", "32768", false}, /* for each partition */
+    {"queued.max.messages.kbytes", "8192", false}, /* for each partition */
 };
 
 void kafka_client_report(struct kafka_client *client, const char *topic, const char *trouble)
