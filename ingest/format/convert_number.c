@@ -133,8 +133,20 @@ static int reread_numeric(const struct conversion *c)
     return status;
 }
 
+/* Most numbers are whole and fit, and need not go through the type's own reading. */
+static bool take_plain_integer(const struct conversion *c)
+{
+    int64_t number, beyond = c->type->length < 8 ? INT64_C(1) << (8 * c->type->length - 1) : INT64_MAX;
+    if (!json_integer(&c->value, &number) || number < 0 || number >= beyond)
+        return false;
+    *c->out = value_integer(number);
+    return true;
+}
+
 int convert_number(const struct conversion *c)
 {
+    if (c->type->family == KEY_INTEGER && take_plain_integer(c))
+        return 0;
     int encoded = decode_encoded(c);
     if (encoded != 0)
         return encoded > 0 ? reread_numeric(c) : -1;

@@ -22,7 +22,7 @@ static int read_members(struct decoder *decoder, struct json *json, struct envel
         } else if (json_is(&name, "op")) {
             envelope->op = json_read(json);
         } else if (json_is(&name, "source")) {
-            status = origin_read(json, &decoder->arena, &event->origin, err);
+            status = origin_read(&decoder->origin_memory, json, &decoder->arena, &event->origin, err);
         } else if (json_is(&name, "transaction")) {
             status = mark_read_place(json, &decoder->arena, &event->transaction, err);
         } else if (outermost && json_is(&name, "schema") && json_peek(json) == JSON_OBJECT) {

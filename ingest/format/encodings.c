@@ -1,13 +1,13 @@
 #include "ingest/format/encodings.h"
 
-static int base64_digit(uint8_t byte, enum base64_alphabet alphabet)
+/* Letters and digits take no branch, which a CPU would mispredict. */
+static inline int base64_digit(uint8_t byte, enum base64_alphabet alphabet)
 {
-    if (byte >= 'a' && byte <= 'z')
-        return byte - 'a' + 26;
-    if (byte >= 'A' && byte <= 'Z')
-        return byte - 'A';
-    if (byte >= '0' && byte <= '9')
-        return byte - '0' + 52;
+    int above = (-((unsigned)byte - 'A' < 26) & (byte - 'A' + 1)) |
+                (-((unsigned)byte - 'a' < 26) & (byte - 'a' + 27)) |
+                (-((unsigned)byte - '0' < 10) & (byte - '0' + 53));
+    if (above)
+        return above - 1;
     const uint8_t *last = (const uint8_t *)(alphabet == BASE64_URL_SAFE ? "-_" : "+/");
     return byte == last[0] ? 62 : byte == last[1] ? 63 : -1;
 }

@@ -16,6 +16,7 @@ struct decoder {
     struct buffer before, after, key;   /* of struct field */
     struct buffer key_json, value_json; /* made from Avro */
     struct arena arena;                 /* reset for each message */
+    struct origin_memory origin_memory;
 };
 
 /* Reads an object, or null, with its fields in `space`. */

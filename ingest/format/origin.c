@@ -102,56 +102,159 @@ enum clone_part clone_part_of(const struct json_value *name)
     return CLONE_NONE;
 }
 
-static struct slice *name_slot(const struct json_value *member, struct origin *origin)
+enum member {
+    MEMBER_CONNECTOR,
+    MEMBER_TIME,
+    MEMBER_SNAPSHOT,
+    MEMBER_SEQUENCE,
+    MEMBER_TRANSACTION,
+    MEMBER_LSN,
+    MEMBER_CLONE_PART,
+    MEMBER_ROW_COUNT,
+    MEMBER_FILE,
+    MEMBER_OFFSET,
+    MEMBER_ROW,
+    MEMBER_SERIAL,
+    MEMBER_COMMIT_LSN,
+    MEMBER_CHANGE_LSN,
+    MEMBER_DATABASE,
+    MEMBER_SCHEMA,
+    MEMBER_TABLE,
+    MEMBER_GTID,
+    MEMBER_OTHER
+};
+
+static enum member member_named(const struct json_value *name)
 {
-    return json_is(member, "db")       ? &origin->database
-           : json_is(member, "schema") ? &origin->schema
-           : json_is(member, "table")  ? &origin->table
-           : json_is(member, "gtid")   ? &origin->gtid
-                                       : NULL;
+    static const char *const names[MEMBER_OTHER] = {
+        "connector",  "ts_ms",      "snapshot", "sequence", "txId",  "lsn",
+        "ectype",     "rows",       "file",     "pos",      "row",   "event_serial_no",
+        "commit_lsn", "change_lsn", "db",       "schema",   "table", "gtid"};
+#pragma GCC unroll 32
+    for (int member = 0; member < MEMBER_OTHER; member++)
+        if (json_is(name, names[member]))
+            return (enum member)member;
+    return MEMBER_OTHER;
 }
 
-JSON_HOT_LOOP int origin_read(struct json *json, struct arena *arena, struct origin *origin,
-                              struct error *err)
+struct reading_origin {
+    struct origin *origin;
+    struct slice file;
+    uint64_t offset;
+    struct arena *arena;
+    struct error *err;
+};
+
+static int take_member(struct reading_origin *reading, enum member member, const struct json_value *value)
 {
-    struct slice file = {0}, *name;
-    uint64_t offset = 0;
-    if (!json_enter(json, JSON_OBJECT))
+    struct origin *origin = reading->origin;
+    switch (member) {
+    case MEMBER_CONNECTOR:
+        origin->connector = connector_of(value);
         return 0;
-    for (struct json_value member; json_next_member(json, &member);) {
-        struct json_value value = json_read(json);
-        if (value.kind == JSON_NULL)
-            continue;
-        if (json_is(&member, "connector"))
-            origin->connector = connector_of(&value);
-        else if (json_is(&member, "ts_ms"))
-            origin->time_ms = (int64_t)(origin_number(&value) & INT64_MAX);
-        else if (json_is(&member, "snapshot"))
-            origin->snapshot = snapshot_of(&value);
-        else if (json_is(&member, "sequence") && value.text.size > 0 && value.text.data[0] == '[')
-            origin->position.major = first_of_sequence(value.text);
-        else if (json_is(&member, "txId"))
-            origin->transaction_number = origin_number(&value);
-        else if (json_is(&member, "lsn"))
-            origin->position.minor = origin_number(&value);
-        else if (json_is(&member, "ectype"))
-            origin->clone_part = clone_part_of(&value);
-        else if (json_is(&member, "rows"))
-            origin->row_count = origin_number(&value);
-        else if (json_is(&member, "file"))
-            file = value.text;
-        else if (json_is(&member, "pos"))
-            offset = origin_number(&value);
-        else if (json_is(&member, "row") || json_is(&member, "event_serial_no"))
-            origin->position.row = origin_number(&value);
-        else if (json_is(&member, "commit_lsn") && value.kind == JSON_STRING)
-            origin->position.major = origin_sql_server_lsn(value.text);
-        else if (json_is(&member, "change_lsn"))
-            origin->position.minor = origin_sql_server_lsn(value.text);
-        else if ((name = name_slot(&member, origin)) && json_string(&value, arena, name, err) != 0)
+    case MEMBER_TIME:
+        origin->time_ms = (int64_t)(origin_number(value) & INT64_MAX);
+        return 0;
+    case MEMBER_SNAPSHOT:
+        origin->snapshot = snapshot_of(value);
+        return 0;
+    case MEMBER_SEQUENCE:
+        if (value->text.size > 0 && value->text.data[0] == '[')
+            origin->position.major = first_of_sequence(value->text);
+        return 0;
+    case MEMBER_TRANSACTION:
+        origin->transaction_number = origin_number(value);
+        return 0;
+    case MEMBER_LSN:
+        origin->position.minor = origin_number(value);
+        return 0;
+    case MEMBER_CLONE_PART:
+        origin->clone_part = clone_part_of(value);
+        return 0;
+    case MEMBER_ROW_COUNT:
+        origin->row_count = origin_number(value);
+        return 0;
+    case MEMBER_FILE:
+        reading->file = value->text;
+        return 0;
+    case MEMBER_OFFSET:
+        reading->offset = origin_number(value);
+        return 0;
+    case MEMBER_ROW:
+    case MEMBER_SERIAL:
+        origin->position.row = origin_number(value);
+        return 0;
+    case MEMBER_COMMIT_LSN:
+        if (value->kind == JSON_STRING)
+            origin->position.major = origin_sql_server_lsn(value->text);
+        return 0;
+    case MEMBER_CHANGE_LSN:
+        origin->position.minor = origin_sql_server_lsn(value->text);
+        return 0;
+    case MEMBER_DATABASE:
+        return json_string(value, reading->arena, &origin->database, reading->err);
+    case MEMBER_SCHEMA:
+        return json_string(value, reading->arena, &origin->schema, reading->err);
+    case MEMBER_TABLE:
+        return json_string(value, reading->arena, &origin->table, reading->err);
+    case MEMBER_GTID:
+        return json_string(value, reading->arena, &origin->gtid, reading->err);
+    default:
+        return 0;
+    }
+}
+
+static int take_known_members(struct reading_origin *reading, const struct origin_memory *memory,
+                              const uint8_t *block)
+{
+    for (const struct known_member *known = memory->members; known < memory->members + memory->member_count;
+         known++) {
+        struct json_value value = {slice_of(block + known->start, known->size), known->kind, known->escaped};
+        if (take_member(reading, known->member, &value) != 0)
             return -1;
     }
-    if (file.size > 0)
-        origin->position.major = origin_binlog_place(file, offset);
+    return 0;
+}
+
+/* Learning costs more than parsing, so blocks that keep changing their shape are seldom learned. */
+JSON_HOT_LOOP static int parse_members(struct reading_origin *reading, struct origin_memory *memory,
+                                       struct json *json)
+{
+    enum { MISSES_A_LESSON = 16 };
+    bool learns = memory->miss_count++ % MISSES_A_LESSON == 0 && json_pattern_learn(&memory->pattern, json);
+    if (!json_enter(json, JSON_OBJECT))
+        return 0;
+    const uint8_t *block = json->at - 1;
+    if (learns)
+        memory->member_count = 0;
+    for (struct json_value name; json_next_member(json, &name);) {
+        struct json_value value = json_read(json);
+        enum member member = value.kind == JSON_NULL ? MEMBER_OTHER : member_named(&name);
+        if (member == MEMBER_OTHER)
+            continue;
+        int status = take_member(reading, member, &value);
+        if (status != 0 || (learns && memory->member_count == COUNT_OF(memory->members)))
+            memory->pattern.size = 0;
+        else if (learns)
+            memory->members[memory->member_count++] =
+                (struct known_member){(uint16_t)(value.text.data - block), (uint16_t)value.text.size, member,
+                                      value.kind, value.escaped};
+        if (status != 0)
+            return -1;
+    }
+    return 0;
+}
+
+int origin_read(struct origin_memory *memory, struct json *json, struct arena *arena, struct origin *origin,
+                struct error *err)
+{
+    struct reading_origin reading = {origin, .arena = arena, .err = err};
+    const uint8_t *block = json_pattern_skip(&memory->pattern, json);
+    if (block)
+        memory->miss_count = 0;
+    if ((block ? take_known_members(&reading, memory, block) : parse_members(&reading, memory, json)) != 0)
+        return -1;
+    if (reading.file.size > 0)
+        origin->position.major = origin_binlog_place(reading.file, reading.offset);
     return 0;
 }

@@ -1,7 +1,7 @@
 /* ingest/format/origin.h: where and when in the source a change was made. */
 #pragma once
 
-#include "base/json.h"
+#include "base/json_pattern.h"
 
 enum connector {
     CONNECTOR_UNKNOWN,
@@ -74,8 +74,20 @@ struct origin {
     uint64_t row_count; /* of CLONE_CLOSING */
 };
 
+/* The shape of an earlier "source" block, which most of a topic's share. It starts zeroed. */
+struct origin_memory {
+    struct json_pattern pattern;
+    struct known_member {
+        uint16_t start, size; /* of its value */
+        uint8_t member, kind;
+        bool escaped;
+    } members[16];
+    unsigned member_count, miss_count;
+};
+
 /* Reads Debezium's "source" block, which is next in `json`. Names may point into `arena`. */
-int origin_read(struct json *json, struct arena *arena, struct origin *origin, struct error *err);
+int origin_read(struct origin_memory *memory, struct json *json, struct arena *arena, struct origin *origin,
+                struct error *err);
 
 /* Reads a SQL Server LSN such as "00000025:00000d98:00a2". It is 0 if the text is anything else. */
 unsigned __int128 origin_sql_server_lsn(struct slice text);

@@ -1,4 +1,4 @@
-#include "base/json.h"
+#include "base/json_pattern.h"
 #include "check.h"
 
 /* The text is copied to the heap, so that ASan sees a read past its end. */
@@ -161,6 +161,35 @@ static void test_walking(void)
     CHECK(json_finish(&json, &err) == -1 && strstr(err.message, "byte 29"), "the first fault is reported");
 }
 
+static bool fits_pattern(const char *learned, const char *text)
+{
+    struct json_pattern pattern;
+    struct json first = json_of(slice_of_string(learned)), second = json_of(slice_of_string(text));
+    return json_pattern_learn(&pattern, &first) && json_pattern_skip(&pattern, &second) &&
+           second.at == second.end;
+}
+
+static void test_patterns(void)
+{
+#define OBJECT(name, number, string)                                                                         \
+    "{\"a name long enough\":null,\"" name "\":" number ",\"s\":\"" string "\"}"
+    static const struct {
+        const char *claim, *text;
+        bool fits;
+    } cases[] = {
+        {"the same object fits", OBJECT("n1", "120", "a07"), true},
+        {"digits of values may change", OBJECT("n1", "909", "a90"), true},
+        {"those of names may not", OBJECT("n2", "120", "a07"), false},
+        {"a number cannot gain a leading zero", OBJECT("n1", "020", "a07"), false},
+        {"a digit stays a digit", OBJECT("n1", "120", "a0:"), false},
+        {"a letter stays as it is", OBJECT("n1", "120", "b07"), false},
+        {"a shorter text does not fit", OBJECT("n1", "12", "a07"), false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        CHECK(fits_pattern(cases[0].text, cases[i].text) == cases[i].fits, cases[i].claim);
+    CHECK(!fits_pattern(OBJECT("n", "01", ""), OBJECT("n", "01", "")), "a malformed object is not learned");
+}
+
 int main(void)
 {
     test_grammar();
@@ -170,5 +199,6 @@ int main(void)
     test_strings();
     test_integers();
     test_walking();
+    test_patterns();
     return 0;
 }

@@ -346,6 +346,38 @@ static void test_damaged_messages(void)
         damage(debezium, derivations[i][0], 300, &seed);
 }
 
+static bool same_origin(const struct origin *a, const struct origin *b)
+{
+    return source_position_compare(&a->position, &b->position) == 0 && a->connector == b->connector &&
+           a->snapshot == b->snapshot && slice_equal(a->database, b->database) &&
+           slice_equal(a->schema, b->schema) && slice_equal(a->table, b->table) &&
+           slice_equal(a->gtid, b->gtid) && a->transaction_number == b->transaction_number &&
+           a->time_ms == b->time_ms;
+}
+
+/* A decoder that has learned the shape of the source block, against one that has seen nothing. */
+static void test_learned_origins(const char *message)
+{
+    static const char others[] = "0189 \"\\,:e.-}u";
+    struct error err;
+    char text[1024];
+    size_t size = quoted(message).size;
+    for (size_t change = 0; change < size * strlen(others); change++) {
+        struct decoder *taught = decoder_create("debezium", NULL, &err),
+                       *fresh = decoder_create("debezium", NULL, &err);
+        decode(taught, "", message);
+        memcpy(text, quoted(message).data, size);
+        text[change / strlen(others)] = others[change % strlen(others)];
+        struct event got, expected;
+        int status = decoder_decode(fresh, quoted(""), slice_of(text, size), &expected, &err);
+        CHECK(decoder_decode(taught, quoted(""), slice_of(text, size), &got, &err) == status,
+              "both refuse the same");
+        CHECK(status != 0 || same_origin(&got.origin, &expected.origin), "both read the same");
+        decoder_destroy(taught);
+        decoder_destroy(fresh);
+    }
+}
+
 int main(void)
 {
     struct error err;
@@ -355,6 +387,9 @@ int main(void)
     plain = decoder_create("json", NULL, &err);
     CHECK(debezium && maxwell && canal && plain, err.message);
     test_origins();
+    test_learned_origins(POSTGRESQL_EVENT);
+    test_learned_origins(SOURCE(
+        "'connector':'mysql','file':'bin.000103','pos':1004,'row':0,'gtid':'0-1-5','x':-10.05e10,'y':[10]"));
     test_positions_follow_the_stream();
     test_marks();
     test_maxwell_and_canal();
