@@ -1,4 +1,4 @@
-/* ingest/deleted_rows.h: the last few rows that one table's events deleted.
+/* ingest/apply/deleted_rows.h: the last few rows that one table's events deleted.
  *
  * Debezium sends a change of key as a delete and a create with the same source position. The create may leave
  * out large unchanged values, which by then are only here. */

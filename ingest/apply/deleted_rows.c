@@ -1,4 +1,4 @@
-#include "ingest/deleted_rows.h"
+#include "ingest/apply/deleted_rows.h"
 
 void deleted_rows_free(struct deleted_rows *deleted)
 {
