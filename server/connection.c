@@ -4,11 +4,15 @@
  * leaves the loop's interest in it as it was. Nothing is read while output is waiting or work is in progress;
  * that is all there is to back-pressure, and a parked connection holds no thread.
  *
+ * The connections that one poll finds readable make a round: all are read, and then all are served.
+ *
  * While a connection is away, a worker owns the wire and writes to the socket itself. The loop then only
  * watches for the client to hang up, and closes nothing until the worker has posted the connection back. */
 #include "server/connection.h"
 
+#include "base/clock.h"
 #include "base/log.h"
+#include "storage/warmer.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -18,6 +22,7 @@
 enum {
     WORKER_TURN_SENDS = 32, /* of a full output each, before other tasks get the worker */
     FAREWELL_MS = 10000,    /* for a client to take the last of its output */
+    HOLD_US = 100,          /* for which answers wait for those of the same round */
     WATCH_INPUT = UV_READABLE | UV_DISCONNECT,
 };
 
@@ -29,7 +34,8 @@ struct connection {
     uv_timer_t timer;
     int watched_events, open_handles;
     enum thread_kind thread; /* where it is now */
-    bool hung_up;            /* while it was away */
+    bool is_in_round;
+    bool hung_up; /* while it was away */
 
     /* These go with the wire. */
     struct task task;
@@ -85,12 +91,17 @@ static void start_tls(struct connection *connection)
         wire_encrypted(&connection->wire, &connection->stream);
 }
 
-static void advance(struct connection *connection, enum thread_kind thread)
+static void answer(struct connection *connection)
 {
-    connection->status = wire_advance(&connection->wire, thread);
     send_output(connection);
     if (connection->status == WIRE_STARTS_TLS)
         start_tls(connection);
+}
+
+static void advance(struct connection *connection, enum thread_kind thread)
+{
+    connection->status = wire_advance(&connection->wire, thread);
+    answer(connection);
 }
 
 static void on_handle_closed(uv_handle_t *handle)
@@ -214,7 +225,8 @@ static void settle(struct connection *connection)
     }
 }
 
-static void receive(struct connection *connection)
+/* Returns whether there is new input. */
+static bool receive(struct connection *connection)
 {
     do {
         size_t room;
@@ -222,11 +234,43 @@ static void receive(struct connection *connection)
         ssize_t size = space ? stream_receive(&connection->stream, space, room) : 0;
         if (size <= 0) {
             connection->broken |= size == 0 || (errno != EAGAIN && errno != EINTR);
-            return;
+            return false;
         }
         wire_input_arrived(&connection->wire, (size_t)size);
     } while (connection->stream.tls && stream_has_more(&connection->stream));
-    advance(connection, THREAD_LOOP);
+    return true;
+}
+
+/* Their keys are sought together. Their answers leave together too, so that a client with many connections is
+ * woken once, which costs the sender more than a short query does. */
+void connection_serve_round(struct loop *loop)
+{
+    struct connection **round = loop->round;
+    size_t count = loop->round_count;
+    loop->round_count = 0;
+    for (size_t i = 0; count > 1 && i < count; i++)
+        wire_warm(&round[i]->wire);
+    warmer_run(loop->host.warmer);
+    for (size_t answered = 0, advanced = 0; answered < count;) {
+        int64_t due_us = count - advanced > 1 ? clock_monotonic_us() + HOLD_US : 0;
+        do
+            round[advanced]->status = wire_advance(&round[advanced]->wire, THREAD_LOOP);
+        while (++advanced < count && clock_monotonic_us() < due_us);
+        for (; answered < advanced; answered++) {
+            round[answered]->is_in_round = false;
+            answer(round[answered]);
+            settle(round[answered]);
+        }
+    }
+}
+
+static void join_round(struct connection *connection)
+{
+    struct loop *loop = connection->loop;
+    connection->is_in_round = true;
+    loop->round[loop->round_count++] = connection;
+    if (loop->round_count == ROUND_CONNECTIONS)
+        connection_serve_round(loop);
 }
 
 /* Input must wait. If the client has gone, its query is pointless, but its command is left to finish. */
@@ -246,14 +290,18 @@ static void on_poll(uv_poll_t *poll, int failure, int events)
         notice_while_away(connection, failure || events & UV_DISCONNECT);
         return;
     }
-    if (failure)
+    if (connection->is_in_round) /* One round of libuv's may poll several times. */
+        return;
+    if (failure) {
         connection->broken = true;
-    else if (has_output(connection))
+    } else if (has_output(connection)) {
         send_output(connection);
-    else if (connection->status == WIRE_NEEDS_INPUT)
-        receive(connection);
-    else
+    } else if (connection->status != WIRE_NEEDS_INPUT) {
         advance(connection, THREAD_LOOP);
+    } else if (receive(connection)) {
+        join_round(connection);
+        return;
+    }
     settle(connection);
 }
 

@@ -5,6 +5,8 @@
 
 /* Gives a non-blocking socket to the loop, which will close it. From any thread. */
 void connection_open(struct loop *loop, int socket);
+/* On the loop, after each poll: answers those whose input has been read. */
+void connection_serve_round(struct loop *loop);
 /* On the loop: sends 57P01 to each of its connections, and closes it as soon as it can. */
 void connection_stop_all(struct loop *loop);
 /* On the loop. Those that are with a worker notice by themselves. */

@@ -2,6 +2,7 @@
 
 #include "base/thread.h"
 #include "server/connection.h"
+#include "storage/warmer.h"
 
 enum { SWEEP_MS = 200 };
 
@@ -36,8 +37,14 @@ static void sweep(uv_timer_t *timer)
     connection_end_old_snapshots(timer->data);
 }
 
+static void end_round(uv_check_t *polled)
+{
+    connection_serve_round(polled->data);
+}
+
 static void close_handles(struct loop *loop)
 {
+    uv_close((uv_handle_t *)&loop->polled, NULL);
     uv_close((uv_handle_t *)&loop->wake, NULL);
     uv_close((uv_handle_t *)&loop->sweep, NULL);
 }
@@ -48,7 +55,9 @@ static int start_thread(struct loop *loop, struct error *err)
     if (failure)
         return error_set(err, "53000", NULL, "could not start an event loop: %s", uv_strerror(failure));
     uv_timer_init(&loop->uv, &loop->sweep);
-    loop->wake.data = loop->sweep.data = loop;
+    uv_check_init(&loop->uv, &loop->polled);
+    loop->wake.data = loop->sweep.data = loop->polled.data = loop;
+    uv_check_start(&loop->polled, end_round);
     uv_timer_start(&loop->sweep, sweep, SWEEP_MS, SWEEP_MS);
     if (thread_start_for_sql(&loop->thread, "ectype-loop", run, loop, err) == 0)
         return 0;
@@ -66,10 +75,11 @@ int loop_start(struct loop *loop, struct error *err)
     loop->host.engine = engine_create(err);
     if (loop->host.engine)
         engine_limit_plans(loop->host.engine, loop->host.plan_cache_bytes);
-    if (loop->host.engine && start_thread(loop, err) == 0)
+    loop->host.warmer = loop->host.engine ? warmer_create(loop->host.store, err) : NULL;
+    if (loop->host.warmer && start_thread(loop, err) == 0)
         return 0;
-    if (loop->host.engine)
-        engine_destroy(loop->host.engine);
+    warmer_destroy(loop->host.warmer);
+    engine_destroy(loop->host.engine);
     uv_loop_close(&loop->uv);
     return -1;
 }
@@ -89,6 +99,7 @@ void loop_connection_ended(struct loop *loop)
 static void stop(void *argument)
 {
     struct loop *loop = argument;
+    connection_serve_round(loop);
     loop->stopping = true;
     connection_stop_all(loop);
     end_if_empty(loop);
@@ -105,5 +116,6 @@ void loop_join(struct loop *loop)
     pthread_join(loop->thread, NULL);
     uv_loop_close(&loop->uv);
     pthread_mutex_destroy(&loop->mutex);
+    warmer_destroy(loop->host.warmer);
     engine_destroy(loop->host.engine);
 }

@@ -6,9 +6,11 @@
 
 #include <uv.h>
 
+enum { ROUND_CONNECTIONS = 32 };
+
 struct loop {
     /* Set by the caller of loop_start(). */
-    struct wire_host host; /* except the engine, which is the loop's own */
+    struct wire_host host; /* except the engine and the warmer, which are the loop's own */
     struct workers *query_workers, *command_workers;
 
     atomic_size_t connection_count; /* with those that are on their way */
@@ -16,11 +18,14 @@ struct loop {
     /* For the loop's thread only. */
     uv_loop_t uv;
     struct connection *connections;
+    struct connection *round[ROUND_CONNECTIONS]; /* whose input has just been read */
+    size_t round_count;
     bool stopping;
 
     pthread_t thread;
     uv_async_t wake;
     uv_timer_t sweep;
+    uv_check_t polled;
     pthread_mutex_t mutex;
     struct task_queue inbox;
     struct task stop;

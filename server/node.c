@@ -17,7 +17,7 @@
 #include <unistd.h>
 
 enum {
-    QUERY_WORKERS_PER_LOOP = 32,
+    QUERY_WORKERS_PER_THREAD = 32,
     COMMAND_WORKERS = 32,  /* apart from those, so that waiting for the log never holds up a query */
     SPARE_SOCKETS = 1000,  /* beyond the sessions: for start-up, cancel requests and refusals */
     PLAN_CACHE_SHARE = 64, /* of --memory, for all loops together */
@@ -141,11 +141,11 @@ static int watch_signals(struct node *node, struct error *err)
 
 static int start_threads(struct node *node, struct error *err)
 {
-    size_t count = node->config->threads;
+    size_t count = node->config->loops, workers = node->config->threads * QUERY_WORKERS_PER_THREAD;
     node->loops = calloc(count, sizeof *node->loops);
     if (!node->loops)
         return error_no_memory(err);
-    if (!(node->query_workers = workers_create("ectype-query", count * QUERY_WORKERS_PER_LOOP, true, err)) ||
+    if (!(node->query_workers = workers_create("ectype-query", workers, true, err)) ||
         !(node->command_workers = workers_create("ectype-command", COMMAND_WORKERS, false, err)))
         return -1;
     const struct wire_host host = {.store = node->store,

@@ -92,6 +92,7 @@ static int keep_names(struct shared_plan *shared, const struct query_context *co
 {
     struct buffer names = {0};
     fingerprint_append_names(context, &names);
+    shared->catalog_version = catalog_version(snapshot_catalog(context->snapshot));
     shared->names =
         slice_of(names.failed ? NULL : arena_copy(&shared->arena, names.data, names.size), names.size);
     buffer_free(&names);

@@ -98,3 +98,17 @@ void run_set_deadline(struct run *run, int64_t deadline_us);
 /* The row has a value for each result column, and is borrowed until the next call. */
 enum run_status run_next(struct run *run, const struct value **row, struct error *err);
 void run_end(struct run *run);
+
+enum { READY_MAX_COLUMNS = 64 };
+
+/* Rows that are next and need no more work, by column. Row r has the value columns[c][places[r]]. */
+struct ready_rows {
+    size_t count;
+    const uint8_t *places;
+    const struct value *columns[READY_MAX_COLUMNS];
+};
+
+/* A short cut for results that come straight from a table. After RUN_ROW it shows any such rows, which last
+ * until run_next(). That goes on after those that the caller has passed. */
+bool run_peek_ready(struct run *run, struct ready_rows *rows);
+void run_pass_ready(struct run *run, size_t count);

@@ -32,13 +32,3 @@ static inline uint8_t *quick_numeric(const struct value *value, uint8_t *to)
     end[-scale] = '.';
     return end + 1;
 }
-
-/* NULL if the value takes value_to_text(). */
-static inline uint8_t *quick_text(const struct type *type, const struct value *value, uint8_t *to)
-{
-    if (type->family == KEY_INTEGER)
-        return quick_integer(value->integer, to);
-    if (type == &type_text || type == &type_varchar || type == &type_bpchar)
-        return mempcpy(to, value->data, value->size);
-    return type == &type_numeric && numeric_is_short(value) ? quick_numeric(value, to) : NULL;
-}

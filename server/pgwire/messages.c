@@ -98,6 +98,16 @@ int message_bind(struct wire *wire, struct reader *body, struct error *err)
     return 0;
 }
 
+void message_warm_bind(struct wire *wire, struct reader *body)
+{
+    struct error ignored;
+    struct bind_request request = {.portal = reader_string(body)};
+    request.statement = reader_string(body);
+    if (read_params(body, &wire->scratch, &request, &ignored) == 0 && !body->failed)
+        session_warm(wire->session, &request, &wire->scratch, wire->host->warmer);
+    arena_reset(&wire->scratch);
+}
+
 /* Describe and Close both name a statement or a portal. */
 static int read_target(struct reader *body, const char *message, bool *is_statement, const char **name,
                        struct error *err)

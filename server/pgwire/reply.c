@@ -1,9 +1,8 @@
 #include "server/pgwire/reply.h"
 
 #include "sql/command/copy_out.h"
-#include "types/quick_text.h"
 
-enum { LENGTH_BYTES = 4, NULL_LENGTH = -1 };
+enum { LENGTH_BYTES = 4 };
 
 size_t reply_begin(struct buffer *out, char type)
 {
@@ -64,11 +63,6 @@ void reply_parameter_description(struct buffer *out, const struct query_shape *s
     reply_end(out, start);
 }
 
-static bool is_binary(const struct description *description, size_t column)
-{
-    return description->binary && description->binary[column];
-}
-
 void reply_row_description(struct buffer *out, const struct description *description)
 {
     size_t start = reply_begin(out, 'T');
@@ -81,7 +75,7 @@ void reply_row_description(struct buffer *out, const struct description *descrip
         store_be32(fields + 6, column->type->oid);
         store_be16(fields + 10, (uint16_t)column->type->length);
         store_be32(fields + 12, (uint32_t)column->typmod);
-        store_be16(fields + 16, is_binary(description, i));
+        store_be16(fields + 16, description_is_binary(description, i));
         reply_string(out, column->name);
         buffer_append(out, fields, sizeof fields);
     }
@@ -96,50 +90,6 @@ static int end_row(struct buffer *out, size_t start, size_t size_before, struct 
     out->size = size_before;
     out->failed = false;
     return error_set(err, "53200", NULL, "out of memory for a result row");
-}
-
-/* In binary if there is no format. */
-static void append_field_value(struct buffer *out, const struct type *type, const struct value *value,
-                               const struct format *format)
-{
-    buffer_append_be32(out, 0);
-    size_t start = out->size;
-    if (format)
-        value_to_text(type, value, format, out);
-    else
-        value_to_binary(type, value, out);
-    if (!out->failed)
-        store_be32(out->data + start - LENGTH_BYTES, (uint32_t)(out->size - start));
-}
-
-static inline bool append_quick_text(struct buffer *out, const struct type *type, const struct value *value)
-{
-    uint8_t *to = buffer_reserve(out, LENGTH_BYTES + QUICK_TEXT_BYTES + value->size);
-    uint8_t *end = to ? quick_text(type, value, to + LENGTH_BYTES) : NULL;
-    if (!end)
-        return false;
-    store_be32(to, (uint32_t)(end - to - LENGTH_BYTES));
-    out->size += (size_t)(end - to);
-    return true;
-}
-
-int reply_data_row(struct buffer *out, const struct description *description, const struct value *row,
-                   const struct format *format, struct error *err)
-{
-    if (out->failed)
-        return error_no_memory(err);
-    size_t size_before = out->size, start = reply_begin(out, 'D'), count = description->shape->column_count;
-    const struct result_column *columns = description->shape->columns;
-    const bool *binary = description->binary;
-    buffer_append_be16(out, (uint16_t)count);
-    for (size_t i = 0; i < count; i++) {
-        bool as_text = !binary || !binary[i];
-        if (row[i].null)
-            buffer_append_be32(out, (uint32_t)NULL_LENGTH);
-        else if (!as_text || !append_quick_text(out, columns[i].type, &row[i]))
-            append_field_value(out, columns[i].type, &row[i], as_text ? format : NULL);
-    }
-    return end_row(out, start, size_before, err);
 }
 
 static void append_decimal(struct buffer *out, uint64_t number)

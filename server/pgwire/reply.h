@@ -27,9 +27,6 @@ void reply_parameter_status(struct buffer *out, const char *name, const char *va
 void reply_ready(struct buffer *out, enum session_state state);
 void reply_parameter_description(struct buffer *out, const struct query_shape *shape);
 void reply_row_description(struct buffer *out, const struct description *description);
-/* Appends nothing if it fails. */
-int reply_data_row(struct buffer *out, const struct description *description, const struct value *row,
-                   const struct format *format, struct error *err);
 void reply_command_complete(struct buffer *out, const struct portal_output *output);
 void reply_copy_in(struct buffer *out, size_t column_count);
 /* CopyOutResponse, and any header. */

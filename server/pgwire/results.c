@@ -1,6 +1,7 @@
 /* Turns what portals yield into messages. */
 #include "server/pgwire/steps.h"
 
+#include "server/pgwire/data_row.h"
 #include "server/pgwire/reply.h"
 
 int results_begin(struct wire *wire, uint64_t max_rows, struct error *err)
@@ -93,8 +94,12 @@ enum wire_status results_produce(struct wire *wire, enum thread_kind thread)
     while ((status = portal_next(wire->portal, thread, &output, &err)) == PORTAL_ROW) {
         if (claim_row(wire, output.row, description->shape->column_count, &err) != 0 ||
             (copy ? reply_copy_row(&wire->output, copy, &output, format, &err)
-                  : reply_data_row(&wire->output, description, output.row, format, &err)) != 0)
+                  : data_row_append(&wire->output, description, output.row, format, &err)) != 0)
             return wire_fail(wire, &err);
+        struct ready_rows ready;
+        if (portal_peek_ready(wire->portal, &ready))
+            portal_pass_ready(wire->portal, data_rows_append(&wire->output, description, &ready, format,
+                                                             rows_start + WIRE_OUTPUT_BYTES));
         if (wire->output.size - rows_start >= WIRE_OUTPUT_BYTES) {
             portal_rows_sent(wire->portal);
             return WIRE_OUTPUT_FULL;

@@ -35,6 +35,9 @@ typedef int message_handler(struct wire *wire, struct reader *body, struct error
 message_handler message_query, message_parse, message_bind, message_describe, message_execute, message_close,
     message_flush, message_sync, message_function_call, message_copy_done, message_copy_fail;
 
+/* For a Bind that is not yet due: see session_warm(). */
+void message_warm_bind(struct wire *wire, struct reader *body);
+
 /* Begins to execute wire->portal. */
 int results_begin(struct wire *wire, uint64_t max_rows, struct error *err);
 /* Starts the script's next statement, or ends the script. */

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "server/pgwire/reply.h"
+#include "storage/warmer.h"
 
 enum {
     HEADER_BYTES = 5,
@@ -14,6 +15,7 @@ enum {
     COPY_READ_BYTES = 256 << 10,
     KEPT_BUFFER_BYTES = 64 << 10,
     LOOP_MESSAGE_BYTES = 16 << 10, /* a longer message takes too long to parse on a loop */
+    BIND_COMPANY_BYTES = 22,       /* of the Describe, Execute and Sync that go with one */
     TURN_US = 500,
     STEPS_PER_CLOCK_READ = 8, /* more than a point read takes */
     READY_POLL_MS = 10,
@@ -104,6 +106,7 @@ uint8_t *wire_input_space(struct wire *wire, size_t *size)
 void wire_input_arrived(struct wire *wire, size_t size)
 {
     wire->input.size += size;
+    wire->unwarmed = wire_unread(wire).size;
     /* A cancel request that found the session idle was meant for a statement that has ended. */
     if (!is_copying(wire))
         atomic_store_explicit(&wire->registration.interrupted, false, memory_order_relaxed);
@@ -260,6 +263,23 @@ static enum wire_status refuse_message(struct wire *wire, uint8_t type, size_t b
     return wire_fail(wire, err);
 }
 
+void wire_warm(struct wire *wire)
+{
+    if (!wire->session || wire->copy_data_left)
+        return;
+    struct reader rest = reader_of(wire_unread(wire));
+    while (rest.rest.size > 0 && !warmer_is_full(wire->host->warmer)) {
+        uint8_t type = reader_byte(&rest);
+        struct reader body = reader_of(reader_bytes(&rest, reader_be32(&rest) - (uint32_t)sizeof(uint32_t)));
+        /* After a Parse, a name may stand for another statement. */
+        if (rest.failed || type == 'P' || body.rest.size > LOOP_MESSAGE_BYTES)
+            rest.rest.size = 0;
+        else if (type == 'B')
+            message_warm_bind(wire, &body);
+    }
+    wire->unwarmed = rest.rest.size;
+}
+
 static enum wire_status take_message(struct wire *wire, enum thread_kind thread)
 {
     struct slice unread = wire_unread(wire);
@@ -288,6 +308,12 @@ static enum wire_status take_message(struct wire *wire, enum thread_kind thread)
         return WIRE_NEEDS_COMMAND_THREAD;
     if (!ignored && body_size > LOOP_MESSAGE_BYTES && thread == THREAD_LOOP)
         return WIRE_NEEDS_QUERY_THREAD;
+    bool is_pipelined = unread.size > 2 * (HEADER_BYTES + body_size + BIND_COMPANY_BYTES);
+    if (type == 'B' && thread == THREAD_LOOP && is_pipelined && unread.size <= wire->unwarmed &&
+        wire->host->warmer) {
+        wire_warm(wire);
+        warmer_run(wire->host->warmer);
+    }
     wire->consumed += HEADER_BYTES + body_size;
     struct reader body = reader_of(slice_of(unread.data + HEADER_BYTES, body_size));
     if (!ignored && handlers[type](wire, &body, &err) != 0)

@@ -28,6 +28,7 @@ struct wire_host {
     const struct observer *observer;
     size_t statement_bytes, plan_cache_bytes;
     struct session_timeouts timeouts;
+    struct warmer *warmer; /* for the loop's thread only; optional */
 };
 
 /* All of a session's configuration but its user, database, rights and notices. */
@@ -52,6 +53,7 @@ struct wire {
     /* The rest is private to this folder. */
     struct buffer input;
     size_t consumed;
+    size_t unwarmed; /* how much of the input's end wire_warm() has yet to look at */
     const struct wire_host *host;
     struct session *session; /* NULL until start-up is over */
     struct portal *portal;   /* being executed */
@@ -86,6 +88,8 @@ void wire_input_arrived(struct wire *wire, size_t size);
 /* Empties the output, and lets go of what memory a large message needed. */
 void wire_output_sent(struct wire *wire, enum wire_status status);
 
+/* On the loop, after input has arrived: tells the host's warmer what it will probably read. */
+void wire_warm(struct wire *wire);
 enum wire_status wire_advance(struct wire *wire, enum thread_kind thread);
 
 /* How long to wait after WIRE_WAITS or WIRE_NEEDS_INPUT; 0 is for ever. */

@@ -13,7 +13,8 @@ struct shared_plan {
     struct budget budget;
     struct plan plan;
     struct query_shape shape;
-    struct slice names;              /* what fingerprint_append_names() gave when it was made */
+    struct slice names; /* what fingerprint_append_names() gave when it was made */
+    uint64_t catalog_version;
     struct query_source source;      /* that it was made from, if it has fragments */
     uint64_t text_hash;              /* of the statement that it was made for */
     struct statement_record *record; /* or NULL */

@@ -203,3 +203,9 @@ static inline bool expr_is_column_of(const struct expr *expr, const struct range
     return expr->kind == EXPR_COLUMN && expr->column.range == range &&
            expr->column.slot < range->first_slot + range->count;
 }
+
+/* A column's place among those of its range. */
+static inline size_t expr_column_place(const struct expr *column)
+{
+    return column->column.slot - column->column.range->first_slot;
+}

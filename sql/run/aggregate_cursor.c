@@ -154,8 +154,7 @@ static int advance_batch(struct aggregate_cursor *self, struct cursor *scan, con
             continue;
         }
         struct call call = execution_call(scan->execution, routine, NULL, &self->cursor.pass_arena);
-        rows.args =
-            routine->arg_count ? batch->columns[aggregate->args[0]->column.slot - range->first_slot] : NULL;
+        rows.args = routine->arg_count ? batch->columns[expr_column_place(aggregate->args[0])] : NULL;
         if (routine->aggregate->step_rows(&call, &rows) != 0)
             return -1;
     }

@@ -44,4 +44,8 @@ static inline struct cursor *cursor_start_input(struct cursor *cursor, size_t in
 /* Returns 1 with the node's slots written, 0 at the end, or -1. They hold until its next call or start. */
 int cursor_next(struct cursor *cursor);
 
+/* As run_peek_ready() and run_pass_ready(), for `count` slots from `first_slot`. In plain_cursors.c. */
+bool cursor_peek_ready(struct cursor *cursor, size_t first_slot, size_t count, struct ready_rows *rows);
+void cursor_pass_ready(struct cursor *cursor, size_t row_count);
+
 void cursor_close(struct cursor *cursor);

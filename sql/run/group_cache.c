@@ -16,7 +16,7 @@ int group_cache_init(struct group_cache *cache, struct cursor *aggregation, cons
         const struct expr *key = keys->items[i];
         if (i == GROUP_CACHE_MAX_KEYS || !expr_is_column_of(key, range))
             return 0;
-        cache->columns[i] = batch->columns[key->column.slot - range->first_slot];
+        cache->columns[i] = batch->columns[expr_column_place(key)];
     }
     unsigned bits = MIN_ENTRY_BITS;
     while (bits < MAX_ENTRY_BITS && 1U << bits < aggregation->node->aggregate.groups * ENTRIES_A_GROUP)

@@ -165,6 +165,49 @@ static int next_limited(struct cursor *cursor)
     return status;
 }
 
+static bool peek_projected(struct plain_cursor *self, size_t first_slot, size_t count,
+                           struct ready_rows *rows)
+{
+    const struct node *node = self->cursor.node;
+    struct value *const *columns = scan_cursor_peek_ready(self->input, &rows->places, &rows->count);
+    if (!columns || node->writes.count < count)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (node->writes.numbers[i] != first_slot + i)
+            return false;
+        rows->columns[i] = columns[expr_column_place(node->projection[i])];
+    }
+    return true;
+}
+
+bool cursor_peek_ready(struct cursor *cursor, size_t first_slot, size_t count, struct ready_rows *rows)
+{
+    struct plain_cursor *self = plain(cursor);
+    if (cursor->node->filter.count > 0)
+        return false;
+    if (cursor->methods == &project_methods)
+        return self->picks_from_scan && peek_projected(self, first_slot, count, rows);
+    if (cursor->methods != &limit_methods || cursor->node->limit.tie_keys.count > 0 ||
+        !cursor_peek_ready(self->input, first_slot, count, rows))
+        return false;
+    if (self->to_give >= 0 && rows->count > (uint64_t)self->to_give)
+        rows->count = (size_t)self->to_give;
+    return true;
+}
+
+void cursor_pass_ready(struct cursor *cursor, size_t row_count)
+{
+    struct plain_cursor *self = plain(cursor);
+    cursor->execution->steps_to_check -= (int64_t)row_count;
+    if (cursor->methods == &project_methods) {
+        scan_cursor_pass_ready(self->input, row_count);
+        return;
+    }
+    if (self->to_give > 0)
+        self->to_give -= (int64_t)row_count;
+    cursor_pass_ready(self->input, row_count);
+}
+
 const struct cursor_methods one_row_methods = {sizeof(struct plain_cursor), start_counting, next_one_row};
 const struct cursor_methods values_methods = {sizeof(struct plain_cursor), start_counting, next_values};
 const struct cursor_methods project_methods = {sizeof(struct plain_cursor), start_projection, next_projected};

@@ -156,6 +156,20 @@ enum run_status run_next(struct run *run, const struct value **row, struct error
     return run->outcome = status ? RUN_ROW : RUN_DONE;
 }
 
+bool run_peek_ready(struct run *run, struct ready_rows *rows)
+{
+    const struct query_shape *shape = &run->instance->shared->shape;
+    return !shape->explain && shape->column_count <= READY_MAX_COLUMNS &&
+           cursor_peek_ready(run->root, run->execution.plan->select->result->first_slot, shape->column_count,
+                             rows);
+}
+
+void run_pass_ready(struct run *run, size_t count)
+{
+    cursor_pass_ready(run->root, count);
+    run->row_count += count;
+}
+
 void run_end(struct run *run)
 {
     if (!run)

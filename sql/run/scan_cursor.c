@@ -31,7 +31,7 @@ void scan_cursor_narrow(struct cursor *scan, const struct expr *column, int64_t 
     const struct range *range = scan->node->scan->range;
     if (!expr_is_column_of(column, range) || !type_orders_as_integer(column->type))
         return;
-    self->narrowing = (struct narrowing){column->column.slot - range->first_slot, low, high};
+    self->narrowing = (struct narrowing){expr_column_place(column), low, high};
     self->is_narrowed = true;
 }
 
@@ -158,12 +158,28 @@ bool scan_cursor_project_ready(struct cursor *scan, const struct node *projectio
     struct value *slots = scan->execution->slots, *const *columns = self->batch->columns;
     struct expr *const *picked = projection->projection;
     struct slots writes = projection->writes;
-    size_t place = self->batch->places[self->given_count++], first_slot = scan->node->scan->range->first_slot;
+    size_t place = self->batch->places[self->given_count];
     for (size_t i = 0; i < writes.count; i++)
-        slots[writes.numbers[i]] = columns[picked[i]->column.slot - first_slot][place];
-    scan->tally.rows++;
-    scan->execution->steps_to_check--;
+        slots[writes.numbers[i]] = columns[expr_column_place(picked[i])][place];
+    scan_cursor_pass_ready(scan, 1);
     return true;
+}
+
+struct value *const *scan_cursor_peek_ready(struct cursor *scan, const uint8_t **places, size_t *count)
+{
+    struct scan_cursor *self = (struct scan_cursor *)scan;
+    if (!has_rows_ready(self))
+        return NULL;
+    *places = self->batch->places + self->given_count;
+    *count = self->batch->count - self->given_count;
+    return self->batch->columns;
+}
+
+void scan_cursor_pass_ready(struct cursor *scan, size_t count)
+{
+    ((struct scan_cursor *)scan)->given_count += count;
+    scan->tally.rows += count;
+    scan->execution->steps_to_check -= (int64_t)count;
 }
 
 const struct batch *scan_cursor_take_ready(struct cursor *cursor)
@@ -174,9 +190,8 @@ const struct batch *scan_cursor_take_ready(struct cursor *cursor)
     struct batch *batch = self->batch;
     batch->count -= self->given_count;
     memmove(batch->places, batch->places + self->given_count, batch->count);
-    self->given_count = batch->count;
-    cursor->tally.rows += batch->count;
-    cursor->execution->steps_to_check -= (int64_t)batch->count;
+    self->given_count = 0;
+    scan_cursor_pass_ready(cursor, batch->count);
     return batch;
 }
 

@@ -26,6 +26,10 @@ const struct batch *scan_cursor_take_ready(struct cursor *cursor);
 /* Makes one of those the present row. */
 void scan_cursor_load(struct cursor *scan, size_t place);
 
+/* The same rows, for a consumer that may take only the first few: their columns, or NULL. */
+struct value *const *scan_cursor_peek_ready(struct cursor *scan, const uint8_t **places, size_t *count);
+void scan_cursor_pass_ready(struct cursor *scan, size_t count);
+
 /* The scan under a started NODE_PROJECT that only picks columns of it; or NULL. */
 struct cursor *scan_cursor_under(const struct cursor *projection);
 /* A short cut for such a projection: writes its slots from the scan's next row, if that is ready. */

@@ -17,7 +17,7 @@ static int find_operand(struct execution *execution, struct batch *batch, const 
         *operand = (struct operand){expr_is_constant(expr) ? eval_at_hand(execution, expr) : NULL, 0};
         return operand->values && operand->values->size <= LONG_VALUE_BYTES;
     }
-    size_t column = expr->column.slot - range->first_slot;
+    size_t column = expr_column_place(expr);
     *operand = (struct operand){batch->columns[column], 1};
     return batch_decode(batch, column, scratch) ? 1 : execution_no_memory(execution);
 }

@@ -184,9 +184,14 @@ static struct prepared **find_link(struct prepared_set *set, const char *name)
     return link;
 }
 
+struct prepared *prepared_named(struct session *session, const char *name)
+{
+    return *find_link(&session->statements, name);
+}
+
 struct prepared *prepared_find(struct session *session, const char *name, struct error *err)
 {
-    struct prepared *statement = *find_link(&session->statements, name);
+    struct prepared *statement = prepared_named(session, name);
     if (!statement && *name)
         error_describe(err, "26000", NULL, "prepared statement \"%s\" does not exist", name);
     else if (!statement)

@@ -65,6 +65,7 @@ int prepared_check_allowed(const struct session *session, const struct prepared 
 
 /* Takes over the caller's reference, unless it fails. */
 int prepared_add(struct session *session, const char *name, struct prepared *statement, struct error *err);
+struct prepared *prepared_named(struct session *session, const char *name);
 struct prepared *prepared_find(struct session *session, const char *name, struct error *err);
 void prepared_close_named(struct session *session);
 void prepared_set_free(struct session *session);

@@ -136,3 +136,20 @@ enum portal_status rows_previous(struct portal *portal, const struct value **row
     *row = kept_row(portal, portal->position - 1);
     return PORTAL_ROW;
 }
+
+bool portal_peek_ready(struct portal *portal, struct ready_rows *rows)
+{
+    if (portal->statement->kind != PREPARED_QUERY || portal->keeps_rows || !portal->run ||
+        !run_peek_ready(portal->run, rows))
+        return false;
+    if (rows->count > portal->max_rows - portal->row_count)
+        rows->count = portal->max_rows - portal->row_count;
+    return true;
+}
+
+void portal_pass_ready(struct portal *portal, size_t count)
+{
+    run_pass_ready(portal->run, count);
+    portal->position += count;
+    portal->row_count += count;
+}

@@ -21,6 +21,7 @@ struct log_writer;
 struct session;
 struct prepared;
 struct portal;
+struct warmer; /* storage/warmer.h */
 
 /* One execution of a statement, which has ended or been suspended. */
 struct execution_report {
@@ -98,6 +99,11 @@ struct description {
     const bool *binary;                   /* for each column, or NULL if all are text */
 };
 
+static inline bool description_is_binary(const struct description *description, size_t column)
+{
+    return description->binary && description->binary[column];
+}
+
 int session_describe_statement(struct session *session, const char *name, struct description *description,
                                struct error *err);
 
@@ -116,6 +122,9 @@ struct bind_request {
 };
 
 int session_bind(struct session *session, const struct bind_request *request, struct error *err);
+/* Tells the warmer what a Bind that is yet to come will probably read. It has no other effect. */
+void session_warm(struct session *session, const struct bind_request *request, struct arena *scratch,
+                  struct warmer *warmer);
 /* A portal lives until it is closed or replaced, or its transaction ends, unless it is a cursor WITH HOLD. */
 struct portal *session_find_portal(struct session *session, const char *name, struct error *err);
 int session_describe_portal(struct session *session, const char *name, struct description *description,
@@ -160,6 +169,9 @@ struct portal_output {
 int portal_begin(struct portal *portal, uint64_t max_rows, struct error *err);
 enum portal_status portal_next(struct portal *portal, enum thread_kind thread, struct portal_output *output,
                                struct error *err);
+/* After PORTAL_ROW: as run_peek_ready() and run_pass_ready(). */
+bool portal_peek_ready(struct portal *portal, struct ready_rows *rows);
+void portal_pass_ready(struct portal *portal, size_t count);
 /* Says that rows have left, so that the portal can no longer restart. */
 void portal_rows_sent(struct portal *portal);
 

@@ -4,6 +4,7 @@ import datetime
 import decimal
 import random
 
+import pgwire
 import pytest
 from harness import assert_same
 
@@ -133,3 +134,50 @@ def test_a_sort_with_a_limit_holds_few_rows(node):
     with node.connect() as connection:
         connection.execute("SET ectype.statement_memory = '1MB'")
         assert connection.execute(sql).fetchall() == [(100000,), (100000,)]
+
+
+def test_results_from_batches_are_postgresqls_bytes(node, oracle, module_postgres):
+    load(node, "PRIMARY KEY (id)")
+    steps = []
+    for sql in [
+        "SELECT * FROM t ORDER BY id",
+        "SELECT price, id, id, big, tag FROM t WHERE id > 3 AND big > 0 ORDER BY id",
+        "SELECT note, at FROM t WHERE id >= 10 ORDER BY id LIMIT 333 OFFSET 7",
+        "SELECT id FROM t ORDER BY id DESC LIMIT 40",
+        "SELECT FROM t",
+        "SELECT id, late FROM bare ORDER BY id",
+        "SELECT * FROM wide ORDER BY id",
+    ]:
+        for formats in [(), (1,)]:
+            bound = pgwire.parse(sql) + pgwire.bind(results=formats)
+            steps += [
+                bound + pgwire.execute() + pgwire.SYNC,
+                bound + pgwire.execute(limit=19) * 3 + pgwire.SYNC,
+            ]
+    pgwire.assert_same_replies(node, module_postgres, steps)
+
+
+@pytest.mark.parametrize("layout", ["sorted", "hashed"])
+def test_pipelines_whose_keys_are_looked_at_early(node, oracle, module_postgres, layout):
+    load(node, "PRIMARY KEY (id)", f"WITH (layout = '{layout}')")
+    statements = {
+        "key": "SELECT big FROM t WHERE id = $1",
+        "index": "SELECT count(*) FROM t WHERE big <= $1",
+        "wrong": "SELECT $1::int, $2::int",
+    }
+
+    def pipeline(name, keys):
+        reads = b"".join(pgwire.bind(key, statement=name) + pgwire.execute() for key in keys)
+        return reads + pgwire.SYNC
+
+    keys = [b"%d" % key for key in range(-5, 1600, 13)]
+    steps = [b"".join(pgwire.parse(sql, name) for name, sql in statements.items()) + pgwire.SYNC]
+    for name in [*statements, "missing"]:
+        for odd in [b"7", None, b"x", b"", b"\xff", b" " * 100 + b"7"]:
+            steps.append(pipeline(name, [*keys, odd, *keys]))
+    pgwire.assert_same_replies(node, module_postgres, steps)
+
+    with pgwire.Client(node).log_in() as client:
+        client.ask(steps[0])
+        node.execute("DROP TABLE t")
+        assert pgwire.sqlstates(client.ask(pipeline("key", keys))) == ["42P01"]

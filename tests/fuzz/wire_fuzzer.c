@@ -4,6 +4,7 @@
 #include "server/pgwire/wire.h"
 #include "sql/command/log_writer.h"
 #include "sql/node_facts.h"
+#include "storage/warmer.h"
 #include "types/collation.h"
 
 enum { MAX_TURNS = 100 };
@@ -47,6 +48,8 @@ static bool deliver(struct wire *wire, struct slice bytes)
         return false;
     memcpy(space, bytes.data, bytes.size);
     wire_input_arrived(wire, bytes.size);
+    wire_warm(wire);
+    warmer_run(wire->host->warmer);
     enum wire_status status = WIRE_YIELDS;
     for (int turn = 0; turn < MAX_TURNS && status != WIRE_NEEDS_INPUT && status != WIRE_CLOSED; turn++) {
         status = wire_advance(wire, status == WIRE_NEEDS_COMMAND_THREAD ? THREAD_COMMAND
@@ -78,6 +81,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                              .registry = &registry,
                              .ready = &ready,
                              .security = &security};
+    host.warmer = warmer_create(host.store, &err);
     struct wire wire;
     wire_init(&wire, &host);
 
@@ -100,6 +104,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (open && choice == 'Q')
         deliver(&wire, slice_of("", 1));
     wire_free(&wire);
+    warmer_destroy(host.warmer);
     engine_destroy(host.engine);
     store_destroy(host.store);
     registry_free(&registry);
