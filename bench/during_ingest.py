@@ -1,7 +1,8 @@
 """Point reads alone, and while 20,000 random rows a second are changed.
 
 ectype takes Debezium's events from Kafka, into a node of its own whose table has a secondary index. The
-broker and the producer share the cores. The peers are sent the changes directly, 100 at a time.
+broker and the producer share the cores; a round in which the events go to a topic that nobody reads shows
+what they alone cost. The peers are sent the changes directly, 100 at a time.
 """
 
 import itertools
@@ -44,10 +45,10 @@ def one_round(reader: Client, write: Writer, seconds: float) -> Figures:
 
 
 @contextmanager
-def fed_node(tables: Tables, options: Options) -> Iterator[tuple[Client, Writer]]:
-    stream, numbers, source = Stream("live"), itertools.count(), random.Random(7)
+def fed_node(tables: Tables, options: Options) -> Iterator[tuple[Client, dict[str, Writer]]]:
+    live, unread, numbers, source = Stream("live"), Stream("unread"), itertools.count(), random.Random(7)
 
-    def write(seconds: float, begin: Callable[[], None]) -> float:
+    def write(stream: Stream, seconds: float, begin: Callable[[], None]) -> float:
         messages: list[tuple[str, str, str | None]] = []
         for before in source.choices(tables.accounts, k=int(seconds * EVENTS_PER_SECOND)):
             number = next(numbers)
@@ -61,27 +62,29 @@ def fed_node(tables: Tables, options: Options) -> Iterator[tuple[Client, Writer]
                 sender.send(*message)
         sender.flush()
         shown = f"SELECT 1 FROM accounts WHERE id = {after.id} AND balance = {after.balance}".encode()
-        wait_for(lambda: connection.execute(shown).fetchone(), "the last change", PATIENCE_SECONDS)
+        if stream is live:
+            wait_for(lambda: connection.execute(shown).fetchone(), "the last change", PATIENCE_SECONDS)
         return len(messages) / (time.monotonic() - start)
 
     with service("kafka") as kafka, ExitStack() as closing:
-        stream.create(kafka, 1)  # so that the last change shows last
+        live.create(kafka, 1)  # so that the last change shows last
+        unread.create(kafka, 1)
         sender = Sender(kafka)
         closing.callback(sender.producer.close)
         for account, number in zip(tables.accounts, numbers, strict=False):
-            sender.send(*next(stream.messages(number, account.id, None, account)))
+            sender.send(*next(live.messages(number, account.id, None, account)))
             if number % 20_000 == 0:
                 sender.flush()
         sender.flush()
         with ectype(options.binary, "--kafka", kafka.address) as node, connect(node) as connection:
-            accounts.declare_fed_table(node, stream.topic)
+            accounts.declare_fed_table(node, live.topic)
             ingest.wait_until_loaded(connection, tables.rows)
             with point_reader(node, range(tables.rows), options.connections) as reader:
-                yield reader, write
+                yield reader, {"Kafka": partial(write, live), "Kafka, unread": partial(write, unread)}
 
 
 @contextmanager
-def written_peer(peer: Contender, options: Options) -> Iterator[tuple[Client, Writer]]:
+def written_peer(peer: Contender, options: Options) -> Iterator[tuple[Client, dict[str, Writer]]]:
     def write(seconds: float, begin: Callable[[], None]) -> float:
         begin()
         load = writer.run(seconds)
@@ -93,7 +96,7 @@ def written_peer(peer: Contender, options: Options) -> Iterator[tuple[Client, Wr
         Client(server, peer.routes(UPDATES)[0], keys, 1, UPDATES.depth, period_us) as writer,
     ):
         warm_up(peer, writer)
-        yield reader, write
+        yield reader, {peer.routes(UPDATES)[0].name: write}
 
 
 def race(contenders: list[Contender], tables: Tables, options: Options) -> list[Result]:
@@ -102,13 +105,13 @@ def race(contenders: list[Contender], tables: Tables, options: Options) -> list[
         for contender in contenders:
             with noting_failure(contender.name):
                 if contender.name == "ectype":
-                    route, (reader, write) = "Kafka", running.enter_context(fed_node(tables, options))
+                    reader, writers = running.enter_context(fed_node(tables, options))
                 elif contender.writable:
-                    route = contender.routes(UPDATES)[0].name
-                    reader, write = running.enter_context(written_peer(contender, options))
+                    reader, writers = running.enter_context(written_peer(contender, options))
                 else:
                     continue
-                one_round(reader, write, 1)  # warms them
-                result = Result(contender.name, route=route)
-                entrants.append((result, partial(one_round, reader, write, options.seconds)))
+                for route, write in writers.items():
+                    one_round(reader, write, 1)  # warms them
+                    result = Result(contender.name, route=route)
+                    entrants.append((result, partial(one_round, reader, write, options.seconds)))
         return take_turns(entrants, options.rounds)

@@ -20,7 +20,7 @@ from bench.workloads import MIX, POINT_READS, WORKLOADS, Evidence, Workload
 
 CONTENDERS: dict[str, Callable[[Options, Tables], AbstractContextManager[Contender]]] = {
     "ectype": postgres.start_ectype,
-    "one-thread": postgres.start_one_thread,
+    "all-cores": postgres.start_all_cores,
     "cluster": postgres.start_cluster,
     "postgres": postgres.start_postgres,
     "redis": redis.start,

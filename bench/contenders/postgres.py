@@ -16,7 +16,7 @@ from functools import partial
 from bench.contenders.common import Contender, decimal_keys, with_literals
 from bench.load import Client, Request, Route, Step, receive, size
 from bench.processes import BenchError, install_packages, native_program
-from bench.results import Options
+from bench.results import Options, core_count
 from bench.servers import Cluster, Server, ectype, psql, service, settled_homes
 from bench.tables import DEFINITIONS, Tables
 from bench.workloads import POINT, POINT_READS, RANGE, Statement, Workload
@@ -96,9 +96,9 @@ def start_ectype(options: Options, tables: Tables, name: str = "ectype", *flags:
         yield Contender(name, [node], partial(sql_routes, tables.rows), writable=False)
 
 
-def start_one_thread(options: Options, tables: Tables) -> AbstractContextManager[Contender]:
-    """As Redis has. Two loops that share two cores with the client sleep between most requests."""
-    return start_ectype(options, tables, "ectype, one thread", "--threads", "1")
+def start_all_cores(options: Options, tables: Tables) -> AbstractContextManager[Contender]:
+    """With an event loop for each core, which is one more than by default."""
+    return start_ectype(options, tables, "ectype, all cores", "--threads", str(core_count()))
 
 
 @contextmanager
