@@ -32,4 +32,19 @@ struct instance *query_instance(const struct query_context *context, struct quer
 struct shared_plan *query_plan_from_notes(const struct query_context *context,
                                           const struct query_source *source, struct slice notes,
                                           struct error *err);
+
+/* What a plan is made from. */
+struct plan_order {
+    const struct query_source *source;
+    struct slice statement;         /* a part of the source's text */
+    const PgQuery__Node *tree;      /* NULL if only the cache is to be asked */
+    const struct instance *earlier; /* of the same statement, whose literals keep their values; or NULL */
+    bool is_tailored;               /* to these very literals and parameters, whatever the cache has */
+    const struct value *params;
+};
+
+/* From the cache, or else from the tree if there is one. Returns 1, 0 if it takes a tree, or -1. */
+int instance_make(const struct query_context *context, const struct plan_order *order,
+                  struct instance **instance, struct error *err);
+bool instance_is_cheaper(const struct instance *instance, const struct instance *other);
 void instance_release(struct instance *instance);

@@ -177,10 +177,9 @@ static int read_default(const struct deriving *d, const struct connect_schema *s
         return error_is(&cause, "53200") ? error_no_memory(d->err) : 0;
     struct buffer text = {0};
     value_to_text(column->type, &value, &format_default, &text);
-    const char *kept = text.failed ? NULL : arena_string(d->arena, slice_of_string(buffer_string(&text)));
-    buffer_free(&text);
+    const char *kept = buffer_keep(&text, d->arena, d->err);
     if (!kept)
-        return error_no_memory(d->err);
+        return -1;
     column->default_text = may_stand_for_function(d, kept) ? NULL : kept;
     return 0;
 }

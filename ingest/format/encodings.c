@@ -1,5 +1,7 @@
 #include "ingest/format/encodings.h"
 
+#include "types/ascii.h"
+
 /* Letters and digits take no branch, which a CPU would mispredict. */
 static inline int base64_digit(uint8_t byte, enum base64_alphabet alphabet)
 {
@@ -62,19 +64,14 @@ int bytes_from_base64(struct slice text, enum base64_alphabet alphabet, struct a
     return 0;
 }
 
-static int hex_digit(uint8_t byte)
-{
-    int letter = (byte | 0x20) - 'a';
-    return byte >= '0' && byte <= '9' ? byte - '0' : letter >= 0 && letter < 6 ? letter + 10 : -1;
-}
-
 int bytes_from_hex(struct slice text, struct arena *arena, struct slice *bytes, struct error *err)
 {
     uint8_t *out = arena_alloc(arena, text.size / 2);
     if (!out)
         return error_no_memory(err);
     for (size_t i = 0; i < text.size; i += 2) {
-        int high = hex_digit(text.data[i]), low = i + 1 < text.size ? hex_digit(text.data[i + 1]) : -1;
+        int high = ascii_hex_value(text.data[i]),
+            low = i + 1 < text.size ? ascii_hex_value(text.data[i + 1]) : -1;
         if (high < 0 || low < 0)
             return error_set(err, "22P02", NULL, "the value is not pairs of hexadecimal digits");
         out[i / 2] = (uint8_t)(high << 4 | low);

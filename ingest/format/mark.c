@@ -1,14 +1,5 @@
 #include "ingest/format/mark.h"
 
-static bool take_prefix(struct slice *text, struct slice prefix)
-{
-    if (text->size < prefix.size || !slice_equal(slice_of(text->data, prefix.size), prefix))
-        return false;
-    if (prefix.size > 0)
-        *text = slice_of(text->data + prefix.size, text->size - prefix.size);
-    return true;
-}
-
 /* Cuts "txId:LSN" down to "txId", which is all that connectors before 2.0 send. */
 static bool split_postgresql_id(struct slice *id, uint64_t *lsn)
 {
@@ -19,7 +10,7 @@ static bool split_postgresql_id(struct slice *id, uint64_t *lsn)
         return false;
     size_t size = id->size - rest.size;
     if (rest.size > 0 &&
-        !(take_prefix(&rest, slice_of_string(":")) && origin_take_number(&rest, lsn) && rest.size == 0))
+        !(slice_take_prefix(&rest, slice_of_string(":")) && origin_take_number(&rest, lsn) && rest.size == 0))
         return false;
     id->size = size;
     return true;
@@ -32,7 +23,7 @@ static void read_mysql_id(struct mark *mark)
     size_t start = id.size;
     while (start > 0 && id.data[start - 1] >= '0' && id.data[start - 1] <= '9')
         start--;
-    struct slice digits = slice_of(id.data + start, id.size - start);
+    struct slice digits = slice_after(id, start);
     uint64_t number;
     if (start == 0 || !origin_take_number(&digits, &number))
         return;
@@ -205,7 +196,7 @@ int mark_read(struct slice text, struct arena *arena, struct mark *mark, struct 
 static bool take_part(struct slice *name, struct slice part)
 {
     struct slice rest = *name;
-    if (part.size == 0 || !take_prefix(&rest, part) || !take_prefix(&rest, slice_of_string(".")))
+    if (part.size == 0 || !slice_take_prefix(&rest, part) || !slice_take_prefix(&rest, slice_of_string(".")))
         return false;
     *name = rest;
     return true;

@@ -1,17 +1,12 @@
 #include "ingest/format/origin.h"
 
-#include <ctype.h>
-
-static bool is_digit(uint8_t byte)
-{
-    return byte >= '0' && byte <= '9';
-}
+#include "types/ascii.h"
 
 bool origin_take_number(struct slice *text, uint64_t *number)
 {
     size_t size = 0;
     uint64_t sum = 0;
-    for (; size < text->size && is_digit(text->data[size]); size++)
+    for (; size < text->size && ascii_is_digit(text->data[size]); size++)
         if (__builtin_mul_overflow(sum, 10, &sum) ||
             __builtin_add_overflow(sum, (uint64_t)(text->data[size] - '0'), &sum))
             return false;
@@ -35,10 +30,10 @@ unsigned __int128 origin_sql_server_lsn(struct slice text)
     unsigned __int128 lsn = 0;
     for (size_t i = 0; text.size == sizeof shape - 1 && i < text.size; i++) {
         uint8_t byte = text.data[i];
-        if (shape[i] == ':' ? byte != ':' : !isxdigit(byte))
+        if (shape[i] == ':' ? byte != ':' : ascii_hex_value(byte) < 0)
             return 0;
         if (byte != ':')
-            lsn = lsn << 4 | (unsigned)(is_digit(byte) ? byte - '0' : (byte | 0x20) - 'a' + 10);
+            lsn = lsn << 4 | (unsigned)ascii_hex_value(byte);
     }
     return lsn;
 }
@@ -46,11 +41,11 @@ unsigned __int128 origin_sql_server_lsn(struct slice text)
 unsigned __int128 origin_binlog_place(struct slice file, uint64_t offset)
 {
     size_t start = file.size;
-    while (start > 0 && is_digit(file.data[start - 1]))
+    while (start > 0 && ascii_is_digit(file.data[start - 1]))
         start--;
     if (start == file.size)
         return 0;
-    struct slice digits = slice_of(file.data + start, file.size - start);
+    struct slice digits = slice_after(file, start);
     uint64_t number;
     return origin_take_number(&digits, &number) ? (unsigned __int128)number << 64 | offset : 0;
 }
@@ -58,8 +53,8 @@ unsigned __int128 origin_binlog_place(struct slice file, uint64_t offset)
 /* "sequence" is a string that holds an array of strings, so as written it is [\"23\",\"25\"] or [null,... */
 static uint64_t first_of_sequence(struct slice text)
 {
-    while (text.size > 0 && !is_digit(text.data[0]) && text.data[0] != ',')
-        text = slice_of(text.data + 1, text.size - 1);
+    while (text.size > 0 && !ascii_is_digit(text.data[0]) && text.data[0] != ',')
+        text = slice_after(text, 1);
     uint64_t number;
     return origin_take_number(&text, &number) ? number : 0;
 }

@@ -25,7 +25,7 @@ static const struct type *magnitude_type(struct slice digits, bool negative)
 const struct type *number_type(struct slice text)
 {
     bool negative = text.size > 0 && text.data[0] == '-';
-    return magnitude_type(slice_of(text.data + negative, text.size - negative), negative);
+    return magnitude_type(slice_after(text, negative), negative);
 }
 
 /* NULL for a token that stays in the key as it is, such as 2147483648, whose type depends on its sign. */
@@ -131,7 +131,7 @@ static bool spells(struct slice spelled, bool is_padded, const char *text)
     text += skipped;
     while (is_padded && skipped + 1 < spelled.size && spelled.data[skipped] == '0')
         skipped++;
-    return slice_equal(slice_of(spelled.data + skipped, spelled.size - skipped), slice_of_string(text));
+    return slice_equal(slice_after(spelled, skipped), slice_of_string(text));
 }
 
 int fingerprint_lift(struct fingerprint *fingerprint, int location, const char *text, bool *negated)

@@ -11,10 +11,7 @@ static void append_identifier(struct buffer *out, const char *name)
         buffer_append_string(out, name);
         return;
     }
-    buffer_append_byte(out, '"');
-    for (; *name; name++)
-        buffer_append(out, *name == '"' ? "\"\"" : name, *name == '"' ? 2 : 1);
-    buffer_append_byte(out, '"');
+    buffer_append_quoted(out, '"', '"', slice_of_string(name));
 }
 
 /* The grammar allows one cast: SET TIME ZONE INTERVAL '...', whose fields say how the text is read. */

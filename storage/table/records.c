@@ -143,8 +143,7 @@ int record_put_table(struct records *records, struct writer *writer, struct slic
     if (put(records, writer, id_key(RECORD_TABLE, contents[0]->id), record) != 0)
         return -1;
     size_t prefix = 1 + count * sizeof(uint32_t);
-    struct decoded_table *decoded =
-        table_record_decode(writer, slice_of(record.data + prefix, record.size - prefix), contents, count);
+    struct decoded_table *decoded = table_record_decode(writer, slice_after(record, prefix), contents, count);
     if (!decoded)
         return -1;
     int result = edit_catalog(records, writer, (struct catalog_edit){.put_table = decoded});

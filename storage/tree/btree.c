@@ -26,7 +26,6 @@ struct run {
     struct cell cells[2 * BLOCK_MAX_CELLS + 1];
     unsigned count, bytes;
     bool inner;
-    line_id first_child;
     /* What the cells point into, so that their blocks can be refilled. */
     struct line copies[2];
     unsigned copy_count;
@@ -45,7 +44,6 @@ static void run_start(struct run *run, const struct line *first)
 {
     run->count = run->bytes = run->copy_count = 0;
     run->inner = first->kind == LINE_INNER;
-    run->first_child = first->link;
 }
 
 static void run_insert(struct run *run, unsigned position, struct cell cell)

@@ -114,7 +114,7 @@ static int make_key(struct writer *writer, struct shard *shard, struct slice key
         memcpy(space + 1, key.data, is_long ? KEY_INLINE_BYTES : key.size);
     if (!is_long)
         return 0;
-    struct slice rest = slice_of(key.data + KEY_INLINE_BYTES, key.size - KEY_INLINE_BYTES);
+    struct slice rest = slice_after(key, KEY_INLINE_BYTES);
     return write_overflow(writer, shard, rest, key.size, space + 1 + KEY_INLINE_BYTES);
 }
 
