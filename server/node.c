@@ -37,7 +37,6 @@ struct node {
     struct node_sources sources;
     struct log_writer log;
     struct node_facts facts;
-    atomic_bool ready;
 
     struct security security;
     struct registry registry;
@@ -51,6 +50,7 @@ struct node {
     uv_timer_t ready_poll, reload_poll;
     uv_async_t drained, replayed;
     struct error replay_failure;
+    atomic_bool ready;
     bool is_replaying, stopping;
     struct listener sql;
     struct http http;
