@@ -85,7 +85,7 @@ static const struct option_spec specs[OPTION_COUNT] = {
     [CHECKPOINT_INTERVAL] = {"checkpoint-interval", "TIME", "between checkpoints, such as 30s; 0 for none",
                              "5min"},
     [COLLATION] = {"collation", "LOCALE", "how text is ordered; give the source database's", "C.UTF-8"},
-    [THREADS] = {"threads", "N", "event loops, and threads that share a query [by the cores]"},
+    [THREADS] = {"threads", "N", "event loops, and threads that share a query [one for each core]"},
     [MEMORY] = {"memory", "SIZE", "for rows and indexes, such as 8GB [80% of the machine or cgroup]"},
     [STATEMENT_MEMORY] = {"statement-memory", "SIZE",
                           "for one query [an eighth of --memory, from 64MB to 1GB]"},
@@ -271,8 +271,7 @@ static int configure(const struct option_value *values, struct node_config *conf
         read_security_options(values, config, err) != 0 ||
         read_log_options(values, &config->ingest, err) != 0)
         return -1;
-    /* A loop that must wait for a core, or sleeps between requests, costs more than it adds. */
-    config->loops = config->threads - (!values[THREADS].text && config->threads > 1);
+    config->keeps_loop_in_reserve = !values[THREADS].text;
     return read_cluster_options(values, config, err);
 }
 

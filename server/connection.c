@@ -33,7 +33,9 @@ struct connection {
     uv_poll_t poll;
     uv_timer_t timer;
     int watched_events, open_handles;
-    enum thread_kind thread; /* where it is now */
+    enum thread_kind thread;   /* where it is now */
+    struct handover *handover; /* while it leaves the loop */
+    uint64_t timeout_left_ms;  /* when it left; 0 for none */
     bool is_in_round;
     bool hung_up; /* while it was away */
 
@@ -48,6 +50,7 @@ struct connection {
 
 static void on_poll(uv_poll_t *poll, int failure, int events);
 static void settle(struct connection *connection);
+static void give_to(struct loop *loop, struct connection *connection);
 
 static void watch(struct connection *connection, int events)
 {
@@ -110,18 +113,29 @@ static void on_handle_closed(uv_handle_t *handle)
     if (--connection->open_handles > 0)
         return;
     struct loop *loop = connection->loop;
-    free(connection);
+    struct handover *handover = connection->handover;
+    if (handover)
+        give_to(handover->to, connection);
+    else
+        free(connection);
     loop_connection_ended(loop);
+    if (handover)
+        handover->pending--;
 }
 
-static void destroy(struct connection *connection)
+static void leave_loop(struct connection *connection)
 {
     *connection->link = connection->next;
     if (connection->next)
         connection->next->link = connection->link;
-    wire_free(&connection->wire);
     uv_close((uv_handle_t *)&connection->poll, on_handle_closed);
     uv_close((uv_handle_t *)&connection->timer, on_handle_closed);
+}
+
+static void destroy(struct connection *connection)
+{
+    wire_free(&connection->wire);
+    leave_loop(connection);
     stream_close(&connection->stream);
 }
 
@@ -309,10 +323,12 @@ static void adopt(void *argument)
 {
     struct connection *connection = argument;
     struct loop *loop = connection->loop;
+    wire_move(&connection->wire, &loop->host);
     int failure = uv_poll_init_socket(&loop->uv, &connection->poll, connection->stream.socket);
     if (failure) {
-        log_line(LOG_WARNING, "dropped a new connection: %s", uv_strerror(failure));
-        close(connection->stream.socket);
+        log_line(LOG_WARNING, "dropped a connection: %s", uv_strerror(failure));
+        wire_free(&connection->wire);
+        stream_close(&connection->stream);
         free(connection);
         loop_connection_ended(loop);
         return;
@@ -325,10 +341,19 @@ static void adopt(void *argument)
     if (connection->next)
         connection->next->link = &connection->next;
     loop->connections = connection;
-    wire_init(&connection->wire, &loop->host);
-    if (loop->host.security->files.users)
-        address_print_remote(connection->stream.socket, connection->wire.remote);
     settle(connection);
+    if (connection->timeout_left_ms && uv_is_active((uv_handle_t *)&connection->timer))
+        uv_timer_start(&connection->timer, on_timer, connection->timeout_left_ms, 0);
+}
+
+static void give_to(struct loop *loop, struct connection *connection)
+{
+    connection->loop = loop;
+    connection->handover = NULL;
+    connection->watched_events = 0;
+    connection->task = (struct task){.run = adopt, .argument = connection};
+    loop->connection_count++;
+    loop_post(loop, &connection->task);
 }
 
 void connection_open(struct loop *loop, int socket)
@@ -339,12 +364,49 @@ void connection_open(struct loop *loop, int socket)
         close(socket);
         return;
     }
-    connection->loop = loop;
     connection->stream.socket = socket;
     connection->status = WIRE_NEEDS_INPUT;
-    connection->task = (struct task){.run = adopt, .argument = connection};
-    loop->connection_count++;
-    loop_post(loop, &connection->task);
+    wire_init(&connection->wire, &loop->host);
+    if (loop->host.security->files.users)
+        address_print_remote(socket, connection->wire.remote);
+    give_to(loop, connection);
+}
+
+static bool may_move(const struct connection *connection)
+{
+    return connection->thread == THREAD_LOOP && connection->status == WIRE_NEEDS_INPUT &&
+           !has_output(connection) && !wire_must_abort(&connection->wire);
+}
+
+/* They are taken from all over the list, since the busy ones of a pool tend to be neighbours. */
+static void hand_over(void *argument)
+{
+    struct handover *handover = argument;
+    connection_serve_round(handover->from);
+    size_t total = handover->from->connection_count, owed = 0;
+    for (struct connection *connection = handover->from->connections, *next; connection; connection = next) {
+        next = connection->next;
+        owed += handover->count;
+        if (owed < total || !may_move(connection))
+            continue;
+        owed -= total;
+        bool is_timed = uv_is_active((uv_handle_t *)&connection->timer);
+        connection->timeout_left_ms = is_timed ? uv_timer_get_due_in(&connection->timer) + 1 : 0;
+        connection->handover = handover;
+        handover->pending++;
+        leave_loop(connection);
+    }
+    handover->pending--;
+}
+
+void connection_hand_over(struct handover *handover, struct loop *from, struct loop *to, size_t count)
+{
+    handover->pending = 1;
+    handover->from = from;
+    handover->to = to;
+    handover->count = count;
+    handover->task = (struct task){.run = hand_over, .argument = handover};
+    loop_post(from, &handover->task);
 }
 
 void connection_stop_all(struct loop *loop)

@@ -11,3 +11,14 @@ void connection_serve_round(struct loop *loop);
 void connection_stop_all(struct loop *loop);
 /* On the loop. Those that are with a worker notice by themselves. */
 void connection_end_old_snapshots(struct loop *loop);
+
+/* Zeroed, it is free. */
+struct handover {
+    atomic_size_t pending; /* it must last, and neither loop may be stopped, until this is 0 again */
+    struct loop *from, *to;
+    size_t count;
+    struct task task;
+};
+
+/* Moves up to `count` connections that are waiting for their clients. From any thread. */
+void connection_hand_over(struct handover *handover, struct loop *from, struct loop *to, size_t count);

@@ -114,6 +114,10 @@ void loop_stop(struct loop *loop)
 void loop_join(struct loop *loop)
 {
     pthread_join(loop->thread, NULL);
+}
+
+void loop_free(struct loop *loop)
+{
     uv_loop_close(&loop->uv);
     pthread_mutex_destroy(&loop->mutex);
     warmer_destroy(loop->host.warmer);

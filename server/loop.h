@@ -35,8 +35,10 @@ struct loop {
 int loop_start(struct loop *loop, struct error *err);
 /* Tells the clients, and closes their connections. Nothing may be given to the loop afterwards. */
 void loop_stop(struct loop *loop);
-/* Waits for a stopped loop, whose connections may be with workers, and frees what it holds. */
+/* Waits for a stopped loop, whose connections may be with workers. */
 void loop_join(struct loop *loop);
+/* Once every loop that has been handed its connections has ended too. */
+void loop_free(struct loop *loop);
 
 /* Runs the task on the loop. From any thread. */
 void loop_post(struct loop *loop, struct task *task);

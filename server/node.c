@@ -1,12 +1,11 @@
-/* The calling thread runs the main loop, which accepts connections, serves HTTP and hears signals. It deals
- * each SQL connection to the loop that has the fewest. */
+/* The calling thread runs the main loop, which accepts connections, serves HTTP and hears signals. */
 #include "server/node.h"
 
 #include "base/files.h"
 #include "base/log.h"
 #include "ingest/wake.h"
+#include "server/balancer.h"
 #include "server/cluster/member.h"
-#include "server/connection.h"
 #include "server/http/port.h"
 #include "server/log_writer.h"
 #include "server/node_facts.h"
@@ -43,6 +42,7 @@ struct node {
     struct workers *query_workers, *command_workers;
     struct loop *loops;
     size_t loop_count;
+    struct balancer balancer;
 
     uv_loop_t uv;
     uv_signal_t signals[COUNT_OF(stop_signals)];
@@ -59,15 +59,9 @@ struct node {
 static void deal_connection(void *context, int socket)
 {
     struct node *node = context;
-    struct loop *emptiest = node->loops;
-    size_t total = 0;
-    for (struct loop *loop = node->loops; loop < node->loops + node->loop_count; loop++) {
-        total += loop->connection_count;
-        if (loop->connection_count < emptiest->connection_count)
-            emptiest = loop;
-    }
-    if (total < node->config->max_connections + SPARE_SOCKETS)
-        connection_open(emptiest, socket);
+    struct loop *loop = balancer_choose(&node->balancer, node->config->max_connections + SPARE_SOCKETS);
+    if (loop)
+        connection_open(loop, socket);
     else
         close(socket);
 }
@@ -141,7 +135,7 @@ static int watch_signals(struct node *node, struct error *err)
 
 static int start_threads(struct node *node, struct error *err)
 {
-    size_t count = node->config->loops, workers = node->config->threads * QUERY_WORKERS_PER_THREAD;
+    size_t count = node->config->threads, workers = count * QUERY_WORKERS_PER_THREAD;
     node->loops = calloc(count, sizeof *node->loops);
     if (!node->loops)
         return error_no_memory(err);
@@ -170,7 +164,8 @@ static int start_threads(struct node *node, struct error *err)
         if (loop_start(loop, err) != 0)
             return -1;
     }
-    return 0;
+    return balancer_start(&node->balancer, &node->uv, node->loops, count, node->config->keeps_loop_in_reserve,
+                          err);
 }
 
 static void on_drained(uv_async_t *handle)
@@ -294,6 +289,7 @@ static void stop(struct node *node)
 {
     listener_close(&node->sql);
     http_close(&node->http);
+    balancer_stop(&node->balancer);
     for (size_t i = 0; i < node->loop_count; i++)
         loop_stop(&node->loops[i]);
     if (node->ingest)
@@ -302,6 +298,8 @@ static void stop(struct node *node)
         cluster_interrupt(node->sources.cluster);
     for (size_t i = 0; i < node->loop_count; i++)
         loop_join(&node->loops[i]);
+    for (size_t i = 0; i < node->loop_count; i++)
+        loop_free(&node->loops[i]);
     workers_destroy(node->query_workers);
     workers_destroy(node->command_workers);
     engine_destroy(node->http.api.host.engine);

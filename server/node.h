@@ -20,7 +20,8 @@ struct node_config {
     union address listen, http;
     struct ingest_options ingest;
     struct cluster_config cluster;
-    size_t threads, loops, max_connections, fragment_cost;
+    size_t threads, max_connections, fragment_cost;
+    bool keeps_loop_in_reserve; /* see server/balancer.h */
     size_t memory_bytes, statement_bytes, query_bytes;
     struct session_timeouts timeouts;
     const struct collation *collation;

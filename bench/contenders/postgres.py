@@ -97,7 +97,7 @@ def start_ectype(options: Options, tables: Tables, name: str = "ectype", *flags:
 
 
 def start_all_cores(options: Options, tables: Tables) -> AbstractContextManager[Contender]:
-    """With an event loop for each core, which is one more than by default."""
+    """With connections on every event loop from the start, and none in reserve."""
     return start_ectype(options, tables, "ectype, all cores", "--threads", str(core_count()))
 
 

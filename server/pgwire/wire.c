@@ -42,6 +42,13 @@ void wire_init(struct wire *wire, const struct wire_host *host)
                           .connected_us = clock_monotonic_us()};
 }
 
+void wire_move(struct wire *wire, const struct wire_host *host)
+{
+    wire->host = host;
+    if (wire->session)
+        session_set_engine(wire->session, host->engine);
+}
+
 int wire_claim(struct budget *claim, size_t bytes, struct error *err)
 {
     size_t held = claim->used_bytes;

@@ -76,6 +76,8 @@ struct wire {
 };
 
 void wire_init(struct wire *wire, const struct wire_host *host);
+/* To another loop. The old host must outlive the wire all the same. */
+void wire_move(struct wire *wire, const struct wire_host *host);
 void wire_encrypted(struct wire *wire, const struct stream *stream);
 /* Whether wire_abort() must be called, on a command thread, before wire_free(). */
 bool wire_must_abort(const struct wire *wire);

@@ -105,6 +105,11 @@ void session_destroy(struct session *session)
     free(session);
 }
 
+void session_set_engine(struct session *session, struct engine *engine)
+{
+    session->config.engine = session->context.engine = engine;
+}
+
 void session_set_rights(struct session *session, const struct rights *rights)
 {
     session->config.rights = session->environment.rights = rights;

@@ -64,6 +64,8 @@ struct session *session_create(const struct session_config *config, struct error
 /* May block if session_is_copying(). */
 void session_destroy(struct session *session);
 
+/* From the next query on. The old one must outlive the session all the same. */
+void session_set_engine(struct session *session, struct engine *engine);
 /* Gives a reader other grants, from the next query on. */
 void session_set_rights(struct session *session, const struct rights *rights);
 
