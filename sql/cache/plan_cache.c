@@ -12,7 +12,7 @@ enum { BUCKET_COUNT = 4096, CACHE_MAX_BYTES = 32 << 20, ENTRY_MAX_BYTES = 4 << 2
 enum { BUCKET_MAX_PLANS = 64 };
 
 struct plan_cache {
-    pthread_mutex_t lock;
+    pthread_mutex_t mutex;
     struct shared_plan *buckets[BUCKET_COUNT];
     struct shared_plan *newest, *oldest;
     size_t used_bytes, limit_bytes;
@@ -42,7 +42,7 @@ struct plan_cache *plan_cache_create(void)
 {
     struct plan_cache *cache = calloc(1, sizeof *cache);
     if (cache) {
-        pthread_mutex_init(&cache->lock, NULL);
+        pthread_mutex_init(&cache->mutex, NULL);
         cache->limit_bytes = CACHE_MAX_BYTES;
     }
     return cache;
@@ -86,7 +86,7 @@ void plan_cache_destroy(struct plan_cache *cache)
         newer = shared->newer;
         shared_plan_release(shared);
     }
-    pthread_mutex_destroy(&cache->lock);
+    pthread_mutex_destroy(&cache->mutex);
     free(cache);
 }
 
@@ -104,7 +104,7 @@ struct shared_plan *plan_cache_find(struct plan_cache *cache, const struct finge
                                     struct snapshot *snapshot)
 {
     uint64_t hash = XXH3_64bits(fingerprint->key.data, fingerprint->key.size);
-    pthread_mutex_lock(&cache->lock);
+    pthread_mutex_lock(&cache->mutex);
     struct shared_plan *shared = cache->buckets[hash % BUCKET_COUNT];
     while (shared && !serves(shared, fingerprint, hash))
         shared = shared->next_in_bucket;
@@ -117,7 +117,7 @@ struct shared_plan *plan_cache_find(struct plan_cache *cache, const struct finge
         link_as_newest(cache, shared);
         atomic_fetch_add(&shared->references, 1);
     }
-    pthread_mutex_unlock(&cache->lock);
+    pthread_mutex_unlock(&cache->mutex);
     return shared;
 }
 
@@ -149,7 +149,7 @@ void plan_cache_add(struct plan_cache *cache, const struct fingerprint *fingerpr
         return;
     budget_leave_pool(&shared->budget);
     atomic_fetch_add(&shared->references, 1);
-    pthread_mutex_lock(&cache->lock);
+    pthread_mutex_lock(&cache->mutex);
     struct shared_plan *rival = cache->buckets[shared->hash % BUCKET_COUNT];
     for (size_t place = 1; rival && place < BUCKET_MAX_PLANS && !serves(rival, fingerprint, shared->hash);
          place++)
@@ -166,5 +166,5 @@ void plan_cache_add(struct plan_cache *cache, const struct fingerprint *fingerpr
     *bucket = shared;
     link_as_newest(cache, shared);
     cache->used_bytes += shared->budget.used_bytes;
-    pthread_mutex_unlock(&cache->lock);
+    pthread_mutex_unlock(&cache->mutex);
 }

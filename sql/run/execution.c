@@ -96,7 +96,7 @@ int execution_begin_beside(struct execution *execution, struct execution *parent
 
 struct execution *execution_lock_parent(struct execution *execution)
 {
-    pthread_mutex_lock(execution->parent_lock);
+    pthread_mutex_lock(execution->parent_mutex);
     struct error *own = execution->err;
     execution->err = execution->parent->err;
     execution->parent->err = own;
@@ -108,7 +108,7 @@ void execution_unlock_parent(struct execution *execution)
     struct error *own = execution->parent->err;
     execution->parent->err = execution->err;
     execution->err = own;
-    pthread_mutex_unlock(execution->parent_lock);
+    pthread_mutex_unlock(execution->parent_mutex);
 }
 
 void execution_add_tallies(const struct execution *execution, struct tally *sums)

@@ -48,9 +48,9 @@ struct execution {
     const struct shared_plan *origin; /* what another node needs to make the plan; may be NULL */
     uint64_t epoch;                   /* the snapshot's */
     struct tally *tallies; /* by node number, of other threads and nodes; NULL unless they are wanted */
-    /* Of a thread that runs a fragment: the execution that it works for, and the lock on that. */
+    /* Of a thread that runs a fragment: the execution that it works for, and the mutex for that. */
     struct execution *parent;
-    pthread_mutex_t *parent_lock;
+    pthread_mutex_t *parent_mutex;
 
     struct vm_pool *vm_pool;
     struct vm *vm; /* taken from the pool when a node first needs it */

@@ -20,9 +20,9 @@ struct shift {
     size_t count;
     struct teammate **takers; /* of each job */
     _Atomic size_t next;
-    atomic_bool has_failed;
-    pthread_mutex_t lock; /* on the team's execution */
-    size_t started_count; /* of teammates; the first is the calling thread */
+    atomic_bool failed;
+    pthread_mutex_t mutex; /* on the team's execution */
+    size_t started_count;  /* of teammates; the first is the calling thread */
 };
 
 struct teammate {
@@ -97,7 +97,7 @@ static struct job *take_job(struct teammate *mate)
     struct shift *shift = mate->shift;
     if (mate == shift->team->mates && shift->team->tally.local_parts++ > 0)
         call_helpers(shift);
-    for (size_t number; !shift->has_failed && (number = shift->next++) < shift->count;) {
+    for (size_t number; !shift->failed && (number = shift->next++) < shift->count;) {
         if (!shift->jobs[number].is_forwarded) {
             shift->takers[number] = mate;
             return &shift->jobs[number];
@@ -126,7 +126,7 @@ static bool begin_execution(struct teammate *mate)
             scan_cursor_feed(execution, team->gather->gather.driver, &mate->feed) != 0)
             execution->parent = NULL;
     }
-    execution->parent_lock = &mate->shift->lock;
+    execution->parent_mutex = &mate->shift->mutex;
     execution->limits = team->execution->limits;
     if (execution->parent)
         snapshot_set_patience(execution->snapshot, execution_patience(execution));
@@ -164,7 +164,7 @@ static void *work(void *argument)
         is_sound = mate->job->is_done = run_pass(mate);
         if (!is_sound) {
             job_clear(&mate->execution, mate->job);
-            shift->has_failed = true;
+            shift->failed = true;
         }
         if (shift->team->gather->gather.is_whole)
             break;
@@ -246,11 +246,11 @@ void team_run(struct team *team, struct job *jobs, size_t count)
     struct shift shift = {team, jobs, count, arena_array(&arena, count, sizeof(struct teammate *)),
                           .started_count = 1};
     if (shift.takers && team->mates) {
-        pthread_mutex_init(&shift.lock, NULL);
+        pthread_mutex_init(&shift.mutex, NULL);
         struct courier *couriers = send_couriers(&shift, &arena);
         work_here(&shift);
         await_couriers(team, couriers);
-        pthread_mutex_destroy(&shift.lock);
+        pthread_mutex_destroy(&shift.mutex);
     }
     arena_free(&arena);
 }

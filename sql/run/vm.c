@@ -13,7 +13,7 @@ struct vm {
 };
 
 struct vm_pool {
-    pthread_mutex_t lock;
+    pthread_mutex_t mutex;
     struct vm *idle;
     size_t idle_count;
 };
@@ -31,7 +31,7 @@ struct vm_pool *vm_pool_create(void)
     pthread_once(&configured, configure_sqlite);
     struct vm_pool *pool = calloc(1, sizeof *pool);
     if (pool)
-        pthread_mutex_init(&pool->lock, NULL);
+        pthread_mutex_init(&pool->mutex, NULL);
     return pool;
 }
 
@@ -49,7 +49,7 @@ void vm_pool_destroy(struct vm_pool *pool)
         next = vm->next_idle;
         close_vm(vm);
     }
-    pthread_mutex_destroy(&pool->lock);
+    pthread_mutex_destroy(&pool->mutex);
     free(pool);
 }
 
@@ -69,26 +69,26 @@ static struct vm *open_vm(void)
 
 static struct vm *acquire(struct vm_pool *pool)
 {
-    pthread_mutex_lock(&pool->lock);
+    pthread_mutex_lock(&pool->mutex);
     struct vm *vm = pool->idle;
     if (vm) {
         pool->idle = vm->next_idle;
         pool->idle_count--;
     }
-    pthread_mutex_unlock(&pool->lock);
+    pthread_mutex_unlock(&pool->mutex);
     return vm ? vm : open_vm();
 }
 
 void vm_release(struct vm_pool *pool, struct vm *vm)
 {
-    pthread_mutex_lock(&pool->lock);
+    pthread_mutex_lock(&pool->mutex);
     bool has_room = pool->idle_count < MAX_IDLE_HANDLES;
     if (has_room) {
         vm->next_idle = pool->idle;
         pool->idle = vm;
         pool->idle_count++;
     }
-    pthread_mutex_unlock(&pool->lock);
+    pthread_mutex_unlock(&pool->mutex);
     if (!has_room)
         close_vm(vm);
 }
