@@ -203,12 +203,21 @@ static void track_backlog(struct log_topic *topic, const struct log_item *item)
     }
 }
 
+/* A fetch's messages lie one after another, and have left the CPU's cache by their turn. */
+static void prefetch_following(struct slice value)
+{
+    enum { STEP_BYTES = 64, DISTANCE_BYTES = 2048 };
+    for (size_t offset = 0; offset < value.size + STEP_BYTES && offset < DISTANCE_BYTES; offset += STEP_BYTES)
+        __builtin_prefetch((const void *)((uintptr_t)value.data + DISTANCE_BYTES + offset));
+}
+
 static void take_message(struct log_topic *topic, const rd_kafka_message_t *message, struct log_item *item)
 {
     struct kafka_log *log = topic->log;
     struct partition *partition = &topic->partitions[item->partition];
     item->key = slice_of(message->key, message->key ? message->key_len : 0);
     item->value = slice_of(message->payload, message->payload ? message->len : 0);
+    prefetch_following(item->value);
     track_backlog(topic, item);
     partition->bytes_since_nudge += item->value.size + NUDGE_BYTES_PER_MESSAGE;
     if (partition->bytes_since_nudge >= NUDGE_EVERY_BYTES) {

@@ -7,6 +7,10 @@
 #include "base/huge_pages.h"
 
 #include <jemalloc/jemalloc.h>
+
+/* Left to itself, jemalloc makes and frees a slab, with its books, for every four lines. */
+const char *malloc_conf = "slab_sizes:1024-1024:8";
+_Static_assert(LINE_BYTES == 1024, "malloc_conf names the size");
 #endif
 
 enum { FIRST_CREATED_CAPACITY = 64, DIRECTORY_MAX_SLOTS = INT32_MAX - (1 << FIRST_SEGMENT_BITS) };
