@@ -80,8 +80,7 @@ struct writer {
     struct error *err;
     struct created_line *created; /* in this epoch; the history knows the lines that it replaced */
     size_t created_count, created_capacity;
-    const struct trail *trail; /* likely to lead to the key that is changed next; or NULL */
-    uint64_t last_copy_id;     /* shards take their ids from the same count */
+    uint64_t last_copy_id; /* shards take their ids from the same count */
 
     struct relay *relay; /* NULL on a lone node */
     struct buffer posting;

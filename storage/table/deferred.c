@@ -51,10 +51,8 @@ static int queue_drain(struct change_queue *queue, struct transaction *transacti
         }
         warming_run(&warming, WRITER_VIEW);
         const struct queued_change *change = queue_at(queue, place);
-        transaction->writer.trail = &warming.descents[place % WARMING_KEYS].trail;
         status = make(transaction, change, queue->bytes.data + change->start);
     }
-    transaction->writer.trail = NULL;
     buffer_clear(&queue->changes);
     buffer_clear(&queue->bytes);
     return status;

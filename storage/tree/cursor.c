@@ -4,10 +4,44 @@
 
 /* The levels above these are few enough to stay in the CPU's cache. */
 enum { FIRST_COLD_LEVEL = 1 };
+enum { TRAIL_PLACE_BITS = 8 };
 
-bool cursor_seek_along(struct cursor *cursor, struct shard_view from, const struct probe *probe,
-                       const struct trail *trail)
+/* A trail is only a guess, so one may push out another, or be taken for it. */
+static _Thread_local struct left_trail {
+    uint64_t tag;
+    struct trail trail;
+} left_trails[1 << TRAIL_PLACE_BITS];
+
+static uint64_t tag_of(const struct shard *shard, const struct probe *probe)
 {
+    uint64_t mixed = (probe->lead ^ probe->lead >> 32 ^ (uintptr_t)shard) * 0x9e3779b97f4a7c15;
+    return mixed | 1;
+}
+
+static struct left_trail *place_of(uint64_t tag)
+{
+    return &left_trails[tag >> (64 - TRAIL_PLACE_BITS)];
+}
+
+void cursor_leave_trail(const struct shard *shard, const struct probe *probe, struct trail trail)
+{
+    uint64_t tag = tag_of(shard, probe);
+    *place_of(tag) = (struct left_trail){tag, trail};
+}
+
+static const struct trail *take_trail(const struct shard *shard, const struct probe *probe)
+{
+    uint64_t tag = tag_of(shard, probe);
+    struct left_trail *left = place_of(tag);
+    if (left->tag != tag)
+        return NULL;
+    left->tag = 0;
+    return &left->trail;
+}
+
+bool cursor_seek(struct cursor *cursor, struct shard_view from, const struct probe *probe)
+{
+    const struct trail *trail = take_trail(from.shard, probe);
     cursor->from = from;
     cursor->depth = cursor->prefetched_leaves = 0;
     bool found = false;
@@ -26,11 +60,6 @@ bool cursor_seek_along(struct cursor *cursor, struct shard_view from, const stru
         id = inner ? inner_child(block, position) : NO_LINE;
     }
     return found;
-}
-
-bool cursor_seek(struct cursor *cursor, struct shard_view from, const struct probe *probe)
-{
-    return cursor_seek_along(cursor, from, probe, NULL);
 }
 
 static bool at_edge(const struct cursor_step *step, bool backward)

@@ -33,14 +33,13 @@ static inline line_id inner_child(const struct line *inner, unsigned position)
 /* Goes to the probe, and returns true if a cell is at it. That cell is then cursor_cell(). */
 bool cursor_seek(struct cursor *cursor, struct shard_view from, const struct probe *probe);
 
-/* How many cells lay before a probe in each block on its way down. The tree may have changed since. */
+/* How many cells lay before a probe in each block on its way down, modulo 256. */
 struct trail {
-    uint16_t positions[6];
+    uint8_t positions[8];
 };
 
-/* cursor_seek() without searching the blocks where the trail proves right. `trail` may be NULL. */
-bool cursor_seek_along(struct cursor *cursor, struct shard_view from, const struct probe *probe,
-                       const struct trail *trail);
+/* Tells this thread's next cursor_seek() of that probe where to look first. The tree may change meanwhile. */
+void cursor_leave_trail(const struct shard *shard, const struct probe *probe, struct trail trail);
 
 static inline struct cell cursor_cell(const struct cursor *cursor)
 {

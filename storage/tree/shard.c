@@ -19,13 +19,13 @@ struct shard *shard_create(struct writer *writer, uint64_t id, bool hashed)
     return shard;
 }
 
-static bool find(struct search *search, struct shard_view from, struct slice key, const struct trail *trail)
+static bool find(struct search *search, struct shard_view from, struct slice key)
 {
     search->probe = probe_of(key, false);
     if (shard_is_hashed(&from)) {
         search->place = hash_map_find(from, &search->probe, &search->cursor);
     } else {
-        bool found = cursor_seek_along(&search->cursor, from, &search->probe, trail);
+        bool found = cursor_seek(&search->cursor, from, &search->probe);
         search->place = (struct hash_place){.found = found, .in_tree = found};
     }
     if (search->place.in_tree)
@@ -38,7 +38,7 @@ static bool find(struct search *search, struct shard_view from, struct slice key
 bool shard_find(struct shard_view from, struct slice key, struct cell *cell)
 {
     struct search search;
-    if (!find(&search, from, key, NULL))
+    if (!find(&search, from, key))
         return false;
     *cell = search.cell;
     return true;
@@ -75,7 +75,7 @@ int shard_put(struct writer *writer, struct shard *shard, struct slice key, stru
 {
     struct search search;
     struct shard_view from = shard_written(shard);
-    bool found = find(&search, from, key, writer->trail);
+    bool found = find(&search, from, key);
     if (found) {
         if (copy_value(writer, shard, search.cell, old) != 0)
             return -1;
@@ -99,7 +99,7 @@ int shard_put(struct writer *writer, struct shard *shard, struct slice key, stru
 int shard_remove(struct writer *writer, struct shard *shard, struct slice key, struct buffer *old)
 {
     struct search search;
-    if (!find(&search, shard_written(shard), key, writer->trail))
+    if (!find(&search, shard_written(shard), key))
         return 0;
     if (copy_value(writer, shard, search.cell, old) != 0 || cell_release(writer, shard, search.cell) != 0 ||
         count_entries(writer, shard, -1, cell_entry_bytes(search.cell), 0) != 0)

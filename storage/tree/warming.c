@@ -27,7 +27,9 @@ static void step_down(struct descent *descent, struct view view, unsigned level)
         __builtin_prefetch(shard_slot(descent->shard, descent->next));
     }
     if (level < COUNT_OF(descent->trail.positions))
-        descent->trail.positions[level] = (uint16_t)position;
+        descent->trail.positions[level] = (uint8_t)position;
+    if (block->kind == LINE_LEAF)
+        cursor_leave_trail(descent->shard, &descent->probe, descent->trail);
 }
 
 /* Each step of a search waits for the one before, so the searches take turns. */

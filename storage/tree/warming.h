@@ -17,7 +17,7 @@ struct warming {
         line_id next;
         const struct line *block;
         struct bisection bisection;
-        struct trail trail; /* once it has run, and until the next key is added in its place */
+        struct trail trail;
     } descents[WARMING_KEYS];
 };
 
