@@ -44,7 +44,7 @@ void first_key_warm(const struct query *query, param_reader *read, void *context
         struct value value;
         if (source->kind == EXPR_LITERAL)
             value = instance->literals[source->literal->number];
-        else if (source->kind != EXPR_PARAM || !read(context, source->param, &value))
+        else if (source->kind != EXPR_PARAM || !read || !read(context, source->param, &value))
             break;
         if (value.size > WARMER_KEY_MAX_BYTES)
             break;

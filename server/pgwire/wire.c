@@ -270,10 +270,8 @@ static enum wire_status refuse_message(struct wire *wire, uint8_t type, size_t b
     return wire_fail(wire, err);
 }
 
-void wire_warm(struct wire *wire)
+static void warm_binds(struct wire *wire)
 {
-    if (!wire->session || wire->copy_data_left)
-        return;
     struct reader rest = reader_of(wire_unread(wire));
     while (rest.rest.size > 0 && !warmer_is_full(wire->host->warmer)) {
         uint8_t type = reader_byte(&rest);
@@ -318,7 +316,7 @@ static enum wire_status take_message(struct wire *wire, enum thread_kind thread)
     bool is_pipelined = unread.size > 2 * (HEADER_BYTES + body_size + BIND_COMPANY_BYTES);
     if (type == 'B' && thread == THREAD_LOOP && is_pipelined && unread.size <= wire->unwarmed &&
         wire->host->warmer) {
-        wire_warm(wire);
+        warm_binds(wire);
         warmer_run(wire->host->warmer);
     }
     wire->consumed += HEADER_BYTES + body_size;
@@ -328,19 +326,42 @@ static enum wire_status take_message(struct wire *wire, enum thread_kind thread)
     return WIRE_CONTINUES;
 }
 
+static bool must_review_login(const struct wire *wire)
+{
+    return wire->users && !security_is_current(wire->host->security, wire->users);
+}
+
 static enum wire_status step(struct wire *wire, enum thread_kind thread)
 {
     if (wire->portal)
         return results_produce(wire, thread);
     if (!wire->session)
         return wire->login ? login_step(wire) : startup_step(wire);
-    if (wire->users && !security_is_current(wire->host->security, wire->users))
+    if (must_review_login(wire))
         return login_review(wire);
     if (wire->copy_data_left)
         return take_copy_data(wire, thread);
     if (wire->in_script && !is_copying(wire))
         return results_next_statement(wire);
     return take_message(wire, thread);
+}
+
+static bool query_is_next(const struct wire *wire)
+{
+    struct slice unread = wire_unread(wire);
+    return unread.size > HEADER_BYTES && unread.size <= LOOP_MESSAGE_BYTES && unread.data[0] == 'Q' &&
+           load_be32(unread.data + 1) == unread.size - 1 && !wire->portal && !wire->in_script;
+}
+
+/* A Query's literals are known only once its plan has been found, so that step is taken now. */
+void wire_warm(struct wire *wire)
+{
+    if (!wire->session || wire->copy_data_left || is_copying(wire) || must_review_login(wire))
+        return;
+    if (!query_is_next(wire))
+        warm_binds(wire);
+    else if (take_message(wire, THREAD_LOOP) == WIRE_CONTINUES)
+        session_warm_script(wire->session, wire->host->warmer);
 }
 
 static bool turn_is_over(int64_t *end_us)

@@ -90,7 +90,8 @@ void wire_input_arrived(struct wire *wire, size_t size);
 /* Empties the output, and lets go of what memory a large message needed. */
 void wire_output_sent(struct wire *wire, enum wire_status status);
 
-/* On the loop, after input has arrived: tells the host's warmer what it will probably read. */
+/* On the loop, between the arrival of input and wire_advance(): tells the host's warmer what it will probably
+ * read. */
 void wire_warm(struct wire *wire);
 enum wire_status wire_advance(struct wire *wire, enum thread_kind thread);
 

@@ -2,6 +2,7 @@
 #include "sql/session/state.h"
 
 #include "base/clock.h"
+#include "sql/first_key.h"
 
 void script_end(struct session *session)
 {
@@ -49,6 +50,13 @@ int session_script_begin(struct session *session, struct slice text, struct erro
         return -1;
     session->script.text = text;
     return split(session, err) != 0 ? session_locate_error(text, err) : 0;
+}
+
+void session_warm_script(struct session *session, struct warmer *warmer)
+{
+    const struct prepared *only = session->script.only;
+    if (only && only->query)
+        first_key_warm(only->query, NULL, NULL, warmer);
 }
 
 /* The caller gets the reference. */

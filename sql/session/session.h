@@ -136,6 +136,8 @@ void session_close_portal(struct session *session, const char *name);
 /* A script is a string of any number of statements. The text is borrowed until session_sync() or
  * session_abort(). */
 int session_script_begin(struct session *session, struct slice text, struct error *err);
+/* As session_warm(), for a script that has just begun, if there is one. */
+void session_warm_script(struct session *session, struct warmer *warmer);
 /* Returns 1 with the portal of the next statement, 0 after the last, or -1. */
 int session_script_next(struct session *session, struct portal **portal, struct error *err);
 

@@ -1,5 +1,6 @@
 """Scans that go a column at a time, and sorts, on rows of every stored shape."""
 
+import contextlib
 import datetime
 import decimal
 import random
@@ -181,3 +182,22 @@ def test_pipelines_whose_keys_are_looked_at_early(node, oracle, module_postgres,
         client.ask(steps[0])
         node.execute("DROP TABLE t")
         assert pgwire.sqlstates(client.ask(pipeline("key", keys))) == ["42P01"]
+
+
+def test_queries_that_arrive_together_get_their_own_answers(node, oracle, module_postgres):
+    load(node, "PRIMARY KEY (id)")
+    texts = [
+        "SELECT big FROM t WHERE id = {}",
+        "SELECT id FROM t WHERE id > {} ORDER BY id LIMIT 2",
+        "SELECT big FROM t WHERE id = '{}x'",
+        "SELEC {}",
+        "SELECT {}; SELECT 1 / (id - id) FROM t",
+        "",
+    ]
+    scripts = [[texts[(n + turn) % len(texts)].format(n * turn) for turn in range(12)] for n in range(40)]
+    with contextlib.ExitStack() as stack:
+        clients = [stack.enter_context(pgwire.Client(node)).log_in() for _ in scripts]
+        for turn in zip(*scripts, strict=True):
+            for client, sql in zip(clients, turn, strict=True):
+                client.send(pgwire.query(sql))
+            assert [client.until() for client in clients] == pgwire.transcript(module_postgres, turn)
