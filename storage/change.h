@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/topic_name.h"
 #include "storage/definition.h"
 
 /* The numbers are stored in the control log. */
@@ -36,19 +37,7 @@ static inline uint32_t change_basis(const struct table *table)
     return table->lineage.version + 1;
 }
 
-enum { TOPIC_MAX_BYTES = 249, SOURCE_TABLE_MAX_BYTES = 1024 };
-
-/* Kafka's rule, which also makes the name safe as a file's. */
-static inline int topic_name_check(const char *name, struct error *err)
-{
-    size_t size = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-");
-    if (size > 0 && size <= TOPIC_MAX_BYTES && !name[size] && strcmp(name, ".") != 0 &&
-        strcmp(name, "..") != 0)
-        return 0;
-    return error_set(err, "22023",
-                     "A topic's name has 1 to 249 letters, digits, dots, hyphens and underscores.",
-                     "invalid topic name \"%s\"", name);
-}
+enum { SOURCE_TABLE_MAX_BYTES = 1024 };
 
 /* The rows of one COPY on their way into the log. It may move between threads. */
 struct load;

@@ -5,7 +5,7 @@
 #include "storage/stored_sql.h"
 #include "types/key.h"
 
-enum { NAME_MAX_BYTES = 63, TABLE_MAX_COLUMNS = 1600, KEY_MAX_COLUMNS = 32, TABLE_MAX_INDEXES = 64 };
+enum { TABLE_MAX_COLUMNS = 1600, KEY_MAX_COLUMNS = 32, TABLE_MAX_INDEXES = 64 };
 
 enum layout { LAYOUT_SORTED, LAYOUT_HASHED };
 

@@ -3,8 +3,6 @@
 
 #include "base/bytes.h"
 
-enum { NAME_MAX_BYTES = 63 };
-
 static inline bool utf8_is_continuation(uint8_t byte)
 {
     return (byte & 0xc0) == 0x80;

@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "types/value.h"
 
-enum { NO_TYPMOD = -1 };
+enum { NO_TYPMOD = -1, NAME_MAX_BYTES = 63 };
 /* PostgreSQL's own types have the OIDs below it. */
 enum { FIRST_USER_OID = 16384 };
 

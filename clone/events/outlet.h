@@ -3,9 +3,9 @@
  * Any thread may append and flush. */
 #pragma once
 
+#include "base/topic_name.h"
 #include "clone/location.h"
 #include "ingest/log/topic_file.h"
-#include "storage/change.h"
 
 #include <librdkafka/rdkafka.h>
 #include <pthread.h>

@@ -2,7 +2,7 @@
  * counts the partitions of the topics that are watched, and reports outages. */
 #pragma once
 
-#include "storage/change.h"
+#include "base/topic_name.h"
 
 #include <librdkafka/rdkafka.h>
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 #include "ingest/log/topic_file.h"
 
+#include "base/topic_name.h"
 #include "ingest/log/event_log.h"
-#include "storage/change.h"
 
 #include <fcntl.h>
 #include <sys/file.h>

@@ -4,7 +4,7 @@
  *   version, a control record that makes the table, XXH3 (8) */
 #pragma once
 
-#include "storage/change.h"
+#include "storage/definition.h"
 
 /* `start` is from sources_saved_start(), or is empty. */
 void seed_encode(const struct table *table, struct slice start, struct buffer *out);
