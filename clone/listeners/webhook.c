@@ -48,7 +48,10 @@ static int configure(struct listener *listener, struct error *err)
             return setting_refuse(listener, "http-headers",
                                   "has a name that HTTP does not allow, or a line break", err);
         struct buffer line = {0};
-        buffer_printf(&line, "%s: %s", pairs[i].name, pairs[i].value);
+        if (pairs[i].value[strspn(pairs[i].value, " \t")])
+            buffer_printf(&line, "%s: %s", pairs[i].name, pairs[i].value);
+        else
+            buffer_printf(&line, "%s;", pairs[i].name); /* With a colon, libcurl would leave it out. */
         if (!(webhook->headers[i] = buffer_keep(&line, listener->arena, err)))
             return -1;
         has_type = has_type || strcasecmp(pairs[i].name, "Content-Type") == 0;

@@ -169,7 +169,7 @@ def webhook(statuses):
 
 def test_webhook_is_tried_again_but_not_redirected(job, tmp_path):
     with webhook([503, 200, 307]) as (url, requests):
-        block = {"url": url, "http-headers": {"X-Token": SECRET}}
+        block = {"url": url, "http-headers": {"X-Token": SECRET, "X-Empty": "", "X-Blank": " "}}
         log = run_job(tmp_path, **job | {"webhook-event-listener": block})
     assert types_of(body for _, _, body in requests) == ["START", "START", "SUCCESS"]
     for path, headers, body in requests:
@@ -178,6 +178,7 @@ def test_webhook_is_tried_again_but_not_redirected(job, tmp_path):
             SECRET,
             "application/json",
         )
+        assert headers["X-Empty"] == headers["X-Blank"] == ""
         assert headers["Authorization"].startswith("Basic ") and SECRET.encode() not in body
     assert re.findall(r"did not take (\w+).*status (\d+)", log) == [("SUCCESS", "307")] and SECRET not in log
 
