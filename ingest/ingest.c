@@ -28,7 +28,7 @@ static bool take_request(struct ingest *ingest, struct request **request)
     return go_on;
 }
 
-static void announce(struct ingest *ingest, bool *flag)
+static void raise_flag(struct ingest *ingest, bool *flag)
 {
     pthread_mutex_lock(&ingest->mutex);
     *flag = true;
@@ -39,7 +39,7 @@ static void announce(struct ingest *ingest, bool *flag)
 static void hand_back_finished(struct ingest *ingest, bool give_up)
 {
     for (struct request *request; (request = writer_take_finished(&ingest->writer, give_up));)
-        announce(ingest, &request->finished);
+        raise_flag(ingest, &request->finished);
 }
 
 static bool is_loading(const struct ingest *ingest)
@@ -61,7 +61,7 @@ static void check_ready(struct ingest *ingest)
     if (ingest->writer.sources && is_loading(ingest))
         log_line(LOG_WARNING,
                  "some tables cannot reach the end of their topics, and refuse queries until they do");
-    announce(ingest, &ingest->ready);
+    raise_flag(ingest, &ingest->ready);
 }
 
 static void sleep_until_woken(struct ingest *ingest, int wake_fd, int64_t due_us)
@@ -134,7 +134,7 @@ static void *run(void *argument)
     }
     for (; request; take_request(ingest, &request)) {
         request_fail_for_shutdown(request);
-        announce(ingest, &request->finished);
+        raise_flag(ingest, &request->finished);
     }
     hand_back_finished(ingest, true);
     return NULL;
@@ -248,7 +248,7 @@ int ingest_list_topics(struct ingest *ingest, struct buffer *topics, struct erro
 
 void ingest_interrupt(struct ingest *ingest)
 {
-    announce(ingest, &ingest->stopping);
+    raise_flag(ingest, &ingest->stopping);
     ingest->turns.stopping = true;
     if (ingest->checkpointer)
         checkpointer_interrupt(ingest->checkpointer);

@@ -116,8 +116,9 @@ static int copy_once(const struct request *request, struct copy *copy, struct en
     uint64_t rows = 0;
     for (size_t i = 0; i < copy->load_count; i++)
         rows += copy->progress[i].rows;
-    printf("copied %zu table%s, %" PRIu64 " rows, in %.1f s\n", copy->load_count,
-           copy->load_count == 1 ? "" : "s", rows, (double)(clock_monotonic_us() - began_us) / 1e6);
+    printf("copied %zu table%s, %" PRIu64 " row%s, in %.1f s\n", copy->load_count,
+           copy->load_count == 1 ? "" : "s", rows, rows == 1 ? "" : "s",
+           (double)(clock_monotonic_us() - began_us) / 1e6);
     return 0;
 }
 

@@ -208,6 +208,7 @@ static void prefetch_following(struct slice value)
 {
     enum { STEP_BYTES = 64, DISTANCE_BYTES = 2048 };
     for (size_t offset = 0; offset < value.size + STEP_BYTES && offset < DISTANCE_BYTES; offset += STEP_BYTES)
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie beyond the fetch, where no pointer may. */
         __builtin_prefetch((const void *)((uintptr_t)value.data + DISTANCE_BYTES + offset));
 }
 

@@ -173,7 +173,7 @@ def test_a_killed_job_leaves_the_old_tables_and_resumes(postgres, target, tmp_pa
         job.stop(signal.SIGKILL)
     assert target.psql("TABLE first") == "old"
     done = ectype("clone", postgres.url, target.url, "--resume")
-    assert "public.first: kept from the earlier job" in done.stderr and "2 tables, 1 rows" in done.stdout
+    assert "public.first: kept from the earlier job" in done.stderr and "2 tables, 1 row," in done.stdout
     assert tables_of(target) == tables_of(postgres)
     assert_same_tables(postgres, target)
 
