@@ -35,6 +35,15 @@ static inline uint8_t *buffer_reserve(struct buffer *buffer, size_t extra)
     return buffer_grow(buffer, extra);
 }
 
+/* Adds `size` bytes for the caller to fill, or returns NULL. A CPU stalls on copying a struct that it has
+ * only just written member by member, so a hot loop builds it here. */
+static inline void *buffer_push(struct buffer *buffer, size_t size)
+{
+    uint8_t *end = buffer_reserve(buffer, size);
+    buffer->size += end ? size : 0;
+    return end;
+}
+
 static inline void buffer_append(struct buffer *buffer, const void *data, size_t size)
 {
     uint8_t *end = size ? buffer_reserve(buffer, size) : NULL;

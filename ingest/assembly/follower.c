@@ -83,7 +83,7 @@ static int decode(struct sources *sources, struct follower *follower, struct cur
         return decoder_decode_mark(cursor->decoder, message->value, &cursor->mark, err);
     if (decoder_decode(cursor->decoder, message->key, message->value, &cursor->event, err) != 0)
         return -1;
-    cursor->place = place_of(&cursor->event);
+    place_event(&cursor->place, &cursor->event);
     if (follower->assembled && (cursor->place.marked || cursor->place.snapshot))
         learn_collection(sources, follower, &cursor->event.origin);
     return 0;

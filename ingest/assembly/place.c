@@ -57,28 +57,27 @@ static void place_in_wal(struct place *place, const struct origin *origin)
         place->id = place_hash(slice_of(parts, sizeof parts));
 }
 
-struct place place_of(const struct event *event)
+void place_event(struct place *place, const struct event *event)
 {
     const struct origin *origin = &event->origin;
-    struct place place = {.op = event->op};
+    *place = (struct place){.op = event->op};
     if (origin->snapshot == SNAPSHOT_INCREMENTAL || (event->op == EVENT_NOTHING && !origin->clone_part))
-        return place;
-    place.snapshot = origin->snapshot;
-    place.step = origin->position;
-    place.time_ms = origin->time_ms;
-    place.marked = event->transaction.id.size > 0 && place.snapshot == SNAPSHOT_NO;
-    if (place.marked) {
-        place.id = place_hash(event->transaction.id);
-        place.order = event->transaction.total_order;
-        place.table_order = event->transaction.collection_order;
+        return;
+    place->snapshot = origin->snapshot;
+    place->step = origin->position;
+    place->time_ms = origin->time_ms;
+    place->marked = event->transaction.id.size > 0 && place->snapshot == SNAPSHOT_NO;
+    if (place->marked) {
+        place->id = place_hash(event->transaction.id);
+        place->order = event->transaction.total_order;
+        place->table_order = event->transaction.collection_order;
     }
     if (origin->connector == CONNECTOR_MYSQL || origin->connector == CONNECTOR_SQL_SERVER)
-        place_in_rising_log(&place, event);
+        place_in_rising_log(place, event);
     else
-        place_in_wal(&place, origin);
-    if (event->op == EVENT_READ && place.snapshot == SNAPSHOT_NO && !place.marked)
-        place.id = 0;
-    return place;
+        place_in_wal(place, origin);
+    if (event->op == EVENT_READ && place->snapshot == SNAPSHOT_NO && !place->marked)
+        place->id = 0;
 }
 
 static int compare_ranks(rank a, rank b)

@@ -25,7 +25,7 @@ struct place {
     enum snapshot_mark snapshot; /* an incremental one counts as none */
 };
 
-struct place place_of(const struct event *event);
+void place_event(struct place *place, const struct event *event);
 /* Orders the heads of a topic's partitions. Events without a position come first. */
 int place_compare(const struct place *a, const struct place *b);
 

@@ -9,15 +9,18 @@ JSON_HOT_LOOP int record_read(struct decoder *decoder, struct json *json, struct
         return error_set(err, "22P02", NULL, "a row is %s, not an object", json_kind_name(kind));
     buffer_clear(space);
     for (struct json_value name; record->present && json_next_member(json, &name); record->count++) {
-        struct field field = {.name = name.text, .value = json_read(json)};
         if (record->count == RECORD_MAX_FIELDS)
             return error_set(err, "54011", NULL, "a row has more than %d fields", RECORD_MAX_FIELDS);
-        if (name.escaped && json_string(&name, &decoder->arena, &field.name, err) != 0)
+        struct field *field = buffer_push(space, sizeof *field);
+        if (!field)
+            return error_no_memory(err);
+        struct json_value value = json_read(json);
+        *field = (struct field){name.text, {value.text, value.kind, value.escaped}};
+        if (name.escaped && json_string(&name, &decoder->arena, &field->name, err) != 0)
             return -1;
-        buffer_append(space, &field, sizeof field);
     }
     record->fields = (struct field *)space->data;
-    return space->failed ? error_no_memory(err) : 0;
+    return 0;
 }
 
 void record_describe(struct record *record, const struct connect_schema *schema)

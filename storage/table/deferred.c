@@ -24,16 +24,18 @@ static const struct queued_change *queue_at(const struct change_queue *queue, si
     return (const struct queued_change *)(const void *)queue->changes.data + place;
 }
 
-static int queue_add(struct change_queue *queue, struct queued_change change, struct slice key,
-                     struct slice value, struct error *err)
+/* A NULL `value` removes. Returns NULL if memory is short. */
+static struct queued_change *queue_add(struct change_queue *queue, struct shard *shard, struct slice key,
+                                       const struct slice *value)
 {
-    change.start = queue->bytes.size;
-    change.key_size = key.size;
-    change.value_size = value.size;
+    size_t start = queue->bytes.size, value_size = value ? value->size : 0;
     buffer_append(&queue->bytes, key.data, key.size);
-    buffer_append(&queue->bytes, value.data, value.size);
-    buffer_append(&queue->changes, &change, sizeof change);
-    return queue->bytes.failed || queue->changes.failed ? error_no_memory(err) : 0;
+    if (value)
+        buffer_append(&queue->bytes, value->data, value_size);
+    struct queued_change *change = queue->bytes.failed ? NULL : buffer_push(&queue->changes, sizeof *change);
+    if (change)
+        *change = (struct queued_change){NULL, NULL, shard, start, key.size, value_size, !value};
+    return change;
 }
 
 typedef int change_maker(struct transaction *transaction, const struct queued_change *change, uint8_t *bytes);
@@ -111,18 +113,20 @@ int deferred_offer_row(struct transaction *transaction, const struct table *tabl
     if (key.size + value.size > DEFERRED_ROW_MAX_BYTES)
         return transaction_settle(transaction, err);
     const struct shard_range *range = shard_map_pick(index_shards(&table->key), key);
-    struct queued_change change = {table, range, range->shard, .removes = removes};
-    if (queue_add(rows, change, key, value, err) != 0)
-        return -1;
+    struct queued_change *change = queue_add(rows, range->shard, key, removes ? NULL : &value);
+    if (!change)
+        return error_no_memory(err);
+    change->table = table;
+    change->range = range;
     return queue_count(rows) < WARMING_KEYS || transaction_settle(transaction, err) == 0 ? 1 : -1;
 }
 
 int deferred_add_entry(struct transaction *transaction, struct shard *shard, struct slice key,
                        const struct slice *value)
 {
-    return queue_add(&transaction->deferred.entries,
-                     (struct queued_change){.shard = shard, .removes = !value}, key,
-                     value ? *value : slice_of("", 0), transaction->writer.err);
+    return queue_add(&transaction->deferred.entries, shard, key, value)
+               ? 0
+               : error_no_memory(transaction->writer.err);
 }
 
 void deferred_end(struct deferred *deferred)
