@@ -67,15 +67,16 @@ static bool consider(struct planner *planner, struct node *source, struct needs 
     if (!driver || (needs.subplans && planner->plan->stores.count > 0))
         return false;
     const struct access *access = driver->scan;
-    double least = planner->fragment_cost;
-    bool is_long = fmin(access->rows_read, source->cost) >= least * FORWARDED_SHARE;
+    double least = planner->fragment_cost, travel_rows = least * FORWARDED_SHARE;
+    bool is_long = fmin(access->rows_read, source->cost) >= travel_rows;
     bool travels = !needs.subplans && (is_whole || !needs.hash_tables) && !planner->has_records &&
                    (is_long || access->list_column >= 0) &&
                    statistics_remote_share(planner->statistics, access->range->table) > 0;
     bool spreads = source->cost >= least &&
                    (source->cost >= given_rows * GATHER_ROW_COST || least == FRAGMENT_COST_SHARES_ALL);
     double part_rows = access->rows_read * least * PART_SHARE / fmax(source->cost, 1);
-    *gathering = (struct gathering){driver, is_whole, travels, spreads, (uint64_t)fmax(part_rows, 1)};
+    *gathering = (struct gathering){
+        driver, is_whole, travels, spreads, (uint64_t)fmax(part_rows, 1), (uint64_t)travel_rows};
     return gathering->travels || gathering->spreads;
 }
 

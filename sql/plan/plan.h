@@ -88,6 +88,7 @@ struct gathering {
     bool is_whole;             /* a pass takes any number of parts, and gives few rows in no order */
     bool travels, spreads;     /* to other nodes; over this one's threads */
     uint64_t part_rows;
+    uint64_t travel_rows; /* from which a range is worth sending to its data */
 };
 
 struct node {

@@ -5,7 +5,8 @@
 #include "sql/run/team.h"
 
 /* Fewer keys than this are better read through the cache, where they will be the next time. */
-enum { FORWARDED_ROWS = 16, WAVE_MAX_PARTS_A_THREAD = 16 };
+enum { FORWARDED_ROWS = 16 };
+enum { SHORT_RANGE_MAX_PARTS = 2, WAVE_MAX_PARTS_A_THREAD = 16 };
 
 struct gather_cursor {
     struct cursor cursor;
@@ -68,7 +69,14 @@ static int make_jobs(struct gather_cursor *self)
     for (size_t i = 0; i < count && gather->travels && facts->forward && execution->origin; i++)
         remote_rows += parts[i].home ? parts[i].rows : 0;
     bool forwards = remote_rows >= (facts->fragment_cost == FRAGMENT_COST_SHARES_ALL ? 1 : FORWARDED_ROWS);
-    if (forwards || (gather->spreads && count > 1 && facts->thread_count > 1)) {
+    /* A remote shard counts whole, and the plan may be for other bounds. A short range that was forwarded
+     * would never come into the cache. */
+    int is_short = forwards && count <= SHORT_RANGE_MAX_PARTS
+                       ? scan_cursor_is_short(execution, gather->driver, gather->travel_rows)
+                       : 0;
+    if (is_short < 0) {
+        status = -1;
+    } else if (!is_short && (forwards || (gather->spreads && count > 1 && facts->thread_count > 1))) {
         self->jobs = execution_alloc(execution, &execution->arena, count, sizeof *self->jobs);
         status = self->jobs ? 0 : -1;
         for (; self->jobs && self->count < count; self->count++)

@@ -255,6 +255,29 @@ int scan_cursor_divide(struct execution *execution, const struct node *scan, uin
     return parts->failed ? execution_no_memory(execution) : 0;
 }
 
+int scan_cursor_is_short(struct execution *execution, const struct node *scan, uint64_t rows)
+{
+    struct scan_cursor *self = (struct scan_cursor *)cursor_of(execution, scan);
+    if (!self || start(&self->cursor) != 0)
+        return -1;
+    const struct access *access = scan->scan;
+    if (self->ranges.list || !scan_is_covered(access->index, access->range->table, access->range->used))
+        return 0;
+    struct key_range range;
+    int status = ranges_make(&self->ranges, 0, &range);
+    if (status <= 0 || range.low.size == 0 || range.high.size == 0)
+        return MIN(status, 0);
+    scan_seek(self->scan, &range, false);
+    struct value *columns = &execution->slots[access->range->first_slot];
+    for (uint64_t read = 0; read < rows && status > 0; read++) {
+        arena_reset(&self->cursor.row_arena);
+        status = execution_step(execution) == 0
+                     ? scan_next(self->scan, columns, &self->cursor.row_arena, execution->err)
+                     : -1;
+    }
+    return status < 0 ? -1 : status == 0;
+}
+
 static void close_scan(struct cursor *cursor)
 {
     struct scan_cursor *self = (struct scan_cursor *)cursor;

@@ -13,6 +13,9 @@ struct part_feed {
 /* Appends a struct scan_part for each part of the scan, in the order of its rows. */
 int scan_cursor_divide(struct execution *execution, const struct node *scan, uint64_t part_rows,
                        struct buffer *parts);
+/* Reads a range that has both its ends, and returns 1 if it has fewer rows than that. Returns 0 if it has
+ * not, or if reading would cost a look-up for each row; or -1. */
+int scan_cursor_is_short(struct execution *execution, const struct node *scan, uint64_t rows);
 /* From its next start on. NULL lets it read everything. */
 int scan_cursor_feed(struct execution *execution, const struct node *scan, struct part_feed *feed);
 

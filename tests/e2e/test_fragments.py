@@ -160,6 +160,30 @@ def test_nodes(nodes, oracle, layout):
 
 
 @pytest.mark.slow
+def test_short_ranges_are_read_through_the_cache(tmp_path, kafka, etcd):
+    """A table this small is not sampled: any range is planned for 19 rows, and 10 are worth forwarding."""
+    count = 1900
+    with Cluster(tmp_path, kafka, etcd, "--fragment-cost", 200, "--shard-size", "32kB") as cluster:
+        node, other, _ = cluster.grow(3)
+        node.execute("CREATE TABLE t (id int PRIMARY KEY, s text) WITH (copies = 1)")
+        node.copy("t", [(n, "x" * 500) for n in range(count)])
+        spread = "SELECT count(*) > 20 AND count(DISTINCT node) = 3 FROM ectype.shards"
+        wait_until(lambda: node.execute(spread) == other.execute(spread) == [(True,)], "the shards to spread")
+
+        def plans(reader, length):
+            with reader.connect() as connection:
+                for low in range(0, count - length, 50):
+                    sql = f"SELECT sum(id) FROM t WHERE id BETWEEN {low} AND {low + length - 1}"
+                    yield analysis(connection, sql)
+                    assert connection.execute(sql).fetchall() == [(sum(range(low, low + length)),)]
+
+        short = list(plans(node, 9))
+        assert any("Gather" in plan and "Lines Read: 0 " not in plan for plan in short), short
+        assert not any("forwarded" in plan for plan in short), short
+        assert any("forwarded" in plan for plan in list(plans(other, 10)))
+
+
+@pytest.mark.slow
 def test_limits_reach_other_nodes(nodes):
     load(nodes[0], "WITH (copies = 1)")
     with nodes[0].connect() as connection, concurrent.futures.ThreadPoolExecutor() as pool:
