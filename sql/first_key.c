@@ -2,7 +2,7 @@
 
 #include "sql/prepared.h"
 
-static const struct access *first_scan(const struct node *node)
+static const struct access_path *first_scan(const struct node *node)
 {
     while (node->kind != NODE_SCAN && node->kind != NODE_GATHER && node->inputs.count > 0)
         node = node->inputs.items[0];
@@ -10,7 +10,7 @@ static const struct access *first_scan(const struct node *node)
 }
 
 /* What the index's column at that place is compared with where the scan begins; or NULL. */
-static const struct expr *starting_value(const struct access *scan, size_t place)
+static const struct expr *starting_value(const struct access_path *scan, size_t place)
 {
     if (place < scan->equal_count)
         return scan->equal[place];
@@ -33,7 +33,7 @@ void first_key_warm(const struct query *query, param_reader *read, void *context
     const struct instance *instance = query->current;
     if (instance->shared->catalog_version != catalog_version(warmer_catalog(warmer)))
         return; /* Its tables may have been freed. */
-    const struct access *scan = first_scan(instance->shared->plan.root);
+    const struct access_path *scan = first_scan(instance->shared->plan.root);
     if (!scan)
         return;
     uint8_t space[WARMER_KEY_MAX_BYTES];

@@ -10,7 +10,7 @@
 static const double TELLING_ROWS = 2000, ASSUMED_ROWS = 10000;
 static const double EQUAL_SHARE = 0.005, BOUND_SHARE = 0.1, PARTIAL_SHARE = 0.1;
 
-static bool finds_one_row_a_key(const struct access *access)
+static bool finds_one_row_a_key(const struct access_path *access)
 {
     const struct index *index = access->index;
     for (size_t i = 0; i < access->equal_count; i++)
@@ -22,7 +22,7 @@ static bool finds_one_row_a_key(const struct access *access)
 
 static double assumed_share(const struct access_choice *choice, double seeks)
 {
-    const struct access *access = &choice->access;
+    const struct access_path *access = &choice->access;
     double share = 1;
     for (size_t i = 0; i < choice->used_count; i++)
         share *= i >= access->equal_count || !access->equal[i] ? BOUND_SHARE
@@ -33,7 +33,7 @@ static double assumed_share(const struct access_choice *choice, double seeks)
 
 static void estimate_cost(struct planner *planner, struct access_choice *choice)
 {
-    struct access *access = &choice->access;
+    struct access_path *access = &choice->access;
     const struct range *range = access->range;
     const struct table *table = range->table;
     double seeks =
@@ -126,7 +126,7 @@ static struct node *make_index_scan(struct planner *planner, const struct access
                                     const struct list *conditions)
 {
     struct node *node = make_leaf(planner, NODE_SCAN);
-    struct access *access = planner_alloc(planner, 1, sizeof *access);
+    struct access_path *access = planner_alloc(planner, 1, sizeof *access);
     if (!node || !access || used_slots(planner, choice->access.range, &node->writes) != 0)
         return NULL;
     *access = choice->access;

@@ -66,7 +66,7 @@ static bool consider(struct planner *planner, struct node *source, struct needs 
     /* A WITH query is run once, and its rows belong to one thread. */
     if (!driver || (needs.subplans && planner->plan->stores.count > 0))
         return false;
-    const struct access *access = driver->scan;
+    const struct access_path *access = driver->scan;
     double least = planner->fragment_cost, travel_rows = least * FORWARDED_SHARE;
     bool is_long = fmin(access->rows_read, source->cost) >= travel_rows;
     bool travels = !needs.subplans && (is_whole || !needs.hash_tables) && !planner->has_records &&

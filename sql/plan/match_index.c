@@ -9,7 +9,7 @@ static const struct bound_index *expressions_of(const struct range *range, const
 }
 
 /* Whether the expression is that column of the index, or of the table's key. */
-static bool is_key(const struct access *access, const struct key_column *key, const struct expr *expr)
+static bool is_key(const struct access_path *access, const struct key_column *key, const struct expr *expr)
 {
     expr = expr_key_source(expr);
     if (!key->computed)
@@ -19,7 +19,7 @@ static bool is_key(const struct access *access, const struct key_column *key, co
 }
 
 /* Reads a condition as `key op value`, or returns COMPARE_NONE. */
-static enum comparison read_comparison(const struct expr *condition, const struct access *access,
+static enum comparison read_comparison(const struct expr *condition, const struct access_path *access,
                                        const struct key_column *key, struct expr **value)
 {
     static const enum comparison mirrored[] = {
@@ -57,7 +57,7 @@ static const struct expr *listed_subject(const struct expr *condition, const str
 }
 
 /* The condition that best fixes the next column. */
-static struct expr *find_fixing(const struct access *access, const struct list *conditions,
+static struct expr *find_fixing(const struct access_path *access, const struct list *conditions,
                                 struct expr **value)
 {
     const struct key_column *key = &access->index->columns[access->equal_count];
@@ -80,7 +80,7 @@ static struct expr *find_fixing(const struct access *access, const struct list *
 
 static void fix_columns(struct access_choice *choice, const struct list *conditions)
 {
-    struct access *access = &choice->access;
+    struct access_path *access = &choice->access;
     while (access->equal_count < access->index->column_count) {
         size_t place = access->equal_count;
         struct expr *condition = find_fixing(access, conditions, &access->equal[place]);
@@ -95,7 +95,7 @@ static void fix_columns(struct access_choice *choice, const struct list *conditi
 
 static void bound_next_column(struct access_choice *choice, const struct list *conditions)
 {
-    struct access *access = &choice->access;
+    struct access_path *access = &choice->access;
     const struct key_column *key = &access->index->columns[access->equal_count];
     for (size_t i = 0; i < conditions->count; i++) {
         struct expr *condition = conditions->items[i], *value;
@@ -110,7 +110,7 @@ static void bound_next_column(struct access_choice *choice, const struct list *c
     }
 }
 
-static bool is_single_valued(const struct access *access, const struct expr *expr)
+static bool is_single_valued(const struct access_path *access, const struct expr *expr)
 {
     for (size_t i = 0; i < access->equal_count; i++)
         if ((int)i != access->list_column && is_key(access, &access->index->columns[i], expr))
@@ -118,7 +118,7 @@ static bool is_single_valued(const struct access *access, const struct expr *exp
     return false;
 }
 
-static bool is_fixed(const struct access *access, const struct key_column *key)
+static bool is_fixed(const struct access_path *access, const struct key_column *key)
 {
     for (size_t i = 0; i < access->equal_count; i++) {
         const struct key_column *fixed = &access->index->columns[i];
@@ -129,7 +129,7 @@ static bool is_fixed(const struct access *access, const struct key_column *key)
     return false;
 }
 
-static bool gives_order(const struct access *access, const struct list *order, bool backward)
+static bool gives_order(const struct access_path *access, const struct list *order, bool backward)
 {
     const struct range *range = access->range;
     size_t place = 0;
@@ -151,7 +151,7 @@ static bool gives_order(const struct access *access, const struct list *order, b
 }
 
 /* Reads `a > x OR (a = x AND b > y)`, to any depth, as a bound on the columns from `place` on. */
-static bool read_keyset(struct planner *planner, const struct access *access, size_t place, bool is_low,
+static bool read_keyset(struct planner *planner, const struct access_path *access, size_t place, bool is_low,
                         const struct expr *condition, struct list *values)
 {
     const struct key_column *first = &access->index->columns[access->equal_count],
@@ -181,7 +181,7 @@ static bool read_keyset(struct planner *planner, const struct access *access, si
 static void bound_by_keyset(struct planner *planner, struct access_choice *choice,
                             const struct expr *condition)
 {
-    struct access *access = &choice->access;
+    struct access_path *access = &choice->access;
     for (int is_low = 0; is_low < 2; is_low++) {
         struct key_bound *bound = is_low ? &access->low : &access->high;
         struct list values = {0};
@@ -200,7 +200,7 @@ bool match_index_to(struct planner *planner, const struct range *range, const st
 {
     const struct bound_index *bound = expressions_of(range, index);
     const struct access_choice whole = {.access = {.range = range, .index = index, .list_column = -1}};
-    struct access *access = &choice->access;
+    struct access_path *access = &choice->access;
     *choice = whole;
     if (bound && bound->predicate && !conditions_imply(bound->fingerprint, conditions, bound->predicate))
         return false;
@@ -217,7 +217,7 @@ bool match_index_to(struct planner *planner, const struct range *range, const st
            (access->backward = gives_order(access, order, true));
 }
 
-bool access_is_of_expressions(const struct access *access)
+bool access_is_of_expressions(const struct access_path *access)
 {
     return expressions_of(access->range, access->index) != NULL;
 }

@@ -43,7 +43,7 @@ struct key_bound {
 };
 
 /* How a scan finds its rows: the index's first columns are fixed, and the next may have a range. */
-struct access {
+struct access_path {
     const struct range *range;
     const struct index *index;
     /* A value for each fixed column, or NULL for IS NULL. At `list_column` it is a list test instead. */
@@ -57,7 +57,7 @@ struct access {
 };
 
 /* A secondary index is ordered by its own columns and then by the table's key. */
-static inline const struct key_column *access_order_column(const struct access *access, size_t place)
+static inline const struct key_column *access_order_column(const struct access_path *access, size_t place)
 {
     const struct index *index = access->index, *key = &access->range->table->key;
     if (place < index->column_count)
@@ -104,7 +104,7 @@ struct node {
     struct list outer_filter; /* struct expr: tested after that */
 
     union {
-        const struct access *scan;
+        const struct access_path *scan;
         const struct from *from;     /* VIEW, VALUES, STORE, STORED_ROWS and WORKING_ROWS */
         const struct select *select; /* WITH */
         struct list computed;        /* struct expr: columns with a source */

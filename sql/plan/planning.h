@@ -110,7 +110,7 @@ bool conditions_imply(struct fingerprint *fingerprint, const struct list *condit
 
 /* access.c */
 struct access_choice {
-    struct access access;
+    struct access_path access;
     double cost, rank;                            /* the second is what indexes are compared by */
     const struct expr *used[KEY_MAX_COLUMNS + 3]; /* the conditions that the access stands for */
     size_t used_count;
@@ -129,4 +129,4 @@ struct node *make_scan(struct planner *planner, const struct access_choice *choi
  * Returns false if it lacks some of the rows, or the order. `order` may be NULL. */
 bool match_index_to(struct planner *planner, const struct range *range, const struct index *index,
                     const struct list *conditions, const struct list *order, struct access_choice *choice);
-bool access_is_of_expressions(const struct access *access);
+bool access_is_of_expressions(const struct access_path *access);

@@ -47,7 +47,7 @@ static void explain_sort_keys(const struct explainer *explainer, int indent, con
     end_line(explainer);
 }
 
-static void name_scan(const struct access *access, struct buffer *out)
+static void name_scan(const struct access_path *access, struct buffer *out)
 {
     const struct table *table = access->range->table;
     if (access->index == &table->key && access->conditions.count == 0 && !access->backward)

@@ -23,7 +23,7 @@ static int append_value(struct cursor *cursor, const struct expr *expr, struct k
 static int sort_list(struct ranges *self, const struct expr *test)
 {
     struct execution *execution = self->cursor->execution;
-    const struct access *access = self->cursor->node->scan;
+    const struct access_path *access = self->cursor->node->scan;
     bool is_subquery = test->kind == EXPR_SUBQUERY,
          is_constant = is_subquery || expr_is_constant(test->args[1]);
     if (self->list && is_constant)
@@ -55,7 +55,7 @@ static int sort_list(struct ranges *self, const struct expr *test)
 
 static int append_fixed_columns(struct ranges *self, size_t number)
 {
-    const struct access *access = self->cursor->node->scan;
+    const struct access_path *access = self->cursor->node->scan;
     int status = 1;
     for (size_t i = 0; i < access->equal_count && status > 0; i++) {
         struct key_order order = access->index->columns[i].order;
@@ -75,7 +75,7 @@ static int append_fixed_columns(struct ranges *self, size_t number)
 static int append_bound(struct ranges *self, const struct key_bound *bound, uint8_t null_key,
                         struct buffer *key, bool *exclusive)
 {
-    const struct access *access = self->cursor->node->scan;
+    const struct access_path *access = self->cursor->node->scan;
     *exclusive = !bound->value || bound->exclusive;
     if (!bound->value) {
         buffer_append_byte(key, null_key);
@@ -97,7 +97,7 @@ static int append_bound(struct ranges *self, const struct key_bound *bound, uint
 
 int ranges_make(struct ranges *self, size_t number, struct key_range *range)
 {
-    const struct access *access = self->cursor->node->scan;
+    const struct access_path *access = self->cursor->node->scan;
     *range = (struct key_range){0};
     buffer_clear(&self->low);
     int status = append_fixed_columns(self, number);
@@ -124,7 +124,7 @@ int ranges_make(struct ranges *self, size_t number, struct key_range *range)
 
 int ranges_start(struct ranges *self, struct cursor *scan)
 {
-    const struct access *access = scan->node->scan;
+    const struct access_path *access = scan->node->scan;
     if (!self->cursor) {
         self->cursor = scan;
         self->low = buffer_over(self->low_space, sizeof self->low_space);

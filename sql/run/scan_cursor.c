@@ -39,7 +39,7 @@ static int start(struct cursor *cursor)
 {
     struct scan_cursor *self = (struct scan_cursor *)cursor;
     struct execution *execution = cursor->execution;
-    const struct access *access = cursor->node->scan;
+    const struct access_path *access = cursor->node->scan;
     if (!self->scan) {
         self->scan = scan_create(execution->snapshot, access->range->table, access->index,
                                  access->range->used, &execution->arena);
@@ -260,7 +260,7 @@ int scan_cursor_is_short(struct execution *execution, const struct node *scan, u
     struct scan_cursor *self = (struct scan_cursor *)cursor_of(execution, scan);
     if (!self || start(&self->cursor) != 0)
         return -1;
-    const struct access *access = scan->scan;
+    const struct access_path *access = scan->scan;
     if (self->ranges.list || !scan_is_covered(access->index, access->range->table, access->range->used))
         return 0;
     struct key_range range;
