@@ -20,14 +20,6 @@ static const struct expr *starting_value(const struct access_path *scan, size_t 
                                                                           : scan->low.value;
 }
 
-/* Drivers often send the narrowest integer that holds the number. */
-static const struct expr *without_widening(const struct expr *expr)
-{
-    bool widens = expr->kind == EXPR_CAST && expr->type->family == KEY_INTEGER &&
-                  expr->args[0]->type->family == KEY_INTEGER;
-    return widens ? expr->args[0] : expr;
-}
-
 void first_key_warm(const struct query *query, param_reader *read, void *context, struct warmer *warmer)
 {
     const struct instance *instance = query->current;
@@ -40,7 +32,8 @@ void first_key_warm(const struct query *query, param_reader *read, void *context
     struct buffer key = buffer_over(space, sizeof space);
     const struct expr *expr;
     for (size_t place = 0; (expr = starting_value(scan, place)); place++) {
-        const struct expr *source = without_widening(expr);
+        /* Drivers often send the narrowest integer that holds the number. */
+        const struct expr *source = expr_without_widening(expr);
         struct value value;
         if (source->kind == EXPR_LITERAL)
             value = instance->literals[source->literal->number];

@@ -1,6 +1,7 @@
 #include "storage/batch.h"
 
 #include "storage/table/scan_state.h"
+#include "storage/warmer.h"
 #include "types/integer_key.h"
 
 #include <limits.h>
@@ -14,6 +15,7 @@ static const uint8_t NO_FIELDS[CELL_SPARE_BYTES];
 struct encoded_rows {
     struct batch batch;
     struct scan *scan;
+    size_t warmed_count; /* of the look-ups to come */
 
     size_t parts_done, fields_done; /* of the reader's */
     unsigned plain_header;          /* the one byte before the fields of a row that has them all */
@@ -35,6 +37,7 @@ struct batch *batch_create(struct scan *scan, size_t column_count)
     size_t field_count = scan->reader.format->field_count;
     rows->plain_header = field_count < 64 ? 2 * (unsigned)field_count : UINT_MAX;
     rows->scan = scan;
+    rows->warmed_count = 0;
     rows->batch.count = 0;
     rows->batch.columns = columns;
     return &rows->batch;
@@ -77,6 +80,41 @@ static size_t take_from_leaf(struct encoded_rows *rows, size_t count, size_t mos
     return count;
 }
 
+/* The entries of the walk's present leaf that it has yet to give. */
+struct entries_ahead {
+    const struct scan *scan;
+    const struct line *leaf;
+    unsigned position;
+    size_t wanted;
+};
+
+static bool next_row_key(void *context, struct slice *key)
+{
+    struct entries_ahead *ahead = context;
+    const struct walk *walk = &ahead->scan->walk;
+    if (ahead->wanted-- == 0 || ahead->position == (walk->backward ? 0 : ahead->leaf->count))
+        return false;
+    const uint8_t *cell =
+        block_cell(ahead->leaf, walk->backward ? --ahead->position : ahead->position++).bytes;
+    if (cell[0] == KEY_IS_LONG ||
+        (walk->stop && (cell_compare(&walk->from, cell, walk->stop) < 0) == walk->backward))
+        return false;
+    const struct access *index = ahead->scan->index;
+    *key = row_key_rest(&index->format, access_bare_key(index, slice_of(cell + 1, cell[0])));
+    return true;
+}
+
+static size_t warm_look_ups(const struct scan *scan, size_t wanted)
+{
+    const struct walk *walk = &scan->walk;
+    if (scan->state != SCAN_WALKING || !walk->in_tree || !walk->from.shard || walk->cursor.depth == 0 ||
+        !is_worth_warming(scan->snapshot, scan->rows))
+        return 0;
+    const struct cursor_step *leaf = &walk->cursor.path[walk->cursor.depth - 1];
+    struct entries_ahead ahead = {scan, leaf->block, leaf->position, wanted};
+    return warm_keys(scan->snapshot, scan->rows, next_row_key, &ahead);
+}
+
 int batch_take(struct batch *batch, size_t most, struct arena *scratch, struct error *err)
 {
     struct encoded_rows *rows = (struct encoded_rows *)batch;
@@ -86,6 +124,9 @@ int batch_take(struct batch *batch, size_t most, struct arena *scratch, struct e
     for (bool goes_on = true; goes_on && count < most;) {
         struct shard_view from;
         struct cell cell;
+        if (scan->looks_up && rows->warmed_count == 0)
+            rows->warmed_count = warm_look_ups(scan, most - count);
+        rows->warmed_count -= rows->warmed_count > 0;
         int status = scan_next_cell(scan, &from, &cell, scratch, err);
         if (status < 0)
             return -1;

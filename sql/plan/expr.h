@@ -204,6 +204,14 @@ static inline bool expr_is_column_of(const struct expr *expr, const struct range
            expr->column.slot < range->first_slot + range->count;
 }
 
+/* Looks through a cast between integer types, which leaves a value as it is, or fails. */
+static inline const struct expr *expr_without_widening(const struct expr *expr)
+{
+    bool widens = expr->kind == EXPR_CAST && expr->type->family == KEY_INTEGER &&
+                  expr->args[0]->type->family == KEY_INTEGER;
+    return widens ? expr->args[0] : expr;
+}
+
 /* A column's place among those of its range. */
 static inline size_t expr_column_place(const struct expr *column)
 {

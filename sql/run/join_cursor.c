@@ -1,5 +1,5 @@
 /* The nested loops of a join, on SQLite's VM. */
-#include "sql/run/cursor.h"
+#include "sql/run/scan_cursor.h"
 #include "sql/run/vm.h"
 
 struct join_cursor {
@@ -23,7 +23,7 @@ static int start_join(struct cursor *cursor)
         inputs[i] = (struct vm_input){execution, nodes->items[i]};
         vm_bind(self->statement, (int)i + 1, &inputs[i]);
     }
-    return 0;
+    return scan_cursor_lead_join(execution, cursor->node);
 }
 
 static int next_joined(struct cursor *cursor)

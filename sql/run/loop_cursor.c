@@ -1,7 +1,7 @@
 /* The nested loops of a join within a fragment, where SQLite's VM would take a quarter of the time. */
-#include "sql/run/cursor.h"
 #include "sql/run/eval.h"
 #include "sql/run/saved_row.h"
+#include "sql/run/scan_cursor.h"
 
 struct loop_cursor {
     struct cursor cursor;
@@ -22,7 +22,8 @@ static int enter(struct loop_cursor *self)
 static int start(struct cursor *cursor)
 {
     ((struct loop_cursor *)cursor)->depth = 0;
-    return enter((struct loop_cursor *)cursor);
+    return scan_cursor_lead_join(cursor->execution, cursor->node) == 0 ? enter((struct loop_cursor *)cursor)
+                                                                       : -1;
 }
 
 /* Returns as cursor_next() does. */

@@ -1,5 +1,6 @@
 #include "sql/run/scan_cursor.h"
 
+#include "sql/run/join_keys.h"
 #include "sql/run/ranges.h"
 #include "sql/run/sieve.h"
 
@@ -23,6 +24,8 @@ struct scan_cursor {
     struct arena batch_arena;
     bool is_narrowed;
     struct narrowing narrowing;
+    const struct access_path *sought; /* with each of its rows, by a join; or NULL */
+    size_t warmed_end;                /* in the batch */
 };
 
 void scan_cursor_narrow(struct cursor *scan, const struct expr *column, int64_t low, int64_t high)
@@ -103,7 +106,7 @@ __attribute__((noinline)) static int read_batch(struct scan_cursor *self)
     if (cursor->rows_wanted > (int64_t)self->rows_read)
         most = MIN(most, (size_t)cursor->rows_wanted - self->rows_read);
     arena_reset(&self->batch_arena);
-    batch->count = self->given_count = 0;
+    batch->count = self->given_count = self->warmed_end = 0;
     int status = batch_take(batch, most, &self->batch_arena, execution->err);
     if (status <= 0)
         return status;
@@ -215,11 +218,25 @@ static int next(struct cursor *cursor)
             if ((status = seek_next(self)) <= 0)
                 return status;
             self->seeking = false;
-            self->rows_read = 0;
+            self->rows_read = self->sought ? SINGLE_ROWS : 0;
         }
     }
+    if (self->sought && self->given_count >= self->warmed_end && has_rows_ready(self))
+        self->warmed_end =
+            self->given_count + join_keys_warm(execution, self->sought, self->batch, self->given_count);
     scan_cursor_load(cursor, self->batch->places[self->given_count++]);
     return 1;
+}
+
+int scan_cursor_lead_join(struct execution *execution, const struct node *join)
+{
+    const struct access_path *sought = join_keys_sought(execution, join);
+    if (!sought)
+        return 0;
+    struct scan_cursor *self = (struct scan_cursor *)cursor_of(execution, join->inputs.items[0]);
+    if (self)
+        self->sought = sought;
+    return self ? 0 : -1;
 }
 
 int scan_cursor_feed(struct execution *execution, const struct node *scan, struct part_feed *feed)

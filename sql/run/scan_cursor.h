@@ -19,6 +19,9 @@ int scan_cursor_is_short(struct execution *execution, const struct node *scan, u
 /* From its next start on. NULL lets it read everything. */
 int scan_cursor_feed(struct execution *execution, const struct node *scan, struct part_feed *feed);
 
+/* Before a join starts: lets its first input warm the keys for its second (sql/run/join_keys.h). */
+int scan_cursor_lead_join(struct execution *execution, const struct node *join);
+
 /* Until its next start, the scan may leave out rows whose `column`, if that is one of its integers, lies
  * outside the range. */
 void scan_cursor_narrow(struct cursor *scan, const struct expr *column, int64_t low, int64_t high);

@@ -62,6 +62,9 @@ QUERIES = [
     "SELECT id FROM t WHERE 1 / (id - 9000) = 7",
     "SELECT count(*) FROM t WHERE k > (SELECT id FROM t WHERE id < 2)",
     "SELECT count(*) FROM t WHERE s < current_setting('TimeZone') AND ROW(k, 1)::text > '(5'",
+    # The keys of these look-ups are warmed: with NULLs among them, and backward.
+    "SELECT a.id, b.s FROM t a LEFT JOIN t b ON b.id = a.k WHERE a.id BETWEEN 50 AND 250 ORDER BY a.id",
+    "SELECT s FROM t WHERE k = 7 ORDER BY id DESC",
 ]
 SLOW = "SELECT sum(length(md5(repeat(a.s, 2000 + b.k)))) FROM t a JOIN t b ON b.k = a.k"
 
