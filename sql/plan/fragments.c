@@ -152,6 +152,23 @@ static int divide_top(struct planner *planner, struct node *sort, double limit)
 }
 
 /* `is_once` says that the node reads nothing from outside, and starts once. */
+/* A filter below a NODE_MARK may read the mark, and a fragment has slots of its own. What a whole pass
+ * aggregates or sorts is another query's, which cannot see it. */
+static int repeat_mark(struct planner *planner, size_t mark, struct node *node)
+{
+    for (size_t i = 0; i < node->inputs.count; i++)
+        if (repeat_mark(planner, mark, node->inputs.items[i]) != 0)
+            return -1;
+    if (node->kind != NODE_GATHER || node->gather.is_whole)
+        return 0;
+    struct node *marked = make_node(planner, NODE_MARK, node->inputs.items[0]);
+    if (!marked)
+        return -1;
+    marked->mark = mark;
+    node->inputs.items[0] = marked;
+    return 0;
+}
+
 static int divide(struct planner *planner, struct node **place, bool is_once)
 {
     struct node *node = *place, *input = node->inputs.count ? node->inputs.items[0] : node;
@@ -174,7 +191,7 @@ static int divide(struct planner *planner, struct node **place, bool is_once)
                    node->kind == NODE_HASH || (is_once && !repeats)) != 0)
             return -1;
     }
-    return 0;
+    return node->kind == NODE_MARK ? repeat_mark(planner, node->mark, node) : 0;
 }
 
 int plan_fragments(struct planner *planner)

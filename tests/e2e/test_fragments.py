@@ -108,6 +108,16 @@ def test_threads(start_node, oracle, layout):
         assert "Partial Aggregate" in plan and re.search(r"Parts: \d\d+ here \(threads=3\)", plan), plan
 
 
+def test_the_arms_of_an_or_see_the_whole_row(start_node, oracle):
+    node = start_node("--fragment-cost", 1, "--threads", 2)
+    load(node)
+    with node.connect() as connection:
+        for test in "t IS NULL", "t IS NOT NULL", "t::text LIKE '%7,%'":
+            sql = f"SELECT id FROM t WHERE (id < 60 OR k = 5) AND {test}"
+            assert re.search(r"Append.*\n *->  Gather", analysis(connection, sql))
+            assert_same(connection, oracle, sql)
+
+
 def test_rows_come_before_the_error_that_follows_them(start_node):
     node = start_node(*FLAGS)
     load(node)
