@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "server/proc_file.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,12 +21,7 @@ bool balancer_wants_reserve(bool is_in_use, size_t others, struct core_use use)
 /* Of all cores together, in steps of 10 ms. If the kernel does not tell, it is as if one were always idle. */
 static int64_t machine_idle_us(void)
 {
-    char text[64] = "";
-    FILE *file = fopen("/proc/uptime", "re");
-    const char *second = file && fgets(text, sizeof text, file) ? strchr(text, ' ') : NULL;
-    if (file)
-        fclose(file);
-    double seconds = second ? strtod(second, NULL) : 0;
+    double seconds = proc_file_second_number("/proc/uptime");
     return seconds > 0 ? (int64_t)(seconds * 1e6) : clock_monotonic_us();
 }
 

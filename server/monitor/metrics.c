@@ -1,5 +1,7 @@
 #include "server/monitor/metrics.h"
 
+#include "server/proc_file.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -147,12 +149,7 @@ static int write_store(const struct metric_sources *sources, struct arena *arena
 
 static uint64_t resident_bytes(void)
 {
-    char line[128] = "";
-    FILE *file = fopen("/proc/self/statm", "re");
-    const char *second = file && fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
-    if (file)
-        fclose(file);
-    return second ? strtoull(second, NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE) : 0;
+    return (uint64_t)proc_file_second_number("/proc/self/statm") * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
 int metrics_write(const struct metric_sources *sources, struct buffer *out, struct error *err)

@@ -151,7 +151,6 @@ static int divide_top(struct planner *planner, struct node *sort, double limit)
                                                                           : -1;
 }
 
-/* `is_once` says that the node reads nothing from outside, and starts once. */
 /* A filter below a NODE_MARK may read the mark, and a fragment has slots of its own. What a whole pass
  * aggregates or sorts is another query's, which cannot see it. */
 static int repeat_mark(struct planner *planner, size_t mark, struct node *node)
@@ -169,6 +168,7 @@ static int repeat_mark(struct planner *planner, size_t mark, struct node *node)
     return 0;
 }
 
+/* `is_once` says that the node reads nothing from outside, and starts once. */
 static int divide(struct planner *planner, struct node **place, bool is_once)
 {
     struct node *node = *place, *input = node->inputs.count ? node->inputs.items[0] : node;

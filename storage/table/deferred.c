@@ -40,18 +40,24 @@ static struct queued_change *queue_add(struct change_queue *queue, struct shard 
 
 typedef int change_maker(struct transaction *transaction, const struct queued_change *change, uint8_t *bytes);
 
-/* Leaves it empty, even if it fails. */
-static int queue_drain(struct change_queue *queue, struct transaction *transaction, change_maker *make)
+static void queue_warm(const struct change_queue *queue, size_t first)
 {
     struct warming warming;
     warming.count = 0;
+    for (size_t i = first, count = queue_count(queue); i < count && i < first + WARMING_KEYS; i++) {
+        const struct queued_change *ahead = queue_at(queue, i);
+        warming_add(&warming, ahead->shard, slice_of(queue->bytes.data + ahead->start, ahead->key_size));
+    }
+    warming_run(&warming, WRITER_VIEW);
+}
+
+/* Leaves it empty, even if it fails. */
+static int queue_drain(struct change_queue *queue, struct transaction *transaction, change_maker *make)
+{
     int status = 0;
     for (size_t place = 0, count = queue_count(queue); status == 0 && place < count; place++) {
-        for (size_t i = place; place % WARMING_KEYS == 0 && i < count && i < place + WARMING_KEYS; i++) {
-            const struct queued_change *ahead = queue_at(queue, i);
-            warming_add(&warming, ahead->shard, slice_of(queue->bytes.data + ahead->start, ahead->key_size));
-        }
-        warming_run(&warming, WRITER_VIEW);
+        if (place % WARMING_KEYS == 0)
+            queue_warm(queue, place);
         const struct queued_change *change = queue_at(queue, place);
         status = make(transaction, change, queue->bytes.data + change->start);
     }
